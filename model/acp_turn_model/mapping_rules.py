@@ -1,0 +1,65 @@
+"""The client's three mapping steps as rules: one for each row of the stop-reason tables."""
+
+from typing import get_args
+
+from acp_turn_model.rules import Rule, rule
+from acp_turn_model.stop_reasons import (
+    ENDING_FOR_ANSWER,
+    ENDING_FOR_CAUSE,
+    ENDING_FOR_TRIGGER,
+    Ending,
+)
+from acp_turn_model.vocabulary import Cause
+
+MAPPING = ("map_trigger", "map_cause", "map_stop_reason")
+
+REASONS = {
+    "wall": "A deadline stays a timeout, however well the agent cooperates.",
+    "idle": "A silent agent timed out, whatever it says once it is cancelled.",
+    "user": "The user stopped the turn, even if the agent's answer crossed the cancel.",
+    "abort": "The caller's own task was cancelled, which is not the user's choice.",
+    "max_total_turns": "Some agents answer `end_turn` at this limit, and only the cause tells.",
+    "max_total_tokens": "`max_tokens` alone does not tell a shared limit from an output cap.",
+    "token_budget": "The agent spent its own output tokens before it finished.",
+    "compaction_failed": "ACP has no stop reason for a context that could not be shortened.",
+    "end_turn": "The agent finished, and nothing says otherwise.",
+    "max_tokens": "Work that a token limit cut short is not a success.",
+    "max_turn_requests": "Work that a request limit cut short is not a success.",
+    "refusal": "A refusal is neither a success nor a failure of the agent.",
+    "cancelled": "An agent may stop on its own account, with no cancel from this client.",
+    "error_cancelled": "ACP uses error -32800 for a request that its receiver gave up.",
+    "error": "An error code, known or not, is a failure.",
+    "none": "With no trigger and no answer, the connection failed.",
+    "unrecognised": "A stop reason that is missing or unknown is never a success.",
+}
+
+
+def _row(variable: str, value: str, source: str, ending: Ending) -> Rule:
+    name = "no-answer" if value == "none" else value.replace("_", "-")
+    return rule(
+        f"M-{name}", source, "map",
+        guard={variable: value},
+        assign={"verdict": ending.verdict, "stop_condition": ending.stop_condition or "none"},
+        outputs=("finish",),
+        dest="done",
+        reason=REASONS[value],
+    )  # fmt: skip
+
+
+RULES = (
+    *(_row("trigger", key, "map_trigger", row) for key, row in ENDING_FOR_TRIGGER.items()),
+    rule(
+        "M-no-trigger", "map_trigger", "map",
+        guard={"trigger": "none"},
+        dest="map_cause",
+        reason="The client did not end the turn, so the agent's account decides.",
+    ),
+    *(_row("cause", key, "map_cause", row) for key, row in ENDING_FOR_CAUSE.items()),
+    rule(
+        "M-no-limit", "map_cause", "map",
+        guard={"cause": ["none", *(c for c in get_args(Cause) if c not in ENDING_FOR_CAUSE)]},
+        dest="map_stop_reason",
+        reason="Only a limit says more than the stop reason does.",
+    ),
+    *(_row("answer", key, "map_stop_reason", row) for key, row in ENDING_FOR_ANSWER.items()),
+)  # fmt: skip

@@ -1,0 +1,1 @@
+"""The reference: an async ACP client and agent that end a prompt turn as SPEC.md says."""

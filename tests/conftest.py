@@ -1,0 +1,49 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile(
+    "deep", settings.get_profile("quick"), derandomize=False, max_examples=5000
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=["asyncio", "trio"])
+def anyio_backend(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip a test whose outside program or file is missing. In CI, that is a failure."""
+
+    def need(what):
+        found = shutil.which(what) if isinstance(what, str) else what.exists() and str(what)
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        return found
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def acp_turn():
+    """Run the command as a user does, in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "acp_turn_tools", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+    return run

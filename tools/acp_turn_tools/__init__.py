@@ -1,0 +1,1 @@
+"""The command line, the generators, the audit and the conformance runners."""

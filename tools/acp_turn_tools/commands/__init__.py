@@ -1,0 +1,1 @@
+"""One module for each `acp-turn` command. Each defines `command`."""
