@@ -1,0 +1,56 @@
+"""What the audit and the conformance runners report."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from acp_turn_model.register import REGISTER
+from acp_turn_model.rules import LEVEL_NAMES, require
+from acp_turn_tools.terminal import one_line
+from acp_turn_tools.trace_file import Sender
+
+
+Severity = Literal["violation", "warning", "unclear"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str  # an id in SPEC.md
+    side: Sender
+    level: Severity
+    seen: str
+    allowed: str
+    place: str = ""  # such as "line 12", or the name of a case
+
+    def __post_init__(self) -> None:
+        require("rule", self.rule, REGISTER)
+
+    @classmethod
+    def of(
+        cls,
+        rule: str,
+        side: Sender,
+        seen: str,
+        allowed: str,
+        place: str = "",
+        *,
+        certain: bool = True,
+    ) -> "Finding":
+        """A finding at the rule's own level: only an ACP MUST makes a violation."""
+        require("rule", rule, REGISTER)
+        level: Severity = "violation" if REGISTER[rule].level == "must" else "warning"
+        return cls(rule, side, level if certain else "unclear", seen, allowed, place)
+
+    @property
+    def rule_level(self) -> str:
+        return LEVEL_NAMES[REGISTER[self.rule].level]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"rule_level": self.rule_level}
+
+    def __str__(self) -> str:
+        place = f"{one_line(self.place)}: " if self.place else ""
+        return (
+            f"{place}{self.level}: {self.rule} ({self.rule_level}, {self.side})\n"
+            f"  seen:    {one_line(self.seen)}\n"
+            f"  allowed: {one_line(self.allowed)}"
+        )
