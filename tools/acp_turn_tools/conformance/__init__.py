@@ -1,0 +1,1 @@
+"""The conformance runners, `test-agent` and `test-client`, and what they share."""

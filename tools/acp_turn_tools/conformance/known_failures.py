@@ -1,0 +1,49 @@
+"""The known-failures file: a case a line, then any rules that it may break, then a `#` comment."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from acp_turn_model.register import REGISTER
+from acp_turn_model.rules import require
+from acp_turn_tools.conformance.results import PASSING, CaseResult
+from acp_turn_tools.terminal import BadInput, file_errors
+
+# For each case, the rules that it is known to break. An empty set excuses any failure.
+KnownFailures = dict[str, set[str]]
+
+
+def read(path: Path, cases: Collection[str]) -> KnownFailures:
+    with file_errors():
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise BadInput(f"{path} is not UTF-8 text")
+    known: KnownFailures = {}
+    for number, line in enumerate(text.splitlines(), start=1):
+        if words := line.partition("#")[0].split():
+            case, *rules = words
+            try:
+                require("case", case, cases)
+                for rule in rules:
+                    require("rule", rule, REGISTER)
+            except ValueError as error:
+                raise BadInput(f"{path}, line {number}: {error}") from error
+            known.setdefault(case, set()).update(rules)
+    return known
+
+
+def apply(known: KnownFailures, result: CaseResult, *, strict: bool) -> CaseResult:
+    """Excuse a listed failure, and turn a listed pass into a failure of the run."""
+    if result.name not in known:
+        return result
+    if result.status in PASSING:
+        note = "It passes now: take it out of the known failures."
+        return replace(result, status="unexpected_pass", note=note)
+    if result.status != "failed":
+        return result
+    levels = ("violation", "warning") if strict else ("violation",)
+    broken = {finding.rule for finding in result.findings if finding.level in levels}
+    if (excused := known[result.name]) and broken != excused:
+        note = f"It is listed as breaking exactly {', '.join(sorted(excused))}. {result.note}"
+        return replace(result, note=note.strip())
+    return replace(result, status="known_failure")

@@ -1,0 +1,134 @@
+"""The options that both runners take, and what they do with each result.
+
+@click.command()
+@runner_options("test-client", {"a-case": "What it does."}, strict=True)
+def command(runner: Runner, ...) -> None:
+    for name in runner.selected:
+        runner.add(CaseResult(name, ...))
+    runner.finish(subject)
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from acp_turn_model.rules import require
+from acp_turn_tools.conformance import known_failures, reports
+from acp_turn_tools.conformance.results import CaseResult, Report
+from acp_turn_tools.terminal import BadInput, file_errors, one_line
+from acp_turn_tools.trace_file import TraceFile
+
+
+@dataclass
+class Runner:
+    suite: str
+    selected: list[str]
+    known: known_failures.KnownFailures
+    strict: bool  # whether a finding at the level `warning` fails its case
+    traces: Path
+    as_json: bool
+    junit: Path | None
+    results: dict[str, CaseResult] = field(default_factory=dict)
+
+    def add(self, result: CaseResult) -> None:
+        """Take a finished case: excuse it if known, keep its trace if need be, and show it."""
+        if self.strict and result.status == "warned":
+            result = replace(result, status="failed")
+        if result.frames and (result.findings or result.status == "failed"):
+            result = replace(result, trace=self._keep_trace(result))
+        result = known_failures.apply(self.known, result, strict=self.strict)
+        self.results[result.name] = replace(result, frames=())
+        click.echo(reports.case_as_text(result, max(map(len, self.selected))), err=self.as_json)
+
+    def finish(self, subject: str, inconclusive: str = "") -> NoReturn:
+        """Write the reports, and exit. A run that left a case out, or tried none, never passes."""
+        unrun = [name for name in self.selected if name not in self.results]
+        for name in unrun:
+            self.add(CaseResult(name, "not_exercised", note="The run ended before it did."))
+        cases = tuple(self.results[name] for name in self.selected)
+        if unrun:
+            inconclusive = "The run did not finish."
+        elif all(case.status in ("not_exercised", "skipped") for case in cases):
+            inconclusive = inconclusive or "No case was exercised."
+        report = Report(self.suite, subject, cases, inconclusive)
+        click.echo(reports.as_json(report) if self.as_json else f"\n{reports.summary(report)}")
+        if self.junit:
+            with file_errors():
+                self.junit.write_bytes(reports.as_junit(report))
+        sys.exit(0 if report.verdict == "passed" else 1)
+
+    def _keep_trace(self, result: CaseResult) -> Path | None:
+        try:
+            self.traces.mkdir(parents=True, exist_ok=True)
+            with TraceFile(self.traces / f"{result.name.replace('/', '-')}.jsonl") as trace:
+                for seconds, sender, frame in result.frames:
+                    trace.write(sender, frame, seconds)
+        except OSError as error:  # the findings are worth more than their trace
+            click.echo(one_line(f"Cannot keep a trace in {self.traces}: {error}"), err=True)
+            return None
+        return trace.path
+
+
+def select(cases: Mapping[str, str], patterns: Sequence[str]) -> list[str]:
+    chosen = set() if patterns else set(cases)
+    for pattern in patterns:
+        if not (matches := [name for name in cases if fnmatchcase(name, pattern)]):
+            try:
+                require("case", pattern, cases)
+            except ValueError as error:
+                raise BadInput(f"--case: {error}") from error
+        chosen.update(matches)
+    return [name for name in cases if name in chosen]
+
+
+def runner_options(
+    suite: str, cases: Mapping[str, str], *, strict: bool = False
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the shared options, and pass it a `Runner`. `cases` says what each does."""
+
+    def list_cases(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+        if wanted:
+            for name, about in cases.items():
+                click.echo(f"{name:<{max(map(len, cases))}}  {about}")
+            context.exit()
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        file = click.Path(dir_okay=False, path_type=Path)
+
+        @click.option("--list", is_flag=True, is_eager=True, expose_value=False,
+                      callback=list_cases, help="List the cases, and exit.")  # fmt: skip
+        @click.option("--case", "patterns", multiple=True, metavar="NAME",
+                      help="Run only this case. Repeatable, and * matches anything.")  # fmt: skip
+        @click.option("--known-failures", "known", type=file,
+                      help="Cases that must fail, one a line.")  # fmt: skip
+        @click.option("--traces", type=click.Path(file_okay=False, path_type=Path),
+                      default="acp-turn-traces", show_default=True,
+                      help="Where to keep the trace of each case with a finding.")  # fmt: skip
+        @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+        @click.option("--junit", type=file, help="Also write the report as JUnit XML.")
+        @functools.wraps(command)
+        def with_runner(
+            patterns: Sequence[str],
+            known: Path | None,
+            traces: Path,
+            as_json: bool,
+            junit: Path | None,
+            **others: Any,
+        ) -> None:
+            selected = select(cases, patterns)
+            excused = known_failures.read(known, cases) if known else {}
+            if junit:  # fail before the run, and leave no stale report if the run dies
+                with file_errors():
+                    junit.parent.mkdir(parents=True, exist_ok=True)
+                    junit.write_bytes(b"")
+            command(Runner(suite, selected, excused, strict, traces, as_json, junit), **others)
+
+        return with_runner
+
+    return decorate
