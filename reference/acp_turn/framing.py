@@ -1,0 +1,65 @@
+"""Bytes to JSON-RPC messages and back (P-framing). No I/O, and nothing of ACP."""
+
+import json
+from typing import Any
+
+from pydantic_core import from_json
+
+from acp_turn.errors import CapExceeded
+
+Json = dict[str, Any]
+
+MAX_FRAME_BYTES = 64 * 2**20
+
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+
+
+class LineSplitter:
+    """Cuts a byte stream at line feeds, and at nothing else that Unicode calls a line break."""
+
+    def __init__(self) -> None:
+        self.unfinished = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The lines that this chunk completes. A chunk is far smaller than the cap."""
+        *lines, rest = chunk.split(b"\n")
+        if len(self.unfinished) + len(lines[0] if lines else rest) > MAX_FRAME_BYTES:  # P-caps
+            self.unfinished.clear()
+            raise CapExceeded(f"a line is longer than the frame cap of {MAX_FRAME_BYTES >> 20} MiB")
+        if lines and self.unfinished:
+            lines[0] = b"".join((self.unfinished, lines[0]))
+            self.unfinished.clear()
+        self.unfinished += rest
+        return lines
+
+
+def load_json(line: bytes) -> Any:
+    """The JSON value on a line, or None if there is none."""
+    try:
+        return from_json(line, cache_strings="keys")
+    except ValueError:
+        pass
+    try:  # The fast parser refuses lone surrogate escapes, which JavaScript agents do send.
+        return json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def parse(line: bytes) -> Json | None:
+    """The request, notification or response on a line, or None if it holds none."""
+    message = load_json(line)
+    if type(message) is not dict or message.get("jsonrpc") != "2.0":
+        return None
+    if "id" in message and type(message["id"]) not in (int, str, type(None)):
+        return None
+    if "method" in message:
+        return message if type(message["method"]) is str else None
+    return message if "id" in message else None
+
+
+def encode(message: Json) -> bytes:
+    """One frame. It is ASCII, so that any string survives and no reader sees a second line."""
+    text = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":"), allow_nan=False)
+    return f"{text}\n".encode()
