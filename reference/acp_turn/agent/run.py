@@ -1,0 +1,172 @@
+"""What an engine is given: one agent's part in one turn."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+from acp_turn.agent.limits import Ledger, Stop, reached
+from acp_turn.agent.output import Output
+from acp_turn_model.vocabulary import Cause
+
+Engine = Callable[["Run"], Awaitable[None]]
+
+ALLOW = {"optionId": "allow", "name": "Allow", "kind": "allow_once"}
+REJECT = {"optionId": "reject", "name": "Reject", "kind": "reject_once"}
+
+
+@dataclass(frozen=True)
+class Session:
+    """What the client said as it opened the session, and a place for the engine's own state."""
+
+    id: str
+    cwd: str
+    mcp_servers: list[Any]
+    client_capabilities: dict[str, Any]
+    memory: dict[str, Any] = field(default_factory=dict)
+
+
+class Run:
+    """The root agent's work on a prompt, or a child's on what was delegated to it."""
+
+    def __init__(
+        self, session: Session, prompt: list[Any], output: Output, ledger: Ledger, depth: int = 0
+    ) -> None:
+        self.session = session
+        self.prompt = prompt
+        self.depth = depth
+        self._output = output
+        self._ledger = ledger
+        self._output_tokens = 0
+        self._stopped_by: Cause | None = None
+
+    @property
+    def text(self) -> str:
+        """The text blocks of the prompt."""
+        return "\n".join(block["text"] for block in self.prompt if block["type"] == "text")
+
+    # Spending
+
+    def begin_model_call(self) -> None:
+        """Count a model call, or raise `Stop` if a limit is spent."""
+        if self.output_tokens_left == 0:
+            self._stopped_by = "token_budget"
+            raise Stop(self._stopped_by)
+        self._ledger.admit_model_call()
+
+    def spend(
+        self,
+        *,
+        input_tokens: int,
+        output_tokens: int,
+        cached_read_tokens: int | None = None,
+        cached_write_tokens: int | None = None,
+        thought_tokens: int | None = None,
+    ) -> None:
+        """Add to the turn's usage. Input includes the cached tokens, and output the thoughts."""
+        parts = {
+            "cachedReadTokens": cached_read_tokens,
+            "cachedWriteTokens": cached_write_tokens,
+            "thoughtTokens": thought_tokens,
+        }
+        known = {name: count for name, count in parts.items() if count is not None}
+        self._ledger.add({"inputTokens": input_tokens, "outputTokens": output_tokens, **known})
+        self._output_tokens += output_tokens
+
+    @property
+    def output_tokens_left(self) -> int | None:
+        """What remains of this agent's `token_budget`, if there is one."""
+        budget = self._ledger.limits.token_budget
+        return None if budget is None else max(0, budget - self._output_tokens)
+
+    # Speaking to the client
+
+    async def update(self, update: dict[str, Any]) -> None:
+        """Queue any `session/update`, and then wait if the client is far behind."""
+        self._output.update(update)
+        await self._output.wait_for_room()
+
+    async def say(self, text: str) -> None:
+        await self.update({"sessionUpdate": "agent_message_chunk", "content": _text_block(text)})
+
+    async def think(self, text: str) -> None:
+        await self.update({"sessionUpdate": "agent_thought_chunk", "content": _text_block(text)})
+
+    async def request(self, method: str, params: dict[str, Any]) -> Any:
+        """Ask the client, as for `fs/read_text_file`. An error response raises `RpcError`."""
+        return await self._output.request(method, params)
+
+    @asynccontextmanager
+    async def tool(self, title: str, **fields: Any) -> AsyncIterator["Tool"]:
+        """Report a tool call, which is `completed` as the block ends, or `failed` if it raises."""
+        tool = Tool(self, f"call-{uuid4().hex[:8]}", title)
+        call = {"toolCallId": tool.id, "title": title, "status": "in_progress", **fields}
+        status = "failed"
+        try:
+            await self.update({"sessionUpdate": "tool_call", **call})
+            yield tool
+            status = "completed"
+        finally:
+            self._output.close_tool(tool.id, status)
+
+    # Running engines
+
+    async def delegate(self, engine: Engine, prompt: str) -> Cause:
+        """Run a child, and return why it stopped. A shared limit stops the parent as well."""
+        if reached(self.depth, self._ledger.limits.max_depth):
+            return "depth_limit"
+        child = Run(self.session, [_text_block(prompt)], self._output, self._ledger, self.depth + 1)
+        cause = await drive(engine, child)
+        if self._ledger.stopped_by:
+            raise Stop(self._ledger.stopped_by)
+        return cause
+
+
+async def drive(engine: Engine, run: Run) -> Cause:
+    """Run an engine until it stops, and say why. Exceptions other than `Stop` pass through."""
+    cause: Cause = "done"
+    try:
+        await engine(run)
+    except* Stop as stops:
+        cause = _first(stops).cause
+    # A limit that refused a model call stands, even if a retry loop swallowed its `Stop`.
+    return run._ledger.stopped_by or run._stopped_by or cause
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool call that is under way."""
+
+    _run: Run
+    id: str
+    title: str
+
+    async def update(self, *, text: str | None = None, **fields: Any) -> None:
+        """Patch the call with ACP's fields, such as `status`. `text` becomes its content."""
+        if text is not None:
+            fields["content"] = [{"type": "content", "content": _text_block(text)}]
+        await self._run.update(
+            {"sessionUpdate": "tool_call_update", "toolCallId": self.id, **fields}
+        )
+
+    async def permitted(self) -> bool:
+        """Ask the user. If the request is cancelled, so is the engine (A-cause-cancelled)."""
+        call = {"toolCallId": self.id, "title": self.title}
+        params = {"toolCall": call, "options": [ALLOW, REJECT]}
+        match await self._run.request("session/request_permission", params):
+            case {"outcome": {"outcome": "selected", "optionId": "allow"}}:
+                return True
+            case {"outcome": {"outcome": "cancelled"}}:
+                raise Stop("cancelled")
+        self._run._output.close_tool(self.id, "failed")
+        return False
+
+
+def _text_block(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
+
+
+def _first(stops: BaseExceptionGroup[Stop]) -> Stop:
+    first = stops.exceptions[0]
+    return first if isinstance(first, Stop) else _first(first)
