@@ -17,7 +17,7 @@ class Clause:
     side: Side
     level: Level
     text: str
-    reason: str  # for a clause of ACP's, its source
+    reason: str  # for a clause of ACP's, its source, which SPEC.md links to
 
 
 TURN_PAGE = "ACP v1, Prompt Turn"
@@ -27,14 +27,14 @@ ACP = (
     Clause("ACP-answer", "agent", "must",
            "End each turn with exactly one response to its prompt.", TURN_PAGE),
     Clause("ACP-stop-reason", "agent", "must",
-           "Give a prompt's result one of the five stop reasons.", f"{SCHEMA}, `StopReason`"),
+           "Give a prompt's result the one of the five stop reasons that says why it stopped.",
+           TURN_PAGE),
     Clause("ACP-halt", "agent", "should",
            "On a cancel, stop model calls and tools promptly.", TURN_PAGE),
     Clause("ACP-cancelled", "agent", "must",
            "After a cancel, answer the prompt with the stop reason `cancelled`.", TURN_PAGE),
     Clause("ACP-abort-not-error", "agent", "must",
-           "Answer `cancelled`, not an error, if stopping raises an exception.",
-           f"{SCHEMA}, `StopReason`"),
+           "Answer `cancelled`, not an error, if stopping raises an exception.", TURN_PAGE),
     Clause("ACP-updates-first", "agent", "must",
            "After a cancel, send content and tool updates only ahead of the answer.", TURN_PAGE),
     Clause("ACP-cancel-request", "agent", "must",
@@ -58,7 +58,11 @@ ACP = (
            "Disconnect from an agent whose protocol version you do not speak.",
            "ACP v1, Initialization"),
     Clause("ACP-respond", "both", "must",
-           "Give each request one response, and a notification none.", "JSON-RPC 2.0"),
+           "Give each request one response, and a notification none.", "ACP v1, Overview"),
+    Clause("ACP-unknown-method", "both", "should",
+           "Answer a method that you do not implement with error -32601.", "ACP v1, Errors"),
+    Clause("ACP-unknown-error", "both", "must",
+           "Treat an error code that you do not know as a generic failure.", "ACP v1, Errors"),
 )  # fmt: skip
 
 TIME = (
@@ -133,7 +137,7 @@ EVIDENCE = (
            "A fault must never grant a permission."),
     Clause("P-unknown-request", "client", "policy",
            "Answer a request that you do not serve with error -32601.",
-           "The agent would wait for ever."),
+           "ACP only advises this code, and with no answer the agent would wait for ever."),
 )  # fmt: skip
 
 CONNECTION = (
