@@ -1,0 +1,75 @@
+"""What the timed client and the timed agent share: a machine, a writer, and the ids they used."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from acp_turn_model.machine import Machine
+from acp_turn_model.rules import Table, each_output
+from acp_turn_model.timed.script import Json, Writes
+
+
+@dataclass(eq=False)
+class Outgoing:
+    frame: Json
+    rests_on: list[str]
+    turn: int
+
+
+class Timed:
+    """A subclass has a method `_on_NAME` for each input and `_do_NAME` for each output."""
+
+    def __init__(self, table: Table) -> None:
+        self.machine = Machine(table)
+        self.now = 0
+        self.used: list[str] = []  # the id of every rule and clause, in the order of use
+        self.queue: deque[Outgoing] = deque()
+        self.writing: Outgoing | None = None
+        self.written: list[tuple[int, Outgoing]] = []  # each with the time its write ended
+        self.write_mode = "flow"
+
+    def _fire(self, event: str, subject: Any = None, /, **fields: str) -> None:
+        """Apply one rule, and perform its outputs on the frame or request that it is about."""
+        rule = self.machine.fire(event, **fields)
+        self._cite(rule.id, *filter(None, [rule.basis]))
+        for name, arguments in each_output(rule):
+            getattr(self, f"_do_{name}")(subject, *arguments)
+
+    def _cite(self, *ids: str) -> None:
+        self.used += ids
+
+    def _send(self, frame: Json, turn: int, *clauses: str) -> None:
+        """Queue a frame for the rule that has just fired."""
+        self._cite(*clauses)
+        self.queue.append(Outgoing(frame, [self.machine.fired[-1].id, *clauses], turn))
+
+    def _on_wait(self, _: object) -> None:
+        pass
+
+    def _on_writes(self, step: Writes) -> None:
+        if step.mode in ("flow", "stall", "fail"):
+            self.write_mode = step.mode
+        elif self.writing:
+            self._end_write("written" if step.mode == "finish_one" else "failed")
+
+    def _write(self) -> None:
+        while self.writing or self.queue:
+            if not self.writing:
+                self.writing = self.queue.popleft()
+                self._write_began(self.writing)
+            if self.write_mode == "stall":
+                return
+            self._end_write("written" if self.write_mode == "flow" else "failed")
+
+    def _end_write(self, result: str) -> None:
+        assert self.writing
+        outgoing, self.writing = self.writing, None
+        if result == "written":
+            self.written.append((self.now, outgoing))
+        self._write_ended(outgoing, result)
+
+    def _write_began(self, outgoing: Outgoing) -> None:
+        pass
+
+    def _write_ended(self, outgoing: Outgoing, result: str) -> None:
+        pass

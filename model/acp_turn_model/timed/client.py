@@ -1,0 +1,351 @@
+"""The client's table with a clock. `apply` takes a script's inputs, and `view` is what shows."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from acp_turn_model.client import CLIENT, TIMERS
+from acp_turn_model.mapping_rules import MAPPING
+from acp_turn_model.rules import Table
+from acp_turn_model.timed import frames, script
+from acp_turn_model.timed.base import Outgoing, Timed
+from acp_turn_model.timed.evidence import Answer, Evidence
+from acp_turn_model.timed.script import Json
+from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES, LONGEST_DRAIN_MS, OPEN_TOOL_IDLE_PERIODS
+
+
+@dataclass(eq=False)
+class Turn:
+    number: int
+    options: script.Submit
+    evidence: Evidence
+    last_activity: int
+    on_update: str
+    unread: deque[Json] = field(default_factory=deque)  # updates that the callback has yet to get
+    in_callback: bool = False
+    delivered: int = 0
+    sealed: bool = False
+    abandoned_tasks: int = 0
+    finished_at: int | None = None
+    outcome: Json | None = None
+
+
+@dataclass(eq=False)
+class Permission:
+    request: Json
+    turn: Turn | None = None
+    resists: bool = False
+
+
+class TimedClient(Timed):
+    """`durations` replaces the grace and drain that each turn would work out from its budget."""
+
+    def __init__(
+        self,
+        table: Table = CLIENT,
+        durations: Mapping[str, int] | None = None,
+        *,
+        permission_handler: bool = True,
+    ) -> None:
+        super().__init__(table)
+        self.durations = durations or {}
+        self.permission_handler = permission_handler
+        self.submissions = 0
+        self.turns: dict[int, Turn] = {}  # those that were not refused
+        self.timers: dict[tuple[str, Turn], int] = {}  # each with the time it was armed
+        self.prompted: dict[str, Turn] = {}  # by request id, from the first byte of the prompt
+        self.unanswered: set[Turn] = set()
+        self.permissions: list[Permission] = []  # those not yet answered
+        self.handlers: dict[frames.Id, Permission] = {}  # those whose handler runs
+        self.late_frames = 0
+        self.output_open = True
+
+    def apply(self, step: script.ClientInput) -> None:
+        if not (isinstance(step, script.Receive) and step.stalled):
+            self._advance(step.at)
+        elif any(due <= step.at for due, _, _ in self.deadlines()):
+            self._cite("P-tie-answer")
+        self.now = step.at
+        getattr(self, f"_on_{step.do}")(step)
+        self._settle()
+        self._advance(step.at)
+
+    def view(self) -> Json:
+        numbers = range(1, self.submissions + 1)
+        return {
+            "phase": self.machine.state,
+            "frames": [{"at": at, "frame": each.frame} for at, each in self.written],
+            "outcomes": [self.turns[n].outcome if n in self.turns else "refused" for n in numbers],
+            "updates_delivered": [turn.delivered for turn in self.turns.values()],
+            "handlers_running": sorted(self.handlers, key=str),
+            "late_frames": self.late_frames,
+        }
+
+    @property
+    def turn(self) -> Turn:
+        return next(reversed(self.turns.values()))
+
+    # Time
+
+    def deadlines(self) -> list[tuple[int, str, Turn]]:
+        """The timers that will fire if nothing happens, soonest first. Wall wins a tie."""
+        due = [(self._due(name, turn, at), name, turn) for (name, turn), at in self.timers.items()]
+        running = [(at, name, turn) for at, name, turn in due if at is not None]
+        return sorted(running, key=lambda timer: (timer[0], TIMERS.index(timer[1])))
+
+    def _due(self, name: str, turn: Turn, armed_at: int) -> int | None:
+        options = turn.options
+        if name == "wall":
+            return None if options.wall is None else armed_at + options.wall
+        if name == "idle":
+            if options.idle is None or any(each.turn is turn for each in self.permissions):
+                return None
+            allowance = OPEN_TOOL_IDLE_PERIODS * options.idle
+            tools = [updated + allowance for updated in turn.evidence.open_since.values()]
+            return max([turn.last_activity + options.idle, *tools])
+        drain = min(LONGEST_DRAIN_MS, options.cleanup // 2)
+        usual = drain if name == "drain" else options.cleanup - drain
+        return armed_at + self.durations.get(name, usual)
+
+    def _advance(self, until: int) -> None:
+        while (timers := self.deadlines()) and timers[0][0] <= until:
+            due, name, turn = timers[0]
+            self.now = max(self.now, due)
+            del self.timers[name, turn]
+            if name in ("wall", "idle"):
+                self._cite(f"P-{name}")
+                if name == "wall" and (due, "idle", turn) in timers:
+                    self._cite("P-tie-wall")
+                self._fire("trigger", by=name, turn=self._age(turn))
+            else:
+                self._cite("P-budget")
+                self._fire(f"{name}_expired", turn=self._age(turn))
+            self._settle()
+
+    def _age(self, turn: Turn) -> str:
+        return "current" if turn is self.turn else "earlier"
+
+    def _cite_if_idle_runs(self, clause: str) -> None:
+        if self.turns and self.turn.options.idle and ("idle", self.turn) in self.timers:
+            self._cite(clause)
+
+    def _note_activity(self) -> None:
+        if self.turns:
+            self.turn.last_activity = self.now
+
+    # Everything that takes no time
+
+    def _settle(self) -> None:
+        self._write()
+        for turn in self.turns.values():
+            while turn.unread and not turn.in_callback:
+                turn.unread.popleft()
+                turn.delivered += 1
+                turn.in_callback = turn.on_update in ("blocks", "resists")
+                if turn.on_update != "returns":
+                    self._cite("P-callbacks")
+        if self.machine.state == "draining" and not self._tasks():
+            self._fire("drained")
+        for _ in MAPPING:
+            if self.machine.state in MAPPING:
+                self._fire("map")
+        if self.turns and self.turn.finished_at is not None:
+            self.turn.outcome = self._outcome(self.turn, self.turn.finished_at)
+
+    def _tasks(self) -> int:
+        handlers = [each for each in self.handlers.values() if each.turn is self.turn]
+        return self.turn.in_callback + len(handlers)
+
+    def _outcome(self, turn: Turn, finished_at: int) -> Json:
+        """Built after every step, so that a design which changes a final outcome shows it."""
+        variables = self.machine.variables
+        return {
+            name: None if variables[name] == "none" else variables[name]
+            for name in ("verdict", "stop_condition", "trigger")
+        } | {
+            **turn.evidence.report(variables),
+            "abandoned_tasks": turn.abandoned_tasks,
+            "elapsed_s": (finished_at - turn.options.at) / 1000,
+        }
+
+    # Inputs
+
+    def _on_submit(self, step: script.Submit) -> None:
+        self.submissions += 1
+        evidence = Evidence(self._cite)
+        turn = Turn(self.submissions, step, evidence, self.now, step.on_update)
+        self._fire("submit", turn)
+
+    def _on_cancel(self, step: script.Cancel) -> None:
+        if step.turn in self.turns:
+            self._fire("trigger", by="user", turn=self._age(self.turns[step.turn]))
+
+    def _on_abort(self, _: script.Abort) -> None:
+        if self.machine.state not in ("ready", "done"):
+            self._fire("abort")
+
+    def _on_end_output(self, _: script.EndOutput) -> None:
+        if self.output_open:
+            self.output_open = False
+            self._fire("output_ended")
+
+    def _on_decide(self, step: script.Decide) -> None:
+        if permission := self.handlers.pop(step.request, None):
+            self._decide(permission, step.option)
+
+    def _on_resist(self, step: script.Resist) -> None:
+        if step.request in self.handlers:
+            self.handlers[step.request].resists = True
+
+    def _on_release(self, step: script.Release) -> None:
+        if (turn := self.turns.get(step.turn)) and turn.on_update != "absent":
+            turn.on_update, turn.in_callback = "returns", False
+
+    def _on_receive(self, step: script.Receive) -> None:
+        for frame in step.frames if self.output_open else ():
+            if isinstance(frame, str):
+                self._cite("P-framing")
+            elif "method" not in frame:
+                self._read_answer(frame)
+            elif "id" in frame:
+                self._read_request(frame)
+            elif frame["params"]["sessionId"] != frames.SESSION:
+                self._cite("P-sessions")
+            elif frame["method"] == "session/update":
+                self._read_update(frame["params"]["update"])
+
+    def _read_answer(self, frame: Json) -> None:
+        turn = self.prompted.get(frame["id"])
+        if turn in self.unanswered:
+            self.unanswered.remove(turn)
+            answer = Answer.read(frame)
+            if not turn.sealed:
+                self._cite("P-usage")
+                self.turn.evidence.keep(answer)
+            self._fire("answer", **answer.fields, turn=self._age(turn))
+        elif turn:
+            self._cite("P-second-answer")
+
+    def _read_request(self, frame: Json) -> None:
+        if frame["params"]["sessionId"] == frames.SESSION:
+            self._note_activity()
+        if frame["method"] == "session/request_permission":
+            self.permissions.append(permission := Permission(frame))
+            self._fire("permission_request", permission)
+        else:
+            self._cite("P-unknown-request")
+            refusal = frames.error(frame["id"], frames.METHOD_NOT_FOUND)
+            self.queue.append(Outgoing(refusal, ["P-unknown-request"], self.submissions))
+
+    def _read_update(self, update: Json) -> None:
+        if update["sessionUpdate"] in HOUSEKEEPING_UPDATES:
+            self._cite_if_idle_runs("P-idle-housekeeping")
+        else:
+            self._note_activity()
+        evidence = self.turn.evidence if self.turns else Evidence(self._cite)
+        kind = evidence.kind_of(update)
+        if kind == "tool_open":
+            self._cite_if_idle_runs("P-idle-tool")
+        self._fire("update", update, kind=kind)
+
+    def _decide(self, permission: Permission, option: str | None) -> None:
+        state = "open" if permission in self.permissions else "answered"
+        self._fire("decision", (permission, option), request=state)
+
+    def _write_began(self, outgoing: Outgoing) -> None:
+        if outgoing.frame.get("method") == "session/prompt":
+            turn = self.prompted[outgoing.frame["id"]] = self.turns[outgoing.turn]
+            self.unanswered.add(turn)
+            self._fire("prompt_started")
+
+    def _write_ended(self, outgoing: Outgoing, result: str) -> None:
+        if method := outgoing.frame.get("method"):
+            kind, turn = method.removeprefix("session/"), self.turns[outgoing.turn]
+            if (kind, result) == ("prompt", "failed"):
+                self.unanswered.discard(turn)
+            self._fire("write_ended", frame=kind, result=result, turn=self._age(turn))
+
+    # Outputs
+
+    def _do_queue_prompt(self, turn: Turn | None) -> None:
+        turn = turn if isinstance(turn, Turn) else self.turn
+        self.turns[turn.number] = turn
+        self._send(frames.prompt(turn.number), turn.number)
+
+    def _do_withdraw_prompt(self, _: object) -> None:
+        prompt = frames.prompt(self.turn.number)
+        self.queue = deque(each for each in self.queue if each.frame != prompt)
+
+    def _do_queue_cancel(self, _: object) -> None:
+        self._send(frames.cancel(), self.turn.number, "ACP-cancel-notification")
+
+    def _do_refuse(self, _: object) -> None:
+        pass  # a submission with no entry in `turns` was refused
+
+    def _do_arm(self, _: object, timer: str) -> None:
+        self.timers[timer, self.turn] = self.now
+
+    def _do_disarm(self, _: object, timer: str) -> None:
+        self.timers.pop((timer, self.turn), None)
+
+    def _do_deliver(self, update: Json) -> None:
+        self.turn.evidence.add(update, self.now)
+        if self.turn.on_update != "absent":
+            self.turn.unread.append(update)
+
+    def _do_keep_late(self, _: object) -> None:
+        self.late_frames += 1
+
+    def _do_ask_user(self, permission: Permission) -> None:
+        permission.turn = self.turn
+        self._cite_if_idle_runs("P-idle-permission")
+        if self.permission_handler:
+            self.handlers[permission.request["id"]] = permission
+        else:
+            self._decide(permission, None)
+
+    def _do_answer_permission(
+        self, subject: Permission | tuple[Permission, str | None], answer: str
+    ) -> None:
+        permission, option = subject if isinstance(subject, tuple) else (subject, None)
+        if answer == "cancelled":
+            self._answer(permission, None)
+        elif option is None:
+            self._answer(permission, _default_option(permission.request), "P-default-permission")
+        else:
+            self._answer(permission, option)
+        self._note_activity()
+
+    def _do_cancel_permissions(self, _: object) -> None:
+        for permission in list(self.permissions):
+            self._answer(permission, None, "ACP-permission-cancelled")
+        self._do_stop_tasks(None)
+
+    def _answer(self, permission: Permission, option: str | None, *clauses: str) -> None:
+        self.permissions = [each for each in self.permissions if each is not permission]
+        answer = frames.permission_answer(permission.request["id"], option)
+        self._send(answer, self.submissions, *clauses)
+
+    def _do_seal(self, _: object) -> None:
+        self.turn.sealed = True
+
+    def _do_stop_tasks(self, _: object) -> None:
+        self.handlers = {id: each for id, each in self.handlers.items() if each.resists}
+
+    def _do_abandon_tasks(self, _: object) -> None:
+        self.turn.abandoned_tasks = self._tasks()
+        self.turn.unread.clear()
+
+    def _do_finish(self, _: object) -> None:
+        self.turn.finished_at = self.now
+
+
+def _default_option(request: Json) -> str | None:
+    options = request["params"]["options"]
+    rejections = (
+        option["optionId"]
+        for kind in ("reject_once", "reject_always")
+        for option in options
+        if option["kind"] == kind
+    )
+    return next(rejections, None)

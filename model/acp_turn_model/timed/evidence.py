@@ -1,0 +1,159 @@
+"""The data behind the client's variables: text, tool calls, token counts and the raw answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from acp_turn_model.timed.script import Json
+from acp_turn_model.vocabulary import FINAL_TOOL_STATUSES, REQUEST_CANCELLED, AgentAnswer, Cause
+
+COUNTS = {
+    "total_tokens": "totalTokens",
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "thought_tokens": "thoughtTokens",
+    "cached_read_tokens": "cachedReadTokens",
+    "cached_write_tokens": "cachedWriteTokens",
+}
+STOP_REASONS = [answer for answer in get_args(AgentAnswer) if answer != "error"]
+TOOL_UPDATES = ("tool_call", "tool_call_update")
+
+Usage = dict[str, int | None]
+Cite = Callable[[str], None]
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _usage(value: object) -> Usage | None:
+    usage = {name: _object(value).get(key) for name, key in COUNTS.items()}
+    counts = [count for count in usage.values() if count is not None]
+    return usage if counts and all(type(n) is int and n >= 0 for n in counts) else None
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str = "none"
+    stop_reason: Any = None
+    error: Json | None = None
+    cause: str | None = None
+    usage: Usage | None = None
+    has_bad_usage: bool = False
+
+    @classmethod
+    def read(cls, frame: Json) -> "Answer":
+        if error := frame.get("error"):
+            body, stop_reason = _object(error.get("data")), None
+            kind = "error_cancelled" if error["code"] == REQUEST_CANCELLED else "error"
+            error = {"code": error["code"], "message": error["message"]}
+        else:
+            body = _object(frame["result"])
+            stop_reason = body.get("stopReason")
+            kind = str(stop_reason) if stop_reason in STOP_REASONS else "unrecognised"
+        causes = [
+            _object(each).get("last_stop_reason") for each in _object(body.get("_meta")).values()
+        ]
+        cause = next((cause for cause in causes if isinstance(cause, str)), None)
+        usage = _usage(body.get("usage"))
+        return cls(kind, stop_reason, error, cause, usage, "usage" in body and not usage)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The answer as the table sees it."""
+        return {
+            "answer": self.kind,
+            "cause": str(self.cause) if self.cause in get_args(Cause) else "none",
+            "usage": "present" if self.usage else "absent",
+        }
+
+
+class Evidence:
+    def __init__(self, cite: Cite) -> None:
+        self.cite = cite
+        self.text = ""
+        self.statuses: dict[str, str] = {}
+        self.open_since: dict[str, int] = {}  # each open tool call, with its last update's time
+        self.spent: Usage | None = None
+        self.occupancy: int | None = None
+        self.answer = Answer()
+
+    def kind_of(self, update: Json) -> str:
+        """The update as the table sees it."""
+        name = update["sessionUpdate"]
+        if name in TOOL_UPDATES:
+            after = self.statuses | {update["toolCallId"]: self._status_after(update)}
+            return "tools_closed" if set(after.values()) <= FINAL_TOOL_STATUSES else "tool_open"
+        if name == "token_usage" and _usage(update.get("usage")):
+            return "spend"
+        return "occupancy" if name == "usage_update" else "content"
+
+    def add(self, update: Json, now: int) -> None:
+        name = update["sessionUpdate"]
+        if name in TOOL_UPDATES:
+            self.cite("P-tool-patch")
+            id = update["toolCallId"]
+            self.statuses[id], self.open_since[id] = self._status_after(update), now
+            if self.statuses[id] in FINAL_TOOL_STATUSES:
+                del self.open_since[id]
+        elif name == "token_usage":
+            self._spend(_usage(update.get("usage")))
+        elif name == "usage_update":
+            self.occupancy = update["used"]
+        elif name in ("agent_message_chunk", "agent_thought_chunk"):
+            self.cite("P-text")
+            if name == "agent_message_chunk" and update["content"]["type"] == "text":
+                self.text += update["content"]["text"]
+
+    def keep(self, answer: Answer) -> None:
+        self.answer = answer
+        if answer.cause:
+            self.cite("P-cause")
+        if answer.has_bad_usage:
+            self.cite("P-usage-malformed")
+
+    def report(self, variables: Mapping[str, str]) -> Json:
+        """The evidence, as far as the variables own to it.
+
+        The intended tables keep the two in step. A design that drops, invents or misreads evidence
+        does so by assigning a variable, and the report then follows the variable.
+        """
+        answer = self.answer
+        if variables["answer"] != answer.kind:
+            invented = variables["answer"]
+            answer = Answer(invented, invented if invented in STOP_REASONS else None)
+        statuses = {} if variables["tools"] == "none" else self.statuses
+        if variables["tools"] == "closed":
+            statuses = statuses | dict.fromkeys(self.open_since, "cancelled")
+        pending = [id for id, status in statuses.items() if status not in FINAL_TOOL_STATUSES]
+        usage = {
+            "response": self.answer.usage,
+            "token_usage": self.spent or _usage({"totalTokens": self.occupancy}),
+        }.get(variables["usage"])
+        return {
+            "stop_reason": answer.stop_reason,
+            "cause": answer.cause,
+            "error": answer.error,
+            "usage": usage,
+            "usage_source": variables["usage"],
+            "text": self.text,
+            "tool_calls": [{"id": id, "status": status} for id, status in statuses.items()],
+            "pending_tool_call_ids": pending,
+            "terminal_trajectory_complete": answer.kind != "none" and not pending,
+        }
+
+    def _status_after(self, update: Json) -> str:
+        old = self.statuses.get(update["toolCallId"], "pending")
+        new: str = update.get("status") or old
+        return old if old in FINAL_TOOL_STATUSES and new not in FINAL_TOOL_STATUSES else new
+
+    def _spend(self, usage: Usage | None) -> None:
+        if usage is None:
+            self.cite("P-usage-malformed")
+            return
+        self.cite("P-usage-absent")
+        before = self.spent or dict.fromkeys(COUNTS, 0)
+        self.spent = {
+            name: None if (old := before[name]) is None or new is None else old + new
+            for name, new in usage.items()
+        }

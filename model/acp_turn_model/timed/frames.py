@@ -1,0 +1,90 @@
+"""The JSON-RPC frames that scripts and the timed machines are made of."""
+
+from typing import Any
+
+from acp_turn_model.timed.script import Json
+from acp_turn_model.vocabulary import SNAPSHOT_KEY
+
+SESSION = "session-1"
+METHOD_NOT_FOUND = -32601
+
+Id = str | int
+
+
+def prompt_id(turn: int) -> str:
+    """Stands for the id that the client under test gave this turn's prompt."""
+    return f"$prompt-{turn}"
+
+
+def request(id: Id, method: str, session: str = SESSION, **params: Any) -> Json:
+    return {"jsonrpc": "2.0", "id": id} | notification(method, session, **params)
+
+
+def notification(method: str, session: str = SESSION, **params: Any) -> Json:
+    return {"jsonrpc": "2.0", "method": method, "params": {"sessionId": session, **params}}
+
+
+def result(id: Id, **members: Any) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "result": members}
+
+
+def error(id: Id, code: int, **members: Any) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, **members}}
+
+
+def text(words: str) -> Json:
+    return {"type": "text", "text": words}
+
+
+def prompt(turn: int) -> Json:
+    return request(prompt_id(turn), "session/prompt", prompt=[text(f"turn {turn}")])
+
+
+def cancel(session: str = SESSION) -> Json:
+    return notification("session/cancel", session)
+
+
+def update(kind: str, session: str = SESSION, /, **members: Any) -> Json:
+    return notification("session/update", session, update={"sessionUpdate": kind, **members})
+
+
+def say(words: str, session: str = SESSION) -> Json:
+    return update("agent_message_chunk", session, content=text(words))
+
+
+def tool_call(id: str, **members: Any) -> Json:
+    return update("tool_call", toolCallId=id, title=f"Run {id}", **members)
+
+
+def tool_update(id: str, **members: Any) -> Json:
+    return update("tool_call_update", toolCallId=id, **members)
+
+
+def occupancy() -> Json:
+    return update("usage_update", used=53_000, size=200_000)
+
+
+def usage(input: int, output: int) -> Json:
+    return {"totalTokens": input + output, "inputTokens": input, "outputTokens": output}
+
+
+def snapshot(cause: str) -> Json:
+    return {SNAPSHOT_KEY: {"last_stop_reason": cause}}
+
+
+def answer(turn: int, stop_reason: str, **members: Any) -> Json:
+    return result(prompt_id(turn), stopReason=stop_reason, **members)
+
+
+def permission_request(id: Id, kinds: tuple[str, ...] = ("allow_once", "reject_once")) -> Json:
+    options = [
+        {"optionId": f"{kind}-{number}", "name": kind, "kind": kind}
+        for number, kind in enumerate(kinds, 1)
+    ]
+    return request(id, "session/request_permission", toolCall={"toolCallId": "t1"}, options=options)
+
+
+def permission_answer(id: Id, option: str | None) -> Json:
+    if option is None:
+        return result(id, outcome={"outcome": "cancelled"})
+    return result(id, outcome={"outcome": "selected", "optionId": option})

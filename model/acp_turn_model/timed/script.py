@@ -1,0 +1,125 @@
+"""A script is a list of inputs, each at a time in whole milliseconds.
+
+Before an input, every timer that is due by then fires. After it, everything happens that can happen
+without more time. An input with nothing to act on, such as an abort with no turn, does nothing.
+"""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Input:
+    at: int
+
+    def __str__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        details = [
+            f"{field.name}={json.dumps(values[field.name])}"
+            for field in fields(self)[1:]
+            if values[field.name] != field.default
+        ]
+        return " ".join([f"{self.at:>6} ms ", values["do"], *details])
+
+
+@dataclass(frozen=True)
+class Wait(Input):
+    """Only time passes."""
+
+    do: Literal["wait"] = "wait"
+
+
+@dataclass(frozen=True)
+class Receive(Input):
+    """The peer writes these frames in one piece. A string is a line that is not a frame.
+
+    With `stalled`, the event loop has not run since the input before, so the frames are already
+    waiting when the timers that fell due in between fire.
+    """
+
+    frames: tuple[Json | str, ...]
+    stalled: bool = False
+    do: Literal["receive"] = "receive"
+
+
+@dataclass(frozen=True)
+class Writes(Input):
+    """From now on our writes succeed (`flow`), block (`stall`) or fail (`fail`).
+
+    That goes for a write that is blocked now, too. `finish_one` and `fail_one` end just that one.
+    """
+
+    mode: Literal["flow", "stall", "fail", "finish_one", "fail_one"]
+    do: Literal["writes"] = "writes"
+
+
+@dataclass(frozen=True)
+class EndOutput(Input):
+    """The agent closes its output."""
+
+    do: Literal["end_output"] = "end_output"
+
+
+@dataclass(frozen=True)
+class Submit(Input):
+    """The caller submits the prompt "turn N". Turns count from 1, refused ones included.
+
+    `on_update` is what the update callback does. One that `blocks` waits for a `release` or its
+    own cancellation, and one that `resists` waits for a `release` alone.
+    """
+
+    wall: int | None = None
+    idle: int | None = None
+    cleanup: int = DEFAULT_CLEANUP_MS
+    on_update: Literal["absent", "returns", "raises", "blocks", "resists"] = "absent"
+    do: Literal["submit"] = "submit"
+
+
+@dataclass(frozen=True)
+class Cancel(Input):
+    """The user cancels this turn."""
+
+    turn: int
+    do: Literal["cancel"] = "cancel"
+
+
+@dataclass(frozen=True)
+class Abort(Input):
+    """The task that waits for the running turn is cancelled."""
+
+    do: Literal["abort"] = "abort"
+
+
+@dataclass(frozen=True)
+class Decide(Input):
+    """The permission handler for this request selects an option. With none, it raises."""
+
+    request: str | int
+    option: str | None
+    do: Literal["decide"] = "decide"
+
+
+@dataclass(frozen=True)
+class Resist(Input):
+    """The permission handler for this request will ignore cancellation, until it decides."""
+
+    request: str | int
+    do: Literal["resist"] = "resist"
+
+
+@dataclass(frozen=True)
+class Release(Input):
+    """This turn's update callback returns, and returns at once from now on."""
+
+    turn: int
+    do: Literal["release"] = "release"
+
+
+ClientInput = (
+    Wait | Receive | Writes | EndOutput | Submit | Cancel | Abort | Decide | Resist | Release
+)

@@ -1,0 +1,137 @@
+"""Turns a client script into a case, by running it on the timed model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
+from typing import get_args
+
+from acp_turn_model.client import CLIENT
+from acp_turn_model.timed import script
+from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.script import ClientInput
+from acp_turn_tools.vectors.grounds import among, expected_frames
+from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientFeature, ExpectedTurn
+
+WIDE_GAP_MS = 400
+
+# Which of the ids that a turn used bear on each key of its outcome, the most specific first.
+# The rule that sealed the turn bears on every key.
+DEADLINE = ("P-tie-*", "P-idle-*", "P-sessions", "P-wall", "P-idle", "C-*trigger")
+ANSWER = ("C-cancel-failed", "P-second-answer", "C-*answer*", "C-trigger")
+USAGE = ("C-occupancy", "P-usage-*", "C-spend", *ANSWER, "P-usage", "C-disconnect")
+TOOLS = ("C-late-update", "C-tool*", "P-tool-patch")
+ENDING = [rule.id for rule in CLIENT.rules if "finish" in rule.outputs]
+SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
+GROUNDS = {
+    "verdict": ENDING,
+    "stop_condition": ENDING,
+    "trigger": DEADLINE,
+    "stop_reason": ANSWER,
+    "cause": ("P-cause", *ANSWER),
+    "error": ANSWER,
+    "usage": USAGE,
+    "usage_source": USAGE,
+    "text": ("C-late-update", "P-sessions", "P-framing", "P-text", "C-update"),
+    "tool_calls": TOOLS,
+    "pending_tool_call_ids": TOOLS,
+    "terminal_trajectory_complete": (*TOOLS, *ANSWER),
+    "abandoned_tasks": ("C-drain*", "P-callbacks"),
+    "elapsed_s": ("C-later-trigger", "P-budget", "C-cancel-failed", *DEADLINE),
+}
+SILENCE = (
+    "C-fence", "C-busy", "C-closed", "C-stale-trigger", "C-later-trigger", "C-late-decision",
+    *SEALING,
+)  # fmt: skip
+
+
+def client_case(
+    name: str,
+    inputs: Sequence[ClientInput],
+    *,
+    permission_handler: bool = True,
+    refutes: Iterable[str] = (),
+) -> ClientCase:
+    def run(steps: Sequence[ClientInput]) -> TimedClient:
+        model = TimedClient(permission_handler=permission_handler)
+        for step in steps:
+            model.apply(step)
+        return model
+
+    inputs = list(inputs)
+    while timers := run(inputs).deadlines():
+        inputs.append(script.Wait(timers[0][0]))
+    while len(inputs) > 1 and all(isinstance(step, script.Wait) for step in inputs[-2:]):
+        del inputs[-2]
+    runs, is_close = [run(inputs)], False
+    for index, step in enumerate(inputs):
+        if isinstance(step, script.Wait):
+            continue
+        before = run(inputs[:index])
+        is_close |= _next_timer(before, step.at - WIDE_GAP_MS) < step.at + WIDE_GAP_MS
+        if isinstance(step, script.Receive) and _next_timer(before, step.at - 1) == step.at:
+            runs.append(run([*inputs[:index], replace(step, stalled=True), *inputs[index + 1 :]]))
+    covers = sorted({id for each in runs for id in each.used})
+    return ClientCase(
+        name=name,
+        covers=covers,
+        refutes=list(refutes),
+        features=sorted(set(_features(inputs, covers)), key=get_args(ClientFeature).index),
+        exact_timing=is_close
+        or bool(among(covers, ["P-tie-*"]))
+        or any(map(_has_short_grace, inputs)),
+        permission_handler=permission_handler and "C-ask" in covers,
+        inputs=inputs,
+        allowed=[_expectation(each) for each in runs],
+    )
+
+
+def _next_timer(model: TimedClient, after: int) -> float:
+    model.apply(script.Wait(max(model.now, after)))
+    return min((due for due, _, _ in model.deadlines()), default=inf)
+
+
+def _has_short_grace(step: ClientInput) -> bool:
+    return isinstance(step, script.Submit) and step.cleanup < 2 * WIDE_GAP_MS
+
+
+def _expectation(model: TimedClient) -> ClientExpectation:
+    submitting = {rule.id for rule in CLIENT.rules if rule.event == "submit"}
+    submissions = [id for id in model.used if id in submitting]
+    starts = [index for index, id in enumerate(model.used) if id == "C-submit"]
+    spans = (model.used[start:end] for start, end in pairwise([*starts, None]))
+    turns = []
+    for rule, outcome in zip(submissions, model.view()["outcomes"], strict=True):
+        rests_on = {"refused": [rule]}
+        if refused := outcome == "refused":
+            outcome = None
+        else:
+            used = next(spans)
+            rests_on |= {key: among(used, (*GROUNDS[key], *SEALING)) for key in outcome}
+        turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
+    return ClientExpectation(
+        frames=expected_frames(model),
+        no_more_frames_rests_on=among(model.used, SILENCE),
+        turns=turns,
+    )
+
+
+def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[ClientFeature]:
+    submits = [step for step in inputs if isinstance(step, script.Submit)]
+    kinds = {step.do for step in inputs}
+    writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
+    needs: dict[ClientFeature, bool] = {
+        "wall": any(step.wall for step in submits),
+        "idle": any(step.idle for step in submits),
+        "user_cancel": "cancel" in kinds,
+        "abort": "abort" in kinds,
+        "permissions": "C-ask" in covers or "C-late-ask" in covers,
+        "several_turns": len(submits) > 1,
+        "token_usage": "C-spend" in covers,
+        "write_failure": bool(writes & {"fail", "fail_one"}),
+        "write_stall": "stall" in writes,
+        "update_callback": any(step.on_update != "absent" for step in submits),
+        "resisting_task": "resist" in kinds or any(s.on_update == "resists" for s in submits),
+        "stalled_loop": any(isinstance(step, script.Receive) and step.stalled for step in inputs),
+    }
+    return (feature for feature, is_needed in needs.items() if is_needed)

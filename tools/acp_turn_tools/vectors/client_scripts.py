@@ -1,0 +1,293 @@
+"""The inputs of the client's vectors, by name. What each must lead to comes from the model."""
+
+from typing import Any
+
+from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE, ENDING_FOR_CAUSE
+from acp_turn_model.timed import frames as f
+from acp_turn_model.timed.script import (
+    Abort,
+    Cancel,
+    ClientInput,
+    Decide,
+    EndOutput,
+    Json,
+    Receive,
+    Release,
+    Resist,
+    Submit,
+    Writes,
+)
+from acp_turn_model.vocabulary import REQUEST_CANCELLED
+
+Scripts = dict[str, list[ClientInput]]
+
+USAGE = f.usage(100, 20)
+OPEN_TOOL = f.tool_call("t1", status="in_progress")
+CLOSE_TOOL = f.tool_update("t1", status="failed")
+ASK = f.permission_request("ask-1")
+UNKNOWN_REQUEST = f.request("other-1", "_example/unknown")
+FINISHED = f.answer(1, "end_turn", usage=USAGE)
+CANCELLED = f.answer(1, "cancelled", usage=USAGE)
+SECOND_FINISHED = f.answer(2, "end_turn", usage=f.usage(7, 3))
+
+
+def agent(at: int, *frames: Json | str) -> Receive:
+    return Receive(at, frames)
+
+
+def answered(*frames: Json | str) -> list[ClientInput]:
+    return [Submit(0), agent(500, *frames)]
+
+
+def spend(usage: Any) -> Json:
+    return f.update("token_usage", usage=usage)
+
+
+def failure(code: int, **members: Any) -> Json:
+    return f.error(f.prompt_id(1), code, message="The model is unavailable", **members)
+
+
+ANSWERS: Scripts = {
+    "finished-turn-gets-no-cancel": [Submit(0, wall=1000), agent(500, f.say("Done."), FINISHED)],
+    **{
+        f"stop-reason-{reason.replace('_', '-')}": answered(f.answer(1, reason, usage=USAGE))
+        for reason in ("max_tokens", "max_turn_requests", "refusal", "cancelled")
+    },
+    "unknown-stop-reason-is-not-success": answered(f.answer(1, "out_of_credit", usage=USAGE)),
+    "missing-stop-reason-is-not-success": answered(f.result(f.prompt_id(1))),
+    "error-is-a-failure": answered(failure(-32603)),
+    "error-32800-is-a-cancellation": answered(failure(REQUEST_CANCELLED)),
+    "error-carries-usage-and-cause": answered(
+        failure(-32603, data={"usage": USAGE, "_meta": f.snapshot("error")})
+    ),
+    **{
+        f"cause-{cause.replace('_', '-')}": answered(f.answer(1, answer, _meta=f.snapshot(cause)))
+        for cause, answer in ANSWER_FOR_CAUSE.items()
+        if cause in (*ENDING_FOR_CAUSE, "depth_limit")
+    },
+    "limit-in-snapshot-outranks-end-turn": answered(
+        f.answer(1, "end_turn", _meta={
+            "quota": {"left": 3},
+            "ai.prime.rlm/session-v1": {"last_stop_reason": "max_total_turns"},
+        })
+    ),
+    "unknown-cause-is-kept-as-sent": answered(f.answer(1, "end_turn", _meta=f.snapshot("bored"))),
+    "agent-dies-mid-turn": [*answered(f.say("Starting."), OPEN_TOOL), EndOutput(1000)],
+}  # fmt: skip
+
+EVIDENCE: Scripts = {
+    "no-usage-is-unavailable-not-zero": answered(f.answer(1, "end_turn")),
+    "occupancy-is-not-spend": answered(f.occupancy(), f.answer(1, "end_turn")),
+    "missing-total-is-not-computed": answered(
+        f.answer(1, "end_turn", usage={"inputTokens": 100, "outputTokens": 0})
+    ),
+    "malformed-usage-costs-only-the-usage": answered(
+        f.answer(1, "end_turn", usage={"totalTokens": 5, "inputTokens": "many"})
+    ),
+    "token-usage-updates-are-summed": answered(
+        spend(USAGE | {"cachedReadTokens": 80}), spend(f.usage(5, 1)), f.answer(1, "end_turn")
+    ),
+    "answer-usage-replaces-the-updates": answered(spend(f.usage(5, 1)), FINISHED),
+    "usage-survives-the-disconnect": [*answered(FINISHED), EndOutput(1000)],
+    "thoughts-are-not-text": answered(
+        f.say("One, "),
+        f.update("agent_thought_chunk", content=f.text("hmm")),
+        f.say("two."),
+        FINISHED,
+    ),
+    "tool-calls-are-patched": answered(
+        OPEN_TOOL,
+        f.tool_update("t1", title="Renamed"),
+        f.tool_update("t2"),
+        f.tool_call("t3", status="completed"),
+        f.tool_update("t3", status="in_progress"),
+        FINISHED,
+    ),
+    "update-behind-the-answer-is-late": answered(OPEN_TOOL, FINISHED, CLOSE_TOOL, f.say("Late.")),
+    "log-lines-are-skipped": answered("Loading model...", "{}", f.say("Done."), FINISHED),
+    "unknown-request-gets-an-error": [*answered(UNKNOWN_REQUEST), agent(1000, FINISHED)],
+}
+
+DEADLINES: Scripts = {
+    **{
+        f"{name}-deadline-keeps-the-evidence": [
+            submit, agent(500, OPEN_TOOL), agent(at, CLOSE_TOOL, f.say("Stopped."), CANCELLED)
+        ]
+        for name, submit, at in [
+            ("wall", Submit(0, wall=1000), 2000),
+            ("idle", Submit(0, idle=1000), 4500),
+        ]
+    },
+    "deadline-outranks-end-turn": [Submit(0, wall=1000), agent(2000, FINISHED)],
+    "deadline-outranks-an-error": [Submit(0, wall=1000), agent(2000, failure(-32603))],
+    "deaf-agent-costs-the-default-budget": [Submit(0, wall=1000), agent(500, OPEN_TOOL)],
+    "deaf-agent-keeps-its-token-usage": [
+        Submit(0, wall=1000, cleanup=2000), agent(500, spend(USAGE))
+    ],
+    "short-budget-is-half-grace": [Submit(0, wall=1000, cleanup=300)],
+    "updates-do-not-stretch-the-grace": [
+        Submit(0, wall=1000, cleanup=2500), agent(1500, f.say("a")), agent(2500, f.say("b"))
+    ],
+    "agent-dies-in-the-grace": [Submit(0, wall=1000), EndOutput(2000)],
+    "open-tool-stays-open-after-cancelled": [
+        Submit(0, wall=1000),
+        agent(500, OPEN_TOOL),
+        agent(2000, f.answer(1, "cancelled", usage={
+            "inputTokens": 3, "outputTokens": 182,
+            "cachedReadTokens": 13_340, "cachedWriteTokens": 6_404,
+        })),
+    ],
+    "activity-does-not-move-the-wall": [
+        Submit(0, wall=1500), agent(500, f.say("a")), agent(1000, f.say("b")),
+        agent(2500, CANCELLED),
+    ],
+    "silent-agent-goes-idle": [Submit(0, idle=1000), agent(2000, CANCELLED)],
+    "activity-restarts-idle": [
+        Submit(0, idle=1500), agent(1000, f.say("a")), agent(2000, UNKNOWN_REQUEST),
+        agent(4500, CANCELLED),
+    ],
+    "housekeeping-is-not-activity": [
+        Submit(0, idle=1500), agent(1000, f.occupancy()), agent(3000, CANCELLED)
+    ],
+    "another-session-is-not-activity": [
+        Submit(0, idle=1500), agent(1000, f.say("Not yours.", "session-2")), agent(3000, CANCELLED)
+    ],
+    "closing-a-tool-brings-idle-forward": [
+        Submit(0, idle=1000), agent(500, OPEN_TOOL), agent(1000, CLOSE_TOOL), agent(3000, CANCELLED)
+    ],
+    "chatter-does-not-renew-a-tool": [
+        Submit(0, idle=1000), agent(500, OPEN_TOOL), agent(2000, f.say("a")), agent(4500, CANCELLED)
+    ],
+    "tool-update-renews-its-tool": [
+        Submit(0, idle=1000), agent(500, OPEN_TOOL), agent(2000, f.tool_update("t1")),
+        agent(6000, CANCELLED),
+    ],
+    "wall-beats-idle-in-a-tie": [Submit(0, wall=1000, idle=1000), agent(2000, CANCELLED)],
+    "answer-just-before-the-deadline": [Submit(0, wall=1000), agent(999, FINISHED)],
+    "answer-ties-with-the-deadline": [Submit(0, wall=1000), agent(1000, FINISHED)],
+    "answer-just-after-the-deadline": [Submit(0, wall=1000), agent(1001, FINISHED)],
+    "answer-ties-with-the-end-of-grace": [Submit(0, wall=1000), agent(5750, CANCELLED)],
+    "waiting-answer-is-in-time": [Submit(0, wall=1000), Receive(2000, (FINISHED,), stalled=True)],
+}  # fmt: skip
+
+CANCELLING: Scripts = {
+    "user-cancels": [Submit(0), Cancel(500, 1), agent(1500, CANCELLED)],
+    "user-cancel-outranks-end-turn": [Submit(0), Cancel(500, 1), agent(1500, FINISHED)],
+    "first-trigger-wins": [Submit(0, wall=1500), Cancel(500, 1), agent(2500, CANCELLED)],
+    "later-trigger-restarts-nothing": [Submit(0, wall=500, cleanup=2500), Cancel(2000, 1)],
+    "cancel-after-the-answer-sends-nothing": [*answered(FINISHED), Cancel(1000, 1)],
+    "abort-still-sends-the-cancel": [*answered(spend(USAGE)), Abort(1000)],
+    "abort-ends-the-grace": [Submit(0, wall=500), Abort(1500)],
+}
+
+PERMISSIONS: Scripts = {
+    "permission-is-granted": [
+        *answered(ASK), Decide(1000, "ask-1", "allow_once-1"), agent(1500, FINISHED)
+    ],
+    "raising-handler-rejects": [*answered(ASK), Decide(1000, "ask-1", None), agent(1500, FINISHED)],
+    "deadline-cancels-open-permissions": [
+        Submit(0, wall=1000), agent(500, ASK, f.permission_request(0)), agent(2000, CANCELLED)
+    ],
+    "answer-cancels-open-permissions": [*answered(ASK), agent(1000, FINISHED)],
+    "permission-in-the-grace-is-cancelled": [
+        Submit(0, wall=500), agent(1500, ASK), agent(2500, CANCELLED)
+    ],
+    "idle-waits-for-the-user": [
+        Submit(0, idle=1000), agent(500, ASK), Decide(2500, "ask-1", "allow_once-1"),
+        agent(4500, CANCELLED),
+    ],
+    "late-grant-is-not-sent": [
+        Submit(0, wall=1500), agent(500, ASK), Resist(1000, "ask-1"),
+        Decide(2000, "ask-1", "allow_once-1"), agent(2500, CANCELLED),
+    ],
+}  # fmt: skip
+
+WITHOUT_HANDLER: Scripts = {
+    "no-handler-never-grants": [
+        *answered(
+            f.permission_request("ask-1", ("allow_once", "reject_always", "reject_once")),
+            f.permission_request("ask-2", ("allow_always", "reject_always")),
+            f.permission_request("ask-3", ("allow_once",)),
+        ),
+        agent(1000, FINISHED),
+    ],
+}
+
+TURNS: Scripts = {
+    "second-turn-starts-clean": [
+        Submit(0, wall=1000), agent(500, f.say("First."), OPEN_TOOL), agent(1500, CANCELLED),
+        Submit(2000), agent(2500, f.say("Second."), f.answer(2, "end_turn")),
+    ],
+    "prompt-in-mid-turn-is-refused": [Submit(0), Submit(500), agent(1000, FINISHED)],
+    "unanswered-prompt-fences-the-session": [Submit(0, wall=500, cleanup=1000), Submit(2000)],
+    "late-answer-lifts-the-fence": [
+        Submit(0, wall=500, cleanup=1000), agent(2000, f.say("Late."), CANCELLED),
+        Submit(2500), agent(3000, SECOND_FINISHED),
+    ],
+    "prompt-after-the-disconnect-is-refused": [*answered(FINISHED), EndOutput(1000), Submit(1500)],
+    "earlier-deadline-spares-the-next-turn": [
+        Submit(0, wall=1500), agent(500, FINISHED), Submit(1000), agent(2500, SECOND_FINISHED)
+    ],
+    "cancel-of-an-earlier-turn-sends-nothing": [
+        *answered(FINISHED), Submit(1000), Cancel(1500, 1), agent(2000, SECOND_FINISHED)
+    ],
+    "second-answer-changes-no-turn": [
+        *answered(FINISHED), Submit(1000), agent(1500, CANCELLED), agent(2000, SECOND_FINISHED)
+    ],
+}  # fmt: skip
+
+# The answer to the unknown request blocks the writer, so the prompt stays in the queue.
+BLOCKED_WRITER = (Writes(0, "stall"), agent(0, UNKNOWN_REQUEST))
+
+WRITES: Scripts = {
+    "failed-cancel-write-keeps-the-grace": [
+        Submit(0, wall=1000), Writes(500, "fail"), agent(2000, FINISHED)
+    ],
+    "failed-cancel-write-in-a-short-budget": [
+        Submit(0, wall=1000, cleanup=500), Writes(500, "fail"), agent(1200, CANCELLED)
+    ],
+    "failed-prompt-write-ends-the-turn": [Writes(0, "fail"), Submit(500, wall=2000)],
+    "answer-while-the-cancel-write-stalls": [
+        Submit(0, wall=1000), Writes(500, "stall"), agent(2000, CANCELLED)
+    ],
+    "stalled-write-and-deaf-agent": [Submit(0, wall=1000, cleanup=2000), Writes(500, "stall")],
+    "stalled-cancel-precedes-the-next-prompt": [
+        Submit(0, wall=1000), Writes(500, "stall"), agent(1500, FINISHED),
+        Submit(2000), Writes(2500, "flow"), agent(3000, SECOND_FINISHED),
+    ],
+    "cancel-is-written-after-the-turn": [
+        Submit(0, wall=1000), Writes(500, "stall"), agent(1500, FINISHED), Writes(2000, "flow")
+    ],
+    "deadline-withdraws-a-queued-prompt": [
+        *BLOCKED_WRITER, Submit(0, wall=1000), Writes(2000, "flow")
+    ],
+    "abort-withdraws-a-queued-prompt": [
+        *BLOCKED_WRITER, Submit(0), Abort(500), Writes(1000, "flow")
+    ],
+    "late-failure-of-a-prompt-lifts-the-fence": [
+        Writes(0, "stall"), Submit(0, wall=500, cleanup=1000), Writes(2000, "fail"), Submit(2500)
+    ],
+}  # fmt: skip
+
+TASKS: Scripts = {
+    "raising-callback-changes-nothing": [
+        Submit(0, on_update="raises"), agent(500, f.say("a"), f.say("b"), FINISHED)
+    ],
+    "slow-callback-is-awaited-in-the-drain": [
+        Submit(0, on_update="blocks"), agent(500, f.say("a"), f.say("b"), FINISHED), Release(600, 1)
+    ],
+    "abort-does-not-cut-the-drain": [
+        Submit(0, on_update="blocks"), agent(500, f.say("a"), FINISHED), Abort(600), Release(700, 1)
+    ],
+    "resisting-callback-is-left-behind": [
+        Submit(0, wall=1000, cleanup=2000, on_update="resists"), agent(500, f.say("a"), f.say("b"))
+    ],
+    "resisting-handler-is-left-behind": [
+        *answered(ASK), Resist(1000, "ask-1"), agent(1500, FINISHED)
+    ],
+}  # fmt: skip
+
+SCRIPTS = (
+    ANSWERS | EVIDENCE | DEADLINES | CANCELLING | PERMISSIONS | WITHOUT_HANDLER | TURNS | WRITES
+    | TASKS
+)  # fmt: skip
