@@ -6,7 +6,7 @@ then makes its assignments, moves to `dest` (if it has none, it stays) and perfo
 order. An output is a name followed by its arguments, such as "disarm wall idle".
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -96,6 +96,13 @@ class Table:
             for state in each.source:
                 found[state, each.event] += (each,)
         return found
+
+    def select(self, state: str, event: str, value_of: Callable[[str], str]) -> Rule | None:
+        """The first rule that applies, given the value of each name that its guard tests."""
+        for each in self.rules_for[state, event]:
+            if all(value_of(name) in allowed for name, allowed in each.guard.items()):
+                return each
+        return None
 
     def domains(self, event: str) -> dict[str, Names]:
         """Every name that a guard on this event may test, with its values."""
