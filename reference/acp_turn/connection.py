@@ -73,14 +73,19 @@ class Connection:
             writing = self.background.start(self.writer.run)
             try:
                 yield
-            finally:  # P-close
-                self._end("the connection was closed")
-                with anyio.move_on_after(CLOSING_FLUSH_S, shield=True):
-                    await self.writer.flush()
-                writing.cancel()
-                await anyio.aclose_forcefully(self._send)
-                self._reading.cancel()
-                await anyio.aclose_forcefully(self._receive)
+            finally:
+                await self._close(writing)
+
+    async def _close(self, writing: anyio.CancelScope) -> None:  # P-close
+        try:
+            self._end("the connection was closed")
+            with anyio.move_on_after(CLOSING_FLUSH_S, shield=True):
+                await self.writer.flush()
+        finally:  # No shield holds against asyncio's own `Task.cancel`.
+            writing.cancel()
+            await anyio.aclose_forcefully(self._send)
+            self._reading.cancel()
+            await anyio.aclose_forcefully(self._receive)
 
     # Writing
 
@@ -98,8 +103,13 @@ class Connection:
 
         return self._queue({"id": request_id, "method": method, "params": params}, watch)
 
-    async def call(self, method: str, params: Json) -> Any:
-        """Send a request and return its result. Raises `RpcError` or `ConnectionLost`."""
+    async def call(
+        self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
+    ) -> Any:
+        """Send a request and return its result. Raises `RpcError` or `ConnectionLost`.
+
+        `on_result` gets the result sooner: before the frames behind it are handled.
+        """
         if self.lost:
             raise ConnectionLost(f"{method} was not sent: {self.lost}")
         response: Json = {}
@@ -107,6 +117,8 @@ class Connection:
 
         def on_response(message: Json, size: int) -> None:
             response.update(message)
+            if on_result:
+                on_result(message.get("result"))
             news.ring()
 
         frame = self.request(method, params, on_response, lambda _: news.ring())

@@ -15,6 +15,10 @@ class HandshakeFailed(AcpError):
     """The agent did not get as far as a session: it was silent, or speaks another version."""
 
 
+class AuthenticationRequired(HandshakeFailed):
+    """The agent opens no session until it has had an `authenticate` request."""
+
+
 class ConnectionLost(AcpError):
     """A request was not delivered, or the peer's output ended before its response."""
 

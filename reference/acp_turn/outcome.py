@@ -1,0 +1,116 @@
+"""How a turn ended, as a value. `Outcome.model_json_schema()` describes its JSON form."""
+
+import json
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from acp_turn.evidence import Evidence
+from acp_turn_model.vocabulary import (
+    StopCondition,
+    Trigger,
+    UsageSource,
+    Verdict,
+)
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Usage(_Value):
+    """Token counts as the agent sent them. A count that it did not send is null, not zero."""
+
+    total_tokens: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    thought_tokens: int | None = None
+    cached_read_tokens: int | None = None
+    cached_write_tokens: int | None = None
+
+
+class ToolCall(_Value):
+    id: str
+    title: str | None
+    kind: str | None
+    status: str
+    """The status that the agent reported. The client never rewrites it."""
+    display_status: str
+    """What to show: `cancelled` if a trigger ended the turn with this call open, else `status`."""
+
+
+class Error(_Value):
+    """The agent's JSON-RPC error or, with no code, why the connection failed."""
+
+    code: int | None
+    message: str
+    data: Any = None
+
+
+class Outcome(_Value):
+    """How a turn ended, and what the agent had said by then."""
+
+    verdict: Verdict
+    stop_condition: StopCondition | None
+    """Why the turn did not complete."""
+    trigger: Trigger | None
+    """Why the client stopped the turn, if it did."""
+    stop_reason: Any
+    """The answer's `stopReason`, as sent."""
+    cause: str | None
+    """The `last_stop_reason` of the agent's snapshot, as sent."""
+    error: Error | None
+    usage: Usage | None
+    usage_source: UsageSource
+    text: str
+    """The agent's message, without its thoughts."""
+    tool_calls: tuple[ToolCall, ...]
+    pending_tool_call_ids: tuple[str, ...]
+    terminal_trajectory_complete: bool
+    """The prompt was answered, and no tool call is pending."""
+    abandoned_tasks: int
+    """Callbacks that were still running when the drain ended."""
+    undelivered_updates: int
+    """Updates that the update callback was not given in time. They are still evidence."""
+    elapsed_s: float
+    """Seconds from submission to `done`."""
+
+    @classmethod
+    def of(
+        cls, evidence: Evidence, trigger: Trigger | None, failure: str | None, **measures: float
+    ) -> Self:
+        """Copy the evidence, so that nothing that happens later can change it."""
+        answer = evidence.answer
+        usage, usage_source = evidence.usage
+        pending = evidence.pending_tool_call_ids
+        error = {"code": None, "message": failure} if failure else None
+        tool_calls = [
+            {
+                "id": tool.id,
+                "title": tool.title,
+                "kind": tool.kind,
+                "status": tool.status,
+                "display_status": "cancelled" if trigger and tool.is_open else tool.status,
+            }
+            for tool in evidence.tools.values()
+        ]
+        return cls.model_validate(
+            {
+                **evidence.ending(trigger)._asdict(),
+                "trigger": trigger,
+                "stop_reason": answer and answer.stop_reason,
+                "cause": answer and answer.cause,
+                "error": answer.error._asdict() if answer and answer.error else error,
+                "usage": usage,
+                "usage_source": usage_source,
+                "text": evidence.text,
+                "tool_calls": tool_calls,
+                "pending_tool_call_ids": pending,
+                "terminal_trajectory_complete": answer is not None and not pending,
+                **measures,
+            }
+        )
+
+    def to_json(self) -> str:
+        """One line of ASCII. Unlike `model_dump_json`, it can carry a lone surrogate."""
+        return json.dumps(self.model_dump())
