@@ -8,7 +8,6 @@ from acp_turn_model.rules import LEVEL_NAMES, require
 from acp_turn_tools.terminal import one_line
 from acp_turn_tools.trace_file import Sender
 
-
 Severity = Literal["violation", "warning", "unclear"]
 
 

@@ -1,0 +1,391 @@
+"""Follow one connection's frames, turn by turn and across sessions, and report what breaks a rule.
+
+The judge holds only what is still open, so its memory does not grow with the frames.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from acp_turn.decoding import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
+from acp_turn_tools.audit import endings, requests
+from acp_turn_tools.audit.decisions import client_rule
+from acp_turn_tools.audit.endings import Fault, shown
+from acp_turn_tools.audit.requests import BLOCKING, PERMISSION, PROMPT, Request, id_key
+from acp_turn_tools.audit.timeline import Timeline
+from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
+from acp_turn_tools.findings import Finding
+from acp_turn_tools.trace_file import Sender
+
+Json = dict[str, Any]
+
+TURN_OUTPUT = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update")
+REOPENING = ("session/load", "session/resume")
+UNREADABLE = (-32700, -32600)  # the errors that JSON-RPC sends with a null id
+
+
+class OtherVersion(Exception):
+    """The traffic is not ACP v1."""
+
+
+@dataclass(slots=True)
+class Session:
+    id: str | None
+    seen_at: int = 0  # the last frame that showed whether a turn is running
+    running: list[Turn] = field(default_factory=list)  # more than one if prompts overlap
+    last: Turn | None = None  # the turn that was answered last, until the next begins
+    idle_cancel: Spot | None = None
+
+
+class Judge:
+    """Call `feed` for each frame in the order seen, then `finish`.
+
+    `on_turn` gets each turn when its outcome is known. `on_finding` gets the first breach of each
+    rule in each turn. `at_agent` says that the frames were logged at the agent's end.
+    """
+
+    def __init__(
+        self,
+        on_turn: Callable[[Turn], None],
+        on_finding: Callable[[Finding, Spot, Turn | None], None],
+        *,
+        at_agent: bool = False,
+        timelines: bool = False,
+    ) -> None:
+        self.at_agent = at_agent
+        self.frames = 0
+        self._on_turn, self._on_finding, self._timelines = on_turn, on_finding, timelines
+        self._turns = 0
+        self._t: float | None = None
+        self._line: int | None = None
+        self._new_connection()
+
+    def _new_connection(self) -> None:
+        self._sessions: OrderedDict[str | None, Session] = OrderedDict()
+        self._open: OrderedDict[tuple[Sender, Any], Request] = OrderedDict()
+        self._closed: OrderedDict[tuple[Sender, Any], Request] = OrderedDict()
+        self._cited: set[tuple[str, str, bool]] = set()
+        self._whole_since: int | None = None  # from this frame on, the log lacks nothing
+        self._from_the_start = False
+        self._client_seen = False
+        self._offers_close = False
+        self._read_by_agent: Request | None = None  # the latest request that it has responded to
+
+    def feed(
+        self, t: float | None, sender: Sender, message: Json | str, line: int | None = None
+    ) -> None:
+        """Take one frame. A string stands for a line on the wire that was no message."""
+        method = message.get("method") if isinstance(message, dict) else None
+        if method == "initialize" and sender == "client":
+            self.finish()
+            self._from_the_start = True
+        self.frames += 1
+        self._t, self._line = t, line
+        if not isinstance(message, dict):
+            self._noise(sender, message)
+        elif method == "session/update" and sender == "agent":
+            self._update(message)
+        elif type(method) is str:
+            self._call(sender, method, message)
+        elif "id" in message or "error" in message:
+            self._response(sender, message)
+        else:
+            self._noise(sender, message)
+
+    def gap(self) -> None:
+        """Frames are missing here, so nothing may be concluded from a frame's absence."""
+        self._whole_since = self.frames + 1
+        self._from_the_start = False
+
+    def finish(self) -> None:
+        """The log, or this connection's part of it, ends."""
+        for request in self._open.values():
+            self._give_up(request)
+        for session in self._sessions.values():
+            self._end_headless(session)
+        self._new_connection()
+
+    # Frames
+
+    def _update(self, message: Json) -> None:
+        params = message.get("params")
+        update = object_at(params, "update")
+        session = self._session(params)
+        is_output = update.get("sessionUpdate") in TURN_OUTPUT
+        if turn := session.running[0] if session.running else self._headless(session, is_output):
+            turn.add_update(update)
+            if turn.timeline:
+                turn.timeline.add_frame(self._t, "agent", message)
+        elif is_output and (turn := session.last):
+            self._draw(turn, "agent", message)
+            answer = turn.evidence.answer
+            obeyed = turn.cancel and (turn.cancel_read or (answer and answer.answer == "cancelled"))
+            rule = "ACP-updates-first" if obeyed else "P-agent-updates-first"
+            seen = f"{update['sessionUpdate']} after the turn's answer ({turn.end})"
+            self._report(turn, [Fault(rule, "agent", seen, "content and tool updates before it")])
+
+    def _call(self, sender: Sender, method: str, message: Json) -> None:
+        params, is_request = message.get("params"), message.get("id") is not None
+        self._client_seen |= sender == "client"
+        turn = None
+        if method == "$/cancel_request":
+            self._withdraw(sender, message)
+        elif sender == "agent":
+            if string_at(params, "sessionId") is not None:
+                session = self._session(params)
+                turn = next(iter(session.running), None) or self._headless(session, is_request)
+                turn = turn or session.last
+                self._draw(turn, sender, message)
+        elif method == PROMPT and is_request:
+            turn = self._prompt(self._session(params), message)
+        elif method == "session/cancel" or (method == "session/close" and self._offers_close):
+            self._cancel(self._session(params), method, message)
+        elif method in REOPENING:  # the agent may now replay old turns
+            session = self._session(params)
+            session.last, session.seen_at = None, self.frames
+        if is_request:
+            key = (sender, id_key(message["id"]))
+            if key in self._open:
+                self._give_up(self._open.pop(key))
+            self._open[key] = Request(method, self._here, turn)
+            if len(self._open) > MOST_REMEMBERED:
+                self._give_up(self._open.popitem(last=False)[1])
+                self.gap()
+
+    def _prompt(self, session: Session, message: Json) -> Turn:
+        self._end_headless(session)
+        session.running = [each for each in session.running if self._whole(each.start.frame)]
+        earlier = session.running[-1] if session.running else session.last
+        turn = self._begin(session, prompt_seen=True)
+        self._draw(turn, "client", message)
+        if earlier:
+            earlier.next_prompt = turn.start
+        if earlier and not earlier.end:
+            turn.overlaps = True
+            seen = f"a prompt while the session's last ({earlier.start}) is unanswered"
+            rule = client_rule(earlier.phase, "submit")
+            self._report(turn, [Fault(rule.id, "client", seen, "one prompt at a time")])
+        return turn
+
+    def _cancel(self, session: Session, method: str, message: Json) -> None:
+        faults = []
+        if method == "session/cancel" and (message.get("id") is not None or session.id is None):
+            seen = "a cancel with no sessionId" if session.id is None else "a cancel with an id"
+            allowed = "a notification that names the session"
+            faults.append(Fault("ACP-cancel-notification", "client", seen, allowed))
+        if not session.running:
+            self._draw(session.last, "client", message)
+            self._report(None, faults)
+            session.idle_cancel = None if faults else self._here
+        for turn in session.running:
+            self._draw(turn, "client", message)
+            self._report(turn, faults)
+            turn.stop = turn.stop or self._here
+            if not faults and not turn.cancel:
+                turn.cancel, turn.cancel_method = self._here, method
+            elif not faults and method == "session/cancel" and len(session.running) == 1:
+                rule = client_rule(turn.phase, "trigger", by="user", turn="current")
+                seen = f"another cancel for this turn, after the one at {turn.cancel}"
+                self._report(turn, [Fault(rule.id, "client", seen, "one cancel a turn")])
+
+    def _withdraw(self, sender: Sender, message: Json) -> None:
+        request = self._open.get((sender, id_key(object_at(message, "params").get("requestId"))))
+        if request:
+            request.withdrawn = True
+            self._draw(request.turn, sender, message)
+            if request.method == PROMPT and (turn := request.turn):
+                turn.withdrawal = turn.withdrawal or self._here
+                turn.stop = turn.stop or self._here
+
+    def _response(self, sender: Sender, message: Json) -> None:
+        key: tuple[Sender, Any]
+        key = ("client" if sender == "agent" else "agent", id_key(message.get("id")))
+        request = self._open.pop(key, None) or self._stray(sender, message, self._closed.get(key))
+        if not request:
+            return
+        self._closed[key] = request
+        if len(self._closed) > MOST_REMEMBERED // 10:
+            self._closed.popitem(last=False)
+        turn, result = request.turn, object_at(message, "result")
+        self._draw(turn, sender, message)
+        if sender == "client":
+            self._client_responded(request, message)
+        elif turn:
+            self._answer(turn, message)
+        elif request.method == "initialize" and "protocolVersion" in result:
+            self._require_version(result["protocolVersion"])
+            offers = object_at(result.get("agentCapabilities"), "sessionCapabilities")
+            self._offers_close = offers.get("close") is not None
+        elif string_at(result, "sessionId") is not None:
+            self._session(result).seen_at = self.frames
+        if sender == "agent" and (not self._read_by_agent or self._read_by_agent.at < request.at):
+            self._read_by_agent = request
+
+    def _client_responded(self, request: Request, message: Json) -> None:
+        turn = request.turn
+        if request.method == PERMISSION:
+            faults = requests.permission_answered(request, message, at_agent=self.at_agent)
+            self._report(turn, faults)
+        waited_for = request.method in BLOCKING and not request.withdrawn
+        if turn and turn.cancel and not turn.end and waited_for:
+            turn.cancel_read = (
+                f"the agent was waiting on {request.method}, answered behind the cancel"
+            )
+
+    def _answer(self, turn: Turn, message: Json) -> None:
+        result = object_at(message, "result")
+        if "messageId" in result and "stopReason" not in result and not self._from_the_start:
+            self._require_version(2)
+        turn.end = self._here
+        answer = turn.evidence.answer = decode_answer(message)
+        barrier = self._read_by_agent
+        if turn.cancel and barrier and barrier.at >= turn.cancel:
+            turn.cancel_read = f"the agent had responded to a later request ({barrier.at})"
+        session = self._sessions.get(turn.session)
+        if session and turn in session.running:
+            position = session.running.index(turn)
+            # A refused prompt leaves the earlier turn running. Any other answer overtakes it.
+            del session.running[position if answer.error else 0 : position + 1]
+            session.last, session.seen_at = turn, self.frames
+        self._report(turn, endings.answered(turn, answer, message))
+        self._on_turn(turn)
+
+    def _stray(self, sender: Sender, message: Json, before: Request | None) -> Request | None:
+        """A response that no open request explains. It may answer one from before the log."""
+        id, error = message.get("id"), decode_error(message)
+        if before and self._whole(before.at.frame) and self._client_seen:
+            self._draw(before.turn, sender, message)
+            rule = "ACP-answer" if before.method == PROMPT else "ACP-respond"
+            seen = f"a second response to {before.method} ({before.at})"
+            self._report(before.turn, [Fault(rule, sender, seen, "exactly one")])
+        elif self._from_the_start:
+            if not (id is None and error and error.code in UNREADABLE):
+                seen = f"a response with the id {shown(id)}, which no request has"
+                self._report(None, [Fault("ACP-respond", sender, seen, "one for each request")])
+        elif sender == "agent" and "stopReason" in object_at(message, "result"):
+            turn = self._turn_without_prompt()
+            return Request(PROMPT, turn.start, turn)
+        elif sender == "agent":  # the handshake, in a log of the agent's side alone
+            result = object_at(message, "result")
+            self._require_version(result.get("protocolVersion", PROTOCOL_VERSION))
+        return None
+
+    def _noise(self, sender: Sender, text: Any) -> None:
+        if sender == "agent":
+            seen = f"a line that is no JSON-RPC message: {shown(text)}"
+            self._report(None, [Fault("ACP-stdout", "agent", seen, "logs on stderr")])
+        if isinstance(text, str) and "{" in text:  # it may have been meant as a frame
+            self.gap()
+
+    def _require_version(self, version: Any) -> None:
+        if version != PROTOCOL_VERSION:
+            raise OtherVersion(f"{self._here}: this is ACP v{shown(version)}; only v1 is judged")
+
+    # Sessions and turns
+
+    def _session(self, holder: Any) -> Session:
+        id = string_at(holder, "sessionId")
+        if (session := self._sessions.get(id)) is None:
+            if len(self._sessions) >= MOST_REMEMBERED:
+                oldest = self._sessions.popitem(last=False)[1]
+                self._end_headless(oldest)
+                if oldest.running:
+                    self._sessions[oldest.id] = oldest
+            session = self._sessions[id] = Session(id)
+        return session
+
+    def _begin(self, session: Session, *, prompt_seen: bool) -> Turn:
+        self._turns += 1
+        timeline = Timeline(self._t) if self._timelines else None
+        turn = Turn(self._turns, session.id, self._here, prompt_seen, timeline)
+        if prompt_seen:
+            turn.idle_cancel = session.idle_cancel
+        elif not session.seen_at:  # that cancel was not idle after all
+            turn.stop = turn.cancel = session.idle_cancel
+        session.running.append(turn)
+        session.last, session.idle_cancel, session.seen_at = None, None, self.frames
+        return turn
+
+    def _may_be_running(self, session: Session) -> bool:
+        """Could the session have a turn whose prompt is not in the log?"""
+        known = self._client_seen and session.seen_at and self._whole(session.seen_at)
+        return not (self._from_the_start or known or session.running)
+
+    def _headless(self, session: Session, shows_a_turn: bool) -> Turn | None:
+        if shows_a_turn and self._may_be_running(session):
+            return self._begin(session, prompt_seen=False)
+        return None
+
+    def _turn_without_prompt(self) -> Turn:
+        """An answer names no session. If more than one could be meant, it is given to none."""
+        sessions = self._sessions.values()
+        turns = [turn for each in sessions for turn in each.running if not turn.prompt_seen]
+        if len(turns) == 1:
+            return turns[0]
+        able = [] if turns else [each for each in sessions if self._may_be_running(each)]
+        return self._begin(able[0] if len(able) == 1 else Session(None), prompt_seen=False)
+
+    def _end_headless(self, session: Session) -> None:
+        if session.running and not session.running[0].prompt_seen:
+            turn = session.running[0]
+            self._give_up(Request(PROMPT, turn.start, turn))
+
+    def _give_up(self, request: Request) -> None:
+        """No response to this request is in the log."""
+        turn, lost = request.turn, not self._whole(request.at.frame)
+        if turn and request.method == PROMPT:
+            session = self._sessions.get(turn.session)
+            if session and turn in session.running:
+                session.running.remove(turn)
+            lost = lost or not turn.prompt_seen
+            self._report(turn, endings.unanswered(turn, self._here, frames_lost=lost))
+            self._on_turn(turn)
+        elif request.method == PERMISSION and self._client_seen:
+            faults = requests.permission_unanswered(
+                request, self._here, at_agent=self.at_agent, frames_lost=lost
+            )
+            self._report(turn, faults)
+
+    # Reporting
+
+    @property
+    def _here(self) -> Spot:
+        return Spot(self.frames, self._line, self._t)
+
+    def _whole(self, since_frame: int) -> bool:
+        return self._whole_since is None or self._whole_since <= since_frame
+
+    def _draw(self, turn: Turn | None, sender: Sender, message: Json) -> None:
+        if turn and turn.timeline:
+            turn.timeline.add_frame(self._t, sender, message)
+
+    def _report(self, turn: Turn | None, faults: Iterable[Fault]) -> None:
+        cited = turn.cited if turn else self._cited
+        for rule, side, seen, allowed, certain, at in faults:
+            if (rule, side, certain) not in cited:
+                cited.add((rule, side, certain))
+                spot = at or self._here
+                finding = Finding.of(rule, side, seen, allowed, str(spot), certain=certain)
+                if turn and turn.timeline:
+                    turn.timeline.add_finding(finding)
+                self._on_finding(finding, spot, turn)
+
+
+class Judgement(NamedTuple):
+    turns: list[Turn]
+    findings: list[Finding]
+
+
+def judge(
+    frames: Iterable[tuple[float | None, Sender, Json | str]], *, at_agent: bool = False
+) -> Judgement:
+    """Judge a short exchange in one call. Turns and findings come in the order of their frames."""
+    turns: list[Turn] = []
+    found: list[tuple[int, Finding]] = []
+    one = Judge(turns.append, lambda it, spot, _: found.append((spot.frame, it)), at_agent=at_agent)
+    for frame in frames:
+        one.feed(*frame)
+    one.finish()
+    turns.sort(key=lambda turn: turn.number)
+    return Judgement(turns, [finding for _, finding in sorted(found, key=lambda pair: pair[0])])

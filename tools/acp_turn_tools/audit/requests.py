@@ -1,0 +1,73 @@
+"""Requests that await a response, and the client's duty towards those that ask permission."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from acp_turn.decoding import object_at
+from acp_turn_tools.audit.decisions import client_rule
+from acp_turn_tools.audit.endings import GRACE_S, LONGEST_CROSSING_S, Fault, shown
+from acp_turn_tools.audit.turn import Spot, Turn
+
+PROMPT = "session/prompt"
+PERMISSION = "session/request_permission"
+
+# An agent sends these for the sake of the response, so it waits for that response.
+BLOCKING = frozenset({PERMISSION, "fs/read_text_file", "elicitation/create"})
+
+CANCELLED = 'the outcome "cancelled"'
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    at: Spot
+    turn: Turn | None = None
+    withdrawn: bool = False  # by `$/cancel_request`
+
+
+def id_key(id: Any) -> Any:
+    """An id as a dictionary key, whatever JSON it is. 1 and "1" are different ids."""
+    return id if type(id) in (int, str, float) else (repr(id),)
+
+
+def permission_answered(
+    request: Request, response: dict[str, Any], *, at_agent: bool
+) -> Iterator[Fault]:
+    turn = request.turn
+    outcome = object_at(response.get("result"), "outcome")
+    if not turn or outcome.get("outcome") == "cancelled" or (request.withdrawn and not outcome):
+        return
+    rule = client_rule(turn.phase, "permission_request")
+    if turn.cancel and "answer_permission cancelled" in rule.outputs:
+        said = shown(outcome or response.get("error") or response.get("result"))
+        seen = f"{said} for a permission request ({request.at}), after the cancel ({turn.cancel})"
+        pending = _was_pending(request, turn.cancel, at_agent)
+        yield Fault("ACP-permission-cancelled" if pending else rule.id, "client", seen, CANCELLED)
+
+
+def permission_unanswered(
+    request: Request, last: Spot, *, at_agent: bool, frames_lost: bool
+) -> Iterator[Fault]:
+    """Certain only if the log goes on for long enough to show that the client moved on."""
+    turn = request.turn
+    if not turn or not turn.cancel:
+        return
+    owed_since = max(request.at, turn.cancel)
+    moved_on = turn.next_prompt or (last.since(owed_since) or 0) > GRACE_S
+    pending = _was_pending(request, turn.cancel, at_agent)
+    yield Fault(
+        "ACP-permission-cancelled" if pending else client_rule(turn.phase, "permission_request").id,
+        "client",
+        f"no answer to this permission request up to {last}, despite the cancel ({turn.cancel})",
+        CANCELLED,
+        certain=bool(moved_on) and not frames_lost,
+        at=request.at,
+    )
+
+
+def _was_pending(request: Request, cancel: Spot, at_agent: bool) -> bool:
+    """Had the client the request when it cancelled? At the agent's end, order does not tell."""
+    if at_agent:
+        return (cancel.since(request.at) or 0) > LONGEST_CROSSING_S
+    return request.at.frame < cancel.frame

@@ -1,0 +1,96 @@
+"""One turn, as far as the wire shows it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, get_args
+
+from acp_turn.evidence import Evidence
+from acp_turn_model.stop_reasons import ENDING_FOR_TRIGGER
+from acp_turn_model.vocabulary import Trigger
+from acp_turn_tools.audit.decisions import WirePhase
+from acp_turn_tools.audit.timeline import Timeline
+
+MOST_REMEMBERED = 10_000  # of each: sessions, open requests, answered requests, closed tool calls
+
+
+class Spot(NamedTuple):
+    """Where and when a frame was seen. Frames count from 1."""
+
+    frame: int
+    line: int | None
+    t: float | None
+
+    def __str__(self) -> str:
+        if self.line is None:
+            return f"frame {self.frame}"
+        shares_lines = self.line < self.frame
+        return f"line {self.line}, frame {self.frame}" if shares_lines else f"line {self.line}"
+
+    def since(self, earlier: "Spot | None") -> float | None:
+        if earlier is None or earlier.t is None or self.t is None:
+            return None
+        return round(self.t - earlier.t, 6)
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    number: int
+    session: str | None
+    start: Spot
+    prompt_seen: bool
+    timeline: Timeline | None = None
+    evidence: Evidence = field(default_factory=lambda: Evidence(keep_text=False))
+    end: Spot | None = None  # the answer
+    stop: Spot | None = None  # the client's first attempt to stop the turn, of any kind
+    cancel: Spot | None = None  # the first that binds the agent
+    cancel_method: str = "session/cancel"
+    cancel_read: str | None = None  # why the answer cannot have crossed the cancel
+    withdrawal: Spot | None = None  # `$/cancel_request` for the prompt
+    idle_cancel: Spot | None = None  # a cancel between the last turn and this one
+    overlaps: bool = False  # an earlier prompt was unanswered
+    next_prompt: Spot | None = None
+    cited: set[tuple[str, str, bool]] = field(default_factory=set)
+    _forgotten_tools: int = 0
+    _most_tools: int = MOST_REMEMBERED
+
+    @property
+    def phase(self) -> WirePhase:
+        return "cancel_sent" if self.cancel else "prompting"
+
+    def add_update(self, update: dict[str, Any]) -> None:
+        evidence = self.evidence
+        if evidence.add_update(update) and len(evidence.tools) > self._most_tools:
+            still_open = {id: tool for id, tool in evidence.tools.items() if tool.is_open}
+            self._forgotten_tools += len(evidence.tools) - len(still_open)
+            self._most_tools = 2 * len(still_open) + MOST_REMEMBERED
+            evidence.tools = still_open
+
+    def as_json(self) -> dict[str, Any]:
+        """The outcome. A cancel does not say why it was sent, so it leaves two verdicts open."""
+        answer = self.evidence.answer
+        usage, usage_source = self.evidence.usage
+        verdict, stop_condition = self.evidence.ending(None) if answer else ("unknown", None)
+        possible = [verdict] if answer else []
+        if self.stop:
+            verdict, stop_condition = ENDING_FOR_TRIGGER["user"].verdict, None
+            possible = sorted({self.evidence.ending(each).verdict for each in get_args(Trigger)})
+        error = answer and answer.error
+        return {
+            "turn": self.number,
+            "session": self.session,
+            "place": str(self.start),
+            "verdict": verdict,
+            "possible_verdicts": possible,
+            "stop_condition": stop_condition,
+            "prompt_seen": self.prompt_seen,
+            "cancel_sent": self.stop is not None,
+            "answered": answer is not None,
+            "stop_reason": answer and answer.stop_reason,
+            "cause": answer and answer.cause,
+            "error": error and {"code": error.code, "message": error.message},
+            "usage": usage,
+            "usage_source": usage_source,
+            "tool_call_count": len(self.evidence.tools) + self._forgotten_tools,
+            "pending_tool_call_ids": self.evidence.pending_tool_call_ids,
+            "elapsed_s": self.end.since(self.start) if self.end and self.prompt_seen else None,
+            "cancel_to_answer_s": self.end and self.end.since(self.stop),
+        }
