@@ -16,8 +16,11 @@ FORMATS: dict[str, Format] = {".dot": "dot", ".mmd": "mermaid", ".svg": "svg"}
 
 LONGEST_LABEL = 600
 FONT = "Helvetica"
-INK, GREY, BLUE, RED = "#1f2328", "#6e7781", "#0b5cad", "#c4232c"
+INK, GREY = "#1f2328", "#6e7781"
+BLUE, GREEN, ORANGE, RED = "#0b5cad", "#1a7f37", "#a86400", "#c4232c"
 PALE_GREY, PALE_BLUE, PALE_RED, PALE_YELLOW = "#f3f4f6", "#dcebfb", "#ffe3e1", "#fff8d6"
+
+_STAMP = "<!-- SHA-256 of the DOT source and the SVG above: "
 
 # All but words and harmless punctuation. A colon can start a directive, as in "wrap:".
 _MERMAID_SYNTAX = re.compile(r"[^\w .,()/=+'?!:…-]|:(?! )|(?<=wrap):", re.IGNORECASE)
@@ -33,8 +36,8 @@ class Drawing:
             return svg(self.dot)
         return self.dot if format == "dot" else self.mermaid
 
-    def save(self, path: Path) -> None:
-        text = self.render(format_of(path))
+    def save(self, path: Path, format: Format | None = None) -> None:
+        text = self.render(format or format_of(path))
         with file_errors():
             path.write_text(text, encoding="utf-8", newline="\n")
 
@@ -55,12 +58,16 @@ def svg(dot: str) -> str:
         ) from None
     except graphviz.CalledProcessError as error:
         raise BadInput(f"Graphviz could not draw the diagram: {error.stderr}") from None
-    return picture + svg_stamp(dot)
+    return _stamped(picture, dot)
 
 
-def svg_stamp(dot: str) -> str:
-    """An SVG's last line. It names the source, since the picture varies with Graphviz's version."""
-    return f"<!-- Drawn from the DOT with SHA-256 {sha256(dot.encode()).hexdigest()} -->\n"
+def is_drawn_from(svg: str, dot: str) -> bool:
+    """Judge by the stamp, because each version of Graphviz draws the same DOT differently."""
+    return svg == _stamped(svg.rpartition(_STAMP)[0], dot)
+
+
+def _stamped(picture: str, dot: str) -> str:
+    return f"{picture}{_STAMP}{sha256((dot + picture).encode()).hexdigest()} -->\n"
 
 
 def label_lines(text: str, width: int) -> list[str]:

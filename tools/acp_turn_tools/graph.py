@@ -1,0 +1,124 @@
+"""Boxes and arrows, as DOT and as a Mermaid flowchart."""
+
+from dataclasses import dataclass, field
+from html import escape
+from typing import NamedTuple
+
+import graphviz
+
+from acp_turn_tools import drawing
+from acp_turn_tools.drawing import INK, Drawing, label_lines, mermaid_label
+
+LABEL_WIDTH = 90  # in characters
+
+
+class Line(NamedTuple):
+    text: str
+    colour: str = INK
+
+
+@dataclass
+class Node:
+    heading: str
+    lines: list[Line] = field(default_factory=list)
+    fill: str = drawing.PALE_GREY
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    dest: str
+    lines: list[Line]
+    colour: str = drawing.GREY
+    bold: bool = False
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Graph:
+    title: str
+    legend: list[Line]
+    nodes: dict[str, Node]
+    edges: list[Edge]
+    direction: str = "TB"
+    ranks: tuple[tuple[str, ...], ...] = ()  # each is a row, or a column if the direction is LR
+
+    def draw(self) -> Drawing:
+        return Drawing(dot=self._dot(), mermaid=self._mermaid())
+
+    def _dot(self) -> str:
+        font = {"fontname": drawing.FONT, "fontsize": "12"}
+        graph = graphviz.Digraph(
+            "model",
+            graph_attr={
+                **font,
+                "label": _html(self.legend, heading=self.title, size=18),
+                "labelloc": "t",
+                "labeljust": "l",
+                "rankdir": self.direction,
+                "ranksep": "0.3",
+                "pad": "0.2",
+            },
+            node_attr={**font, "shape": "box", "style": "rounded,filled", "height": "0.3"},
+            edge_attr=font,
+        )
+        for name, node in self.nodes.items():
+            graph.node(name, _html(node.lines, heading=node.heading), fillcolor=node.fill)
+        for rank in self.ranks:
+            with graph.subgraph(graph_attr={"rank": "same"}) as same:
+                for name in rank:
+                    same.node(name)
+        for edge in self.edges:
+            graph.edge(
+                edge.source,
+                edge.dest,
+                _html(edge.lines, on_white=True),
+                color=edge.colour,
+                penwidth="2.5" if edge.bold else None,
+                weight="4" if edge.bold else None,
+                style="dashed" if edge.dashed else None,
+            )
+        source: str = graph.source
+        return source
+
+    def _mermaid(self) -> str:
+        # A prefix keeps a state's name from being read as a keyword.
+        heading = _text([Line(self.title), *self.legend])
+        lines = [f'legend["{heading}"]', "style legend fill:none,stroke:none"]
+        for name, node in self.nodes.items():
+            lines.append(f'n_{name}("{_text([Line(node.heading), *node.lines])}")')
+            lines.append(f"style n_{name} fill:{node.fill},stroke:{INK},color:{INK}")
+        for number, edge in enumerate(self.edges):
+            arrow = "-.->" if edge.dashed else "==>" if edge.bold else "-->"
+            label = f'|"{_text(edge.lines)}"|' if _wrapped(edge.lines) else ""
+            lines.append(f"n_{edge.source} {arrow}{label} n_{edge.dest}")
+            if edge.colour != drawing.GREY:
+                lines.append(f"linkStyle {number} stroke:{edge.colour};")
+        return f"flowchart {self.direction}\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def _wrapped(lines: list[Line]) -> list[Line]:
+    return [Line(part, colour) for text, colour in lines for part in label_lines(text, LABEL_WIDTH)]
+
+
+def _text(lines: list[Line]) -> str:
+    return mermaid_label([line.text for line in _wrapped(lines)])
+
+
+def _html(lines: list[Line], heading: str = "", size: int = 14, on_white: bool = False) -> str:
+    """A label in Graphviz's own markup, which alone can colour one line of several."""
+    cells = [
+        f'<td align="left"><font point-size="{size}"><b>{escape(line.text)}</b></font></td>'
+        for line in _wrapped([Line(heading)])
+    ]
+    cells += [
+        f'<td align="left"><font color="{colour}">{escape(text)}</font></td>'
+        for text, colour in _wrapped(lines)
+    ]
+    rows = "".join(f"<tr>{cell}</tr>" for cell in cells)
+    if not rows:
+        return ""
+    if on_white:  # an edge may pass behind its own label
+        rows = rows.replace("<td ", '<td bgcolor="white" ')
+    margin = 'border="3" color="transparent" cellborder="0" cellspacing="0" cellpadding="1"'
+    return f"<<table {margin}>{rows}</table>>"
