@@ -32,7 +32,7 @@ def read(path: Path, cases: Collection[str]) -> KnownFailures:
     return known
 
 
-def apply(known: KnownFailures, result: CaseResult, *, strict: bool) -> CaseResult:
+def apply(known: KnownFailures, result: CaseResult, broken: set[str]) -> CaseResult:
     """Excuse a listed failure, and turn a listed pass into a failure of the run."""
     if result.name not in known:
         return result
@@ -41,8 +41,6 @@ def apply(known: KnownFailures, result: CaseResult, *, strict: bool) -> CaseResu
         return replace(result, status="unexpected_pass", note=note)
     if result.status != "failed":
         return result
-    levels = ("violation", "warning") if strict else ("violation",)
-    broken = {finding.rule for finding in result.findings if finding.level in levels}
     if (excused := known[result.name]) and broken != excused:
         note = f"It is listed as breaking exactly {', '.join(sorted(excused))}. {result.note}"
         return replace(result, note=note.strip())

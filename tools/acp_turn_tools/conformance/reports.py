@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import click
 
 from acp_turn_tools.conformance.results import FAILING, PASSING, CaseResult, Report, Status
-from acp_turn_tools.terminal import one_line
+from acp_turn_tools.terminal import one_line, printable
 
 COLOURS: dict[Status, str] = {"passed": "green", "failed": "red", "unexpected_pass": "red"}
 
@@ -20,7 +20,7 @@ def case_as_text(case: CaseResult, name_width: int) -> str:
 
 def summary(report: Report) -> str:
     counts = ", ".join(f"{n} {_words(status)}" for status, n in report.counts.items() if n)
-    why = f" {report.inconclusive}" if report.verdict == "inconclusive" else ""
+    why = f" {printable(report.inconclusive)}" if report.verdict == "inconclusive" else ""
     return f"{report.verdict.capitalize()}: {counts}.{why}"
 
 

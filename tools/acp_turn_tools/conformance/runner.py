@@ -21,6 +21,7 @@ import click
 from acp_turn_model.rules import require
 from acp_turn_tools.conformance import known_failures, reports
 from acp_turn_tools.conformance.results import CaseResult, Report
+from acp_turn_tools.findings import Finding
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
 from acp_turn_tools.trace_file import TraceFile
 
@@ -34,15 +35,17 @@ class Runner:
     traces: Path
     as_json: bool
     junit: Path | None
+    fatal: frozenset[str] = frozenset()  # rules whose warnings fail a case even if not strict
     results: dict[str, CaseResult] = field(default_factory=dict)
 
     def add(self, result: CaseResult) -> None:
-        """Take a finished case: excuse it if known, keep its trace if need be, and show it."""
-        if self.strict and result.status == "warned":
+        """Take a finished case: fail it on its findings, keep its trace, excuse it, show it."""
+        broken = {finding.rule for finding in result.findings if self._fails(finding)}
+        if broken:
             result = replace(result, status="failed")
         if result.frames and (result.findings or result.status == "failed"):
             result = replace(result, trace=self._keep_trace(result))
-        result = known_failures.apply(self.known, result, strict=self.strict)
+        result = known_failures.apply(self.known, result, broken)
         self.results[result.name] = replace(result, frames=())
         click.echo(reports.case_as_text(result, max(map(len, self.selected))), err=self.as_json)
 
@@ -53,7 +56,7 @@ class Runner:
             self.add(CaseResult(name, "not_exercised", note="The run ended before it did."))
         cases = tuple(self.results[name] for name in self.selected)
         if unrun:
-            inconclusive = "The run did not finish."
+            inconclusive = inconclusive or "The run did not finish."
         elif all(case.status in ("not_exercised", "skipped") for case in cases):
             inconclusive = inconclusive or "No case was exercised."
         report = Report(self.suite, subject, cases, inconclusive)
@@ -62,6 +65,10 @@ class Runner:
             with file_errors():
                 self.junit.write_bytes(reports.as_junit(report))
         sys.exit(0 if report.verdict == "passed" else 1)
+
+    def _fails(self, finding: Finding) -> bool:
+        warning_fails = self.strict or finding.rule in self.fatal
+        return finding.level == "violation" or (finding.level == "warning" and warning_fails)
 
     def _keep_trace(self, result: CaseResult) -> Path | None:
         try:
