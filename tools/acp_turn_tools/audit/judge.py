@@ -3,39 +3,30 @@
 The judge holds only what is still open, so its memory does not grow with the frames.
 """
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from acp_turn.decoding import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
 from acp_turn_tools.audit import endings, requests
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import Fault, shown
-from acp_turn_tools.audit.requests import BLOCKING, PERMISSION, PROMPT, Request, id_key
+from acp_turn_tools.audit.requests import BLOCKING, PERMISSION, PROMPT, Ledger, Request
+from acp_turn_tools.audit.sessions import Session, Sessions
 from acp_turn_tools.audit.timeline import Timeline
-from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
+from acp_turn_tools.audit.turn import Spot, Turn
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.trace_file import Sender
 
 Json = dict[str, Any]
 
-TURN_OUTPUT = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update")
+CHUNKS = ("agent_message_chunk", "agent_thought_chunk")
+TURN_OUTPUT = (*CHUNKS, "tool_call", "tool_call_update")
 REOPENING = ("session/load", "session/resume")
 UNREADABLE = (-32700, -32600)  # the errors that JSON-RPC sends with a null id
 
 
 class OtherVersion(Exception):
     """The traffic is not ACP v1."""
-
-
-@dataclass(slots=True)
-class Session:
-    id: str | None
-    seen_at: int = 0  # the last frame that showed whether a turn is running
-    running: list[Turn] = field(default_factory=list)  # more than one if prompts overlap
-    last: Turn | None = None  # the turn that was answered last, until the next begins
-    idle_cancel: Spot | None = None
 
 
 class Judge:
@@ -55,6 +46,7 @@ class Judge:
     ) -> None:
         self.at_agent = at_agent
         self.frames = 0
+        self.ledger = Ledger()
         self._on_turn, self._on_finding, self._timelines = on_turn, on_finding, timelines
         self._turns = 0
         self._t: float | None = None
@@ -62,13 +54,9 @@ class Judge:
         self._new_connection()
 
     def _new_connection(self) -> None:
-        self._sessions: OrderedDict[str | None, Session] = OrderedDict()
-        self._open: OrderedDict[tuple[Sender, Any], Request] = OrderedDict()
-        self._closed: OrderedDict[tuple[Sender, Any], Request] = OrderedDict()
+        self.ledger.clear()
+        self._sessions = Sessions()
         self._cited: set[tuple[str, str, bool]] = set()
-        self._whole_since: int | None = None  # from this frame on, the log lacks nothing
-        self._from_the_start = False
-        self._client_seen = False
         self._offers_close = False
         self._read_by_agent: Request | None = None  # the latest request that it has responded to
 
@@ -79,7 +67,7 @@ class Judge:
         method = message.get("method") if isinstance(message, dict) else None
         if method == "initialize" and sender == "client":
             self.finish()
-            self._from_the_start = True
+            self._sessions.from_the_start = True
         self.frames += 1
         self._t, self._line = t, line
         if not isinstance(message, dict):
@@ -88,21 +76,20 @@ class Judge:
             self._update(message)
         elif type(method) is str:
             self._call(sender, method, message)
-        elif "id" in message or "error" in message:
+        elif len(message.keys() & {"jsonrpc", "id", "result", "error"}) > 1:
             self._response(sender, message)
         else:
             self._noise(sender, message)
 
     def gap(self) -> None:
         """Frames are missing here, so nothing may be concluded from a frame's absence."""
-        self._whole_since = self.frames + 1
-        self._from_the_start = False
+        self._sessions.gap_after(self.frames)
 
     def finish(self) -> None:
         """The log, or this connection's part of it, ends."""
-        for request in self._open.values():
+        for request in self.ledger.open.values():
             self._give_up(request)
-        for session in self._sessions.values():
+        for session in self._sessions.by_id.values():
             self._end_headless(session)
         self._new_connection()
 
@@ -111,10 +98,13 @@ class Judge:
     def _update(self, message: Json) -> None:
         params = message.get("params")
         update = object_at(params, "update")
-        session = self._session(params)
-        is_output = update.get("sessionUpdate") in TURN_OUTPUT
+        session = self._sessions.named_in(params)
+        name = update.get("sessionUpdate")
+        is_output = name in TURN_OUTPUT
         if turn := session.running[0] if session.running else self._headless(session, is_output):
             turn.add_update(update)
+            if name in CHUNKS and not turn.cancel:
+                turn.last_chunk = self.frames
             if turn.timeline:
                 turn.timeline.add_frame(self._t, "agent", message)
         elif is_output and (turn := session.last):
@@ -122,40 +112,38 @@ class Judge:
             answer = turn.evidence.answer
             obeyed = turn.cancel and (turn.cancel_read or (answer and answer.answer == "cancelled"))
             rule = "ACP-updates-first" if obeyed else "P-agent-updates-first"
-            seen = f"{update['sessionUpdate']} after the turn's answer ({turn.end})"
+            seen = f"{name} after the turn's answer ({turn.end})"
             self._report(turn, [Fault(rule, "agent", seen, "content and tool updates before it")])
 
     def _call(self, sender: Sender, method: str, message: Json) -> None:
         params, is_request = message.get("params"), message.get("id") is not None
-        self._client_seen |= sender == "client"
+        self._sessions.client_seen |= sender == "client"
         turn = None
         if method == "$/cancel_request":
             self._withdraw(sender, message)
         elif sender == "agent":
             if string_at(params, "sessionId") is not None:
-                session = self._session(params)
+                session = self._sessions.named_in(params)
                 turn = next(iter(session.running), None) or self._headless(session, is_request)
                 turn = turn or session.last
                 self._draw(turn, sender, message)
         elif method == PROMPT and is_request:
-            turn = self._prompt(self._session(params), message)
+            turn = self._prompt(self._sessions.named_in(params), message)
         elif method == "session/cancel" or (method == "session/close" and self._offers_close):
-            self._cancel(self._session(params), method, message)
+            self._cancel(self._sessions.named_in(params), method, message)
         elif method in REOPENING:  # the agent may now replay old turns
-            session = self._session(params)
+            session = self._sessions.named_in(params)
             session.last, session.seen_at = None, self.frames
         if is_request:
-            key = (sender, id_key(message["id"]))
-            if key in self._open:
-                self._give_up(self._open.pop(key))
-            self._open[key] = Request(method, self._here, turn)
-            if len(self._open) > MOST_REMEMBERED:
-                self._give_up(self._open.popitem(last=False)[1])
+            displaced = self.ledger.add(sender, message["id"], Request(method, self._here, turn))
+            if displaced:
+                self._give_up(displaced)
                 self.gap()
 
     def _prompt(self, session: Session, message: Json) -> Turn:
         self._end_headless(session)
-        session.running = [each for each in session.running if self._whole(each.start.frame)]
+        if session.running and not self._sessions.whole_since(session.running[-1].start.frame):
+            session.running.clear()  # their answers may be in the gap
         earlier = session.running[-1] if session.running else session.last
         turn = self._begin(session, prompt_seen=True)
         self._draw(turn, "client", message)
@@ -190,7 +178,7 @@ class Judge:
                 self._report(turn, [Fault(rule.id, "client", seen, "one cancel a turn")])
 
     def _withdraw(self, sender: Sender, message: Json) -> None:
-        request = self._open.get((sender, id_key(object_at(message, "params").get("requestId"))))
+        request = self.ledger.awaited(sender, object_at(message, "params").get("requestId"))
         if request:
             request.withdrawn = True
             self._draw(request.turn, sender, message)
@@ -199,14 +187,13 @@ class Judge:
                 turn.stop = turn.stop or self._here
 
     def _response(self, sender: Sender, message: Json) -> None:
-        key: tuple[Sender, Any]
-        key = ("client" if sender == "agent" else "agent", id_key(message.get("id")))
-        request = self._open.pop(key, None) or self._stray(sender, message, self._closed.get(key))
+        asker: Sender = "client" if sender == "agent" else "agent"
+        id = message.get("id")
+        request = self.ledger.awaited(asker, id)
+        request = request or self._stray(sender, message, self.ledger.answered(asker, id))
         if not request:
             return
-        self._closed[key] = request
-        if len(self._closed) > MOST_REMEMBERED // 10:
-            self._closed.popitem(last=False)
+        self.ledger.settle(asker, id, request)
         turn, result = request.turn, object_at(message, "result")
         self._draw(turn, sender, message)
         if sender == "client":
@@ -218,7 +205,7 @@ class Judge:
             offers = object_at(result.get("agentCapabilities"), "sessionCapabilities")
             self._offers_close = offers.get("close") is not None
         elif string_at(result, "sessionId") is not None:
-            self._session(result).seen_at = self.frames
+            self._sessions.named_in(result).seen_at = self.frames
         if sender == "agent" and (not self._read_by_agent or self._read_by_agent.at < request.at):
             self._read_by_agent = request
 
@@ -228,47 +215,53 @@ class Judge:
             faults = requests.permission_answered(request, message, at_agent=self.at_agent)
             self._report(turn, faults)
         waited_for = request.method in BLOCKING and not request.withdrawn
-        if turn and turn.cancel and not turn.end and waited_for:
+        if (
+            turn
+            and turn.cancel
+            and not turn.end
+            and waited_for
+            and turn.last_chunk < request.at.frame
+        ):
             turn.cancel_read = (
                 f"the agent was waiting on {request.method}, answered behind the cancel"
             )
 
     def _answer(self, turn: Turn, message: Json) -> None:
         result = object_at(message, "result")
-        if "messageId" in result and "stopReason" not in result and not self._from_the_start:
+        if (
+            "messageId" in result
+            and "stopReason" not in result
+            and not self._sessions.from_the_start
+        ):
             self._require_version(2)
         turn.end = self._here
         answer = turn.evidence.answer = decode_answer(message)
         barrier = self._read_by_agent
         if turn.cancel and barrier and barrier.at >= turn.cancel:
             turn.cancel_read = f"the agent had responded to a later request ({barrier.at})"
-        session = self._sessions.get(turn.session)
-        if session and turn in session.running:
-            position = session.running.index(turn)
-            # A refused prompt leaves the earlier turn running. Any other answer overtakes it.
-            del session.running[position if answer.error else 0 : position + 1]
-            session.last, session.seen_at = turn, self.frames
+        self._sessions.end(turn)
         self._report(turn, endings.answered(turn, answer, message))
         self._on_turn(turn)
 
     def _stray(self, sender: Sender, message: Json, before: Request | None) -> Request | None:
         """A response that no open request explains. It may answer one from before the log."""
         id, error = message.get("id"), decode_error(message)
-        if before and self._whole(before.at.frame) and self._client_seen:
+        if before and self._sessions.whole_since(before.at.frame) and self._sessions.client_seen:
             self._draw(before.turn, sender, message)
             rule = "ACP-answer" if before.method == PROMPT else "ACP-respond"
             seen = f"a second response to {before.method} ({before.at})"
             self._report(before.turn, [Fault(rule, sender, seen, "exactly one")])
-        elif self._from_the_start:
+        elif self._sessions.from_the_start:
             if not (id is None and error and error.code in UNREADABLE):
                 seen = f"a response with the id {shown(id)}, which no request has"
                 self._report(None, [Fault("ACP-respond", sender, seen, "one for each request")])
         elif sender == "agent" and "stopReason" in object_at(message, "result"):
-            turn = self._turn_without_prompt()
+            session = self._sessions.owner_of_stray_answer()
+            turn = session.headless or self._begin(session, prompt_seen=False)
             return Request(PROMPT, turn.start, turn)
         elif sender == "agent":  # the handshake, in a log of the agent's side alone
             result = object_at(message, "result")
-            self._require_version(result.get("protocolVersion", PROTOCOL_VERSION))
+            self._require_version(result.get("protocolVersion"))
         return None
 
     def _noise(self, sender: Sender, text: Any) -> None:
@@ -279,69 +272,36 @@ class Judge:
             self.gap()
 
     def _require_version(self, version: Any) -> None:
-        if version != PROTOCOL_VERSION:
-            raise OtherVersion(f"{self._here}: this is ACP v{shown(version)}; only v1 is judged")
+        if type(version) is int and version != PROTOCOL_VERSION:
+            raise OtherVersion(f"{self._here}: this is ACP v{version}; only v1 is judged")
 
     # Sessions and turns
-
-    def _session(self, holder: Any) -> Session:
-        id = string_at(holder, "sessionId")
-        if (session := self._sessions.get(id)) is None:
-            if len(self._sessions) >= MOST_REMEMBERED:
-                oldest = self._sessions.popitem(last=False)[1]
-                self._end_headless(oldest)
-                if oldest.running:
-                    self._sessions[oldest.id] = oldest
-            session = self._sessions[id] = Session(id)
-        return session
 
     def _begin(self, session: Session, *, prompt_seen: bool) -> Turn:
         self._turns += 1
         timeline = Timeline(self._t) if self._timelines else None
         turn = Turn(self._turns, session.id, self._here, prompt_seen, timeline)
-        if prompt_seen:
-            turn.idle_cancel = session.idle_cancel
-        elif not session.seen_at:  # that cancel was not idle after all
-            turn.stop = turn.cancel = session.idle_cancel
-        session.running.append(turn)
-        session.last, session.idle_cancel, session.seen_at = None, None, self.frames
+        session.begin(turn)
         return turn
 
-    def _may_be_running(self, session: Session) -> bool:
-        """Could the session have a turn whose prompt is not in the log?"""
-        known = self._client_seen and session.seen_at and self._whole(session.seen_at)
-        return not (self._from_the_start or known or session.running)
-
     def _headless(self, session: Session, shows_a_turn: bool) -> Turn | None:
-        if shows_a_turn and self._may_be_running(session):
+        if shows_a_turn and self._sessions.may_hide_a_turn(session):
             return self._begin(session, prompt_seen=False)
         return None
 
-    def _turn_without_prompt(self) -> Turn:
-        """An answer names no session. If more than one could be meant, it is given to none."""
-        sessions = self._sessions.values()
-        turns = [turn for each in sessions for turn in each.running if not turn.prompt_seen]
-        if len(turns) == 1:
-            return turns[0]
-        able = [] if turns else [each for each in sessions if self._may_be_running(each)]
-        return self._begin(able[0] if len(able) == 1 else Session(None), prompt_seen=False)
-
     def _end_headless(self, session: Session) -> None:
-        if session.running and not session.running[0].prompt_seen:
-            turn = session.running[0]
+        if turn := session.headless:
             self._give_up(Request(PROMPT, turn.start, turn))
 
     def _give_up(self, request: Request) -> None:
         """No response to this request is in the log."""
-        turn, lost = request.turn, not self._whole(request.at.frame)
+        turn, lost = request.turn, not self._sessions.whole_since(request.at.frame)
         if turn and request.method == PROMPT:
-            session = self._sessions.get(turn.session)
-            if session and turn in session.running:
-                session.running.remove(turn)
+            self._sessions.end(turn)
             lost = lost or not turn.prompt_seen
             self._report(turn, endings.unanswered(turn, self._here, frames_lost=lost))
             self._on_turn(turn)
-        elif request.method == PERMISSION and self._client_seen:
+        elif request.method == PERMISSION and self._sessions.client_seen:
             faults = requests.permission_unanswered(
                 request, self._here, at_agent=self.at_agent, frames_lost=lost
             )
@@ -352,9 +312,6 @@ class Judge:
     @property
     def _here(self) -> Spot:
         return Spot(self.frames, self._line, self._t)
-
-    def _whole(self, since_frame: int) -> bool:
-        return self._whole_since is None or self._whole_since <= since_frame
 
     def _draw(self, turn: Turn | None, sender: Sender, message: Json) -> None:
         if turn and turn.timeline:

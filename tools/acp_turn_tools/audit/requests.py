@@ -1,5 +1,6 @@
 """Requests that await a response, and the client's duty towards those that ask permission."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from acp_turn.decoding import object_at
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import GRACE_S, LONGEST_CROSSING_S, Fault, shown
-from acp_turn_tools.audit.turn import Spot, Turn
+from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
+from acp_turn_tools.trace_file import Sender
 
 PROMPT = "session/prompt"
 PERMISSION = "session/request_permission"
@@ -15,6 +17,7 @@ PERMISSION = "session/request_permission"
 # An agent sends these for the sake of the response, so it waits for that response.
 BLOCKING = frozenset({PERMISSION, "fs/read_text_file", "elicitation/create"})
 
+MOST_ANSWERED = 1000
 CANCELLED = 'the outcome "cancelled"'
 
 
@@ -26,9 +29,39 @@ class Request:
     withdrawn: bool = False  # by `$/cancel_request`
 
 
-def id_key(id: Any) -> Any:
-    """An id as a dictionary key, whatever JSON it is. 1 and "1" are different ids."""
-    return id if type(id) in (int, str, float) else (repr(id),)
+class Ledger:
+    """The open requests, and those answered lately. Each side has its own ids."""
+
+    def __init__(self) -> None:
+        self.open: OrderedDict[Any, Request] = OrderedDict()
+        self._answered: OrderedDict[Any, Request] = OrderedDict()
+
+    def awaited(self, asker: Sender, id: Any) -> Request | None:
+        return self.open.get(_key(asker, id))
+
+    def answered(self, asker: Sender, id: Any) -> Request | None:
+        return self._answered.get(_key(asker, id))
+
+    def add(self, asker: Sender, id: Any, request: Request) -> Request | None:
+        """Returns the open request that had to make way, if there is one."""
+        displaced = self.open.pop(_key(asker, id), None)
+        self.open[_key(asker, id)] = request
+        return self.open.popitem(last=False)[1] if len(self.open) > MOST_REMEMBERED else displaced
+
+    def settle(self, asker: Sender, id: Any, request: Request) -> None:
+        self.open.pop(_key(asker, id), None)
+        self._answered[_key(asker, id)] = request
+        if len(self._answered) > MOST_ANSWERED:
+            self._answered.popitem(last=False)
+
+    def clear(self) -> None:
+        self.open.clear()
+        self._answered.clear()
+
+
+def _key(asker: Sender, id: Any) -> tuple[Sender, Any]:
+    """Any JSON can stand where an id should. 1 and "1" are different ids."""
+    return asker, id if type(id) in (int, str, float) else (repr(id),)
 
 
 def permission_answered(

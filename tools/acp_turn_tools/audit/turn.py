@@ -9,7 +9,7 @@ from acp_turn_model.vocabulary import Trigger
 from acp_turn_tools.audit.decisions import WirePhase
 from acp_turn_tools.audit.timeline import Timeline
 
-MOST_REMEMBERED = 10_000  # of each: sessions, open requests, answered requests, closed tool calls
+MOST_REMEMBERED = 10_000  # of each: sessions, open requests, closed tool calls
 
 
 class Spot(NamedTuple):
@@ -44,6 +44,7 @@ class Turn:
     cancel: Spot | None = None  # the first that binds the agent
     cancel_method: str = "session/cancel"
     cancel_read: str | None = None  # why the answer cannot have crossed the cancel
+    last_chunk: int = 0  # the last frame before the cancel that shows the model at work
     withdrawal: Spot | None = None  # `$/cancel_request` for the prompt
     idle_cancel: Spot | None = None  # a cancel between the last turn and this one
     overlaps: bool = False  # an earlier prompt was unanswered

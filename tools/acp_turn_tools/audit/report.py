@@ -1,0 +1,124 @@
+"""One file's turns and findings, in the order of the log, for a person or a program."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any, TextIO, get_args
+
+from acp_turn_tools.audit.endings import shown
+from acp_turn_tools.audit.judge import Judge
+from acp_turn_tools.audit.logs import Log
+from acp_turn_tools.audit.turn import Spot, Turn
+from acp_turn_tools.findings import Finding, Severity
+from acp_turn_tools.sequence import Sequence
+from acp_turn_tools.terminal import one_line
+
+LEVELS: tuple[Severity, ...] = get_args(Severity)
+
+
+class Report:
+    """Turns end out of order and a log can hold millions, so they wait in a temporary database."""
+
+    def __init__(self, name: str, *, draws: bool = False, turn_to_draw: int | None = None) -> None:
+        self.name = name
+        self.turns = 0
+        self.levels: Counter[Severity] = Counter()
+        self._wanted = turn_to_draw
+        self._drawn: tuple[tuple[int, int], Turn] | None = None
+        self._judge = Judge(self._add_turn, self._add_finding, timelines=draws)
+        self._rows = sqlite3.connect("")
+        self._rows.execute("CREATE TABLE rows (kind, position, json, text)")
+
+    def read(self, file: IO[str], *, at_agent: bool | None = None) -> None:
+        self._log = Log(file)
+        self._log.feed_to(self._judge, at_agent=at_agent)
+
+    def close(self) -> None:
+        self._rows.close()
+
+    def write_json(self, out: TextIO) -> None:
+        head = {
+            "file": self.name,
+            "frames": self._judge.frames,
+            "skipped": self._log.skipped,
+            "first_skipped_line": self._log.first_skipped_line,
+        }
+        out.write(json.dumps(head)[:-1])
+        for kind in ("turns", "findings"):
+            out.write(f', "{kind}": [')
+            for number, row in enumerate(self._in_order(kind)):
+                out.write(f", {row}" if number else row)
+            out.write("]")
+        out.write("}\n")
+
+    def write_text(self, out: TextIO) -> None:
+        out.write(f"{one_line(self.name)}\n")
+        for row in self._in_order("turns"):
+            out.write(f"  {one_line(_describe(json.loads(row)))}\n")
+        for text in self._in_order("findings", "text"):
+            out.write("".join(f"  {line}\n" for line in text.split("\n")))
+        if self._log.skipped:
+            out.write(
+                f"  skipped {_count(self._log.skipped, 'record')}, damaged or from an unknown side;"
+                f" the first is at line {self._log.first_skipped_line}\n"
+            )
+        violations, warnings, unclear = (self.levels[level] for level in LEVELS)
+        out.write(
+            f"  {_count(self._judge.frames, 'frame')}, {_count(self.turns, 'turn')}: "
+            f"{_count(violations, 'violation')}, {_count(warnings, 'warning')}, {unclear} unclear\n"
+        )
+
+    def diagram(self) -> Sequence | None:
+        """The turn that was asked for, else the first of those with the gravest finding."""
+        turn = self._drawn[1] if self._drawn else None
+        return turn.timeline.sequence(_describe(turn.as_json())) if turn and turn.timeline else None
+
+    def _in_order(self, kind: str, column: str = "json") -> Iterator[str]:
+        query = f"SELECT {column} FROM rows WHERE kind = ? ORDER BY position, rowid"
+        return (row for (row,) in self._rows.execute(query, (kind,)))
+
+    def _add_turn(self, turn: Turn) -> None:
+        self.turns += 1
+        self._add("turns", turn.number, turn.as_json())
+        self._consider(turn, len(LEVELS))
+
+    def _add_finding(self, finding: Finding, spot: Spot, turn: Turn | None) -> None:
+        self.levels[finding.level] += 1
+        place = {"turn": turn and turn.number, "frame": spot.frame, "line": spot.line}
+        text = f"turn {turn.number}, {finding}" if turn else str(finding)
+        self._add("findings", spot.frame, finding.as_json() | place, text)
+        if turn:
+            self._consider(turn, LEVELS.index(finding.level))
+
+    def _add(self, kind: str, position: int, data: dict[str, Any], text: str = "") -> None:
+        row = (kind, position, json.dumps(data), text)
+        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", row)
+
+    def _consider(self, turn: Turn, mildness: int) -> None:
+        rank = (mildness, turn.number)
+        if self._wanted in (None, turn.number) and (not self._drawn or rank < self._drawn[0]):
+            self._drawn = (rank, turn)
+
+
+def _describe(turn: dict[str, Any]) -> str:
+    verdict = " or ".join(turn["possible_verdicts"]) or turn["verdict"]
+    if turn["stop_condition"]:
+        verdict += f" ({turn['stop_condition']})"
+    if error := turn["error"]:
+        answer = f"error {error['code']}"
+    else:
+        answer = f"answer {shown(turn['stop_reason'])}" if turn["answered"] else "no answer"
+    if turn["cancel_to_answer_s"] is not None:
+        answer += f" {turn['cancel_to_answer_s']:.3f} s after the cancel"
+    usage = turn["usage"] or {}
+    counts = ", ".join(f"{n} {name.removesuffix('_tokens')}" for name, n in usage.items())
+    parts = [verdict, answer, f"tokens {counts}" if usage else "usage unavailable"]
+    if not turn["prompt_seen"]:
+        parts.append("prompt not in the log")
+    session = f", session {turn['session'][:40]}" if turn["session"] else ""
+    return f"turn {turn['turn']} ({turn['place']}{session}): {'; '.join(parts)}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
