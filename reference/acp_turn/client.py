@@ -41,6 +41,10 @@ class Agent:
         """How many lines of the agent's output were not JSON-RPC."""
         return self._connection.skipped_lines
 
+    async def authenticate(self, method_id: str) -> None:
+        """Authenticate by one of `info["authMethods"]`, within the handshake's deadline."""
+        await self._shake_hands("authenticate", {"methodId": method_id})
+
     async def new_session(
         self,
         cwd: str | os.PathLike[str] = ".",

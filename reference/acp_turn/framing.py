@@ -36,13 +36,13 @@ class LineSplitter:
 
 
 def load_json(line: bytes) -> Any:
-    """The JSON value on a line, or None if there is none."""
+    """The JSON value on a line, or None if there is none. A NaN in it reads as null."""
     try:
-        return from_json(line, cache_strings="keys")
+        return from_json(line, allow_inf_nan=False, cache_strings="keys")
     except ValueError:
         pass
     try:  # The fast parser refuses lone surrogate escapes, which JavaScript agents do send.
-        return json.loads(line.decode("utf-8-sig", "replace"))
+        return json.loads(line.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
     except (ValueError, RecursionError):
         return None
 

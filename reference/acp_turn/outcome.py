@@ -30,9 +30,14 @@ class Usage(_Value):
 
 
 class ToolCall(_Value):
+    """A tool call, as the agent's updates have patched it."""
+
     id: str
+    """Its `toolCallId`."""
     title: str | None
+    """The last title that was sent."""
     kind: str | None
+    """The last kind that was sent, such as `read` or `execute`."""
     status: str
     """The status that the agent reported. The client never rewrites it."""
     display_status: str
@@ -43,14 +48,18 @@ class Error(_Value):
     """The agent's JSON-RPC error or, with no code, why the connection failed."""
 
     code: int | None
+    """The JSON-RPC error code. Null if the connection failed."""
     message: str
+    """The agent's message, or what became of the connection."""
     data: Any = None
+    """The error's `data`, as sent."""
 
 
 class Outcome(_Value):
     """How a turn ended, and what the agent had said by then."""
 
     verdict: Verdict
+    """How the turn ended. Only `completed` is a success."""
     stop_condition: StopCondition | None
     """Why the turn did not complete."""
     trigger: Trigger | None
@@ -60,12 +69,17 @@ class Outcome(_Value):
     cause: str | None
     """The `last_stop_reason` of the agent's snapshot, as sent."""
     error: Error | None
+    """The error that answered the prompt, or the failure of the connection that sealed the turn."""
     usage: Usage | None
+    """The tokens that the turn spent. Null if unavailable."""
     usage_source: UsageSource
+    """Which carrier the usage came from."""
     text: str
     """The agent's message, without its thoughts."""
     tool_calls: tuple[ToolCall, ...]
+    """This turn's tool calls, in the order first seen."""
     pending_tool_call_ids: tuple[str, ...]
+    """The calls to which the agent gave no final status, in the same order."""
     terminal_trajectory_complete: bool
     """The prompt was answered, and no tool call is pending."""
     abandoned_tasks: int
@@ -113,4 +127,4 @@ class Outcome(_Value):
 
     def to_json(self) -> str:
         """One line of ASCII. Unlike `model_dump_json`, it can carry a lone surrogate."""
-        return json.dumps(self.model_dump())
+        return json.dumps(self, default=vars)

@@ -46,6 +46,7 @@ class Turn:
         on_phase: PhaseCallback | None,
     ) -> None:
         self.phase: Phase = "ready"
+        self.trigger: Trigger | None = None
         self.outcome: Outcome | None = None
         self.late = LateEvidence()
         self._session, self._connection = session, session._connection
@@ -55,7 +56,6 @@ class Turn:
             self._connection.background, on_update, on_phase, self._changed.ring
         )
         self._evidence = Evidence()
-        self._trigger: Trigger | None = None
         self._failure: str | None = None
         self._answer_owed = False  # the fence
         self._cancelled_early = False
@@ -86,6 +86,11 @@ class Turn:
         """Stop the turn for the user. If it has yet to be run, its prompt is never sent."""
         self._cancelled_early = self.phase == "ready"
         self._stop("user")
+
+    @property
+    def answered(self) -> bool:
+        """Whether the agent's answer was read before the seal."""
+        return self._evidence.answer is not None
 
     def _submit(self) -> None:  # C-submit
         if self.phase != "ready":
@@ -141,7 +146,7 @@ class Turn:
     def _stop(self, by: Trigger) -> None:
         if self.phase != "prompting":  # C-later-trigger
             return
-        self._trigger = by
+        self.trigger = by
         if self._prompt.state == "queued":  # C-withdraw, C-abort-withdraw
             self._give_up_on_answer()
             return
@@ -174,7 +179,7 @@ class Turn:
         self._callbacks.abandon()
         self.outcome = Outcome.of(  # The three mapping steps take no time.
             self._evidence,
-            self._trigger,
+            self.trigger,
             self._failure,
             abandoned_tasks=self._callbacks.running,
             undelivered_updates=self._callbacks.undelivered,

@@ -1,0 +1,1 @@
+"""`acp-turn run`: real turns against an agent, shown as they happen."""
