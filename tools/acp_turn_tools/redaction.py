@@ -16,11 +16,10 @@ _SECRET = (
     r"|(?:api|access|private|secret|auth|signing|license)[-_ ]?key)"
 )
 _SECRET_NAME = re.compile(
-    rf"(?!.*tokens$){_SECRET}s?(?:[-_]?value)?$|^(?:auth|pass|pwd)$|[-_](?:key|pat|auth)$"
-    r"|(?:access|refresh|auth|api)[-_]?tokens$",
+    rf"(?:{_SECRET}|key|auth|(?:^|[-_])(?:pass|pwd|pat)|env(?:ironment|[-_]?vars)?|header)"
+    r"s?(?:[-_]?value)?$",
     re.IGNORECASE,
 )
-_PAIRS_NAME = re.compile(r"(?:env|environment|env[-_]?vars|headers)$", re.IGNORECASE)
 _AUTH_METHOD = re.compile(r"auth|login|^providers/set", re.IGNORECASE)
 _SETUP_METHODS = ("initialize", "session/new", "session/load", "session/resume", "session/fork")
 
@@ -29,13 +28,13 @@ _IN_TEXT = re.compile(
     r"(://)[^\s/?#\"']+(?=@)"
     r"|([?&](?:key|sig|signature|auth|code)=)[^\s&#\"']+"
     r"|(bearer )[\w.~+/=-]{8,}"
-    rf"|({_SECRET}[\"']?(?:=|: ?(?=[\"']|\S*\d|basic |bearer |token ))[\"']?"
+    rf"|({_SECRET}[\"']?(?:=|: ?(?=[\"']|\S{{0,200}}\d|basic |bearer |token ))[\"']?"
     r"(?:basic |bearer |token )?)[^\s&\"']+"
     rf"|(-{_SECRET} )[^\s\"'-][^\s\"']*",
     re.IGNORECASE,
 )
 _HINTS = ("://", "key", "token", "secret", "pass", "credential", "auth", "cookie", "bearer", "jwt")
-_ORIGIN = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#]*)(.*)", re.DOTALL)
+_ORIGIN = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)([^@]*)", re.DOTALL)
 _WORD = re.compile(r"[\w.~+-]{8,}")
 
 # What a trace is judged by.
@@ -48,21 +47,24 @@ _EVIDENCE = frozenset(
 class Redactor:
     def __init__(self) -> None:
         self._secret_words: set[str] = set()
-        self._open_logins: list[Any] = []
+        self._awaited: dict[tuple[bool, str], bool] = {}  # is it a login, or only set-up?
 
-    def message(self, message: dict[str, Any]) -> dict[str, Any]:
+    def message(self, sender: str, message: dict[str, Any]) -> dict[str, Any]:
         """A copy of a JSON-RPC message that is safe to keep."""
-        method, params = message.get("method"), message.get("params")
-        if isinstance(method, str) and _AUTH_METHOD.search(method) and "params" in message:
-            if "id" in message:
-                self._open_logins.append(message["id"])
-            message = message | {"params": self._blank(params, keep=("methodId",))}
-        elif method in _SETUP_METHODS and isinstance(params, dict) and "_meta" in params:
-            message = message | {"params": params | {"_meta": self._blank(params["_meta"])}}
-        elif method is None and message.get("id") in self._open_logins:
-            self._open_logins.remove(message.get("id"))
-            if "result" in message:
-                message = message | {"result": self._blank(message["result"])}
+        method = message.get("method")
+        asked_by_client = (sender == "client") == (method is not None)
+        id = (asked_by_client, repr(message.get("id")))
+        is_login = isinstance(method, str) and bool(_AUTH_METHOD.search(method))
+        if is_login or method in _SETUP_METHODS:
+            self._awaited[id] = is_login
+        if is_login:
+            message = self._blank_at(message, "params", keep=("methodId",))
+        elif method in _SETUP_METHODS:
+            message = self._blank_at(message, "params", "_meta")
+        elif method is None and id in self._awaited:
+            message = self._blank_at(message, "error", "data")  # it may quote the request
+            if self._awaited.pop(id):
+                message = self._blank_at(message, "result")
         return {name: self._field(name, value) for name, value in message.items()}
 
     def text(self, text: str) -> str:
@@ -96,30 +98,37 @@ class Redactor:
             return [self._field("", each) for each in value]
         return value
 
+    def _blank_at(self, holder: Any, key: str, *deeper: str, keep: tuple[str, ...] = ()) -> Any:
+        if not isinstance(holder, dict) or key not in holder:
+            return holder
+        value = holder[key]
+        return holder | {
+            key: self._blank_at(value, *deeper) if deeper else self._blank(value, keep)
+        }
+
     def _blank(self, value: Any, keep: tuple[str, ...] = (), name: str = "") -> Any:
-        """Keep the shape and the numbers, and of the text only the fields named in `keep`."""
+        """Keep the shape and the numbers, and of the text only the outer fields in `keep`."""
         if isinstance(value, dict):
-            if _holds_secrets(name):
-                keep = ()
+            keep = () if name else keep
             return {key: self._blank(each, keep, key) for key, each in value.items()}
         if isinstance(value, list):
-            return [self._blank(each, keep) for each in value]
+            return [self._blank(each, () if name else keep) for each in value]
         if not isinstance(value, str):
-            is_pin = type(value) is int and _holds_secrets(name)
+            is_pin = type(value) is int and _holds_secrets(name) and "token" not in name.lower()
             return REDACTED if is_pin else value
         if name in keep:
             return self.text(value)
         url = _ORIGIN.fullmatch(value) if name.lower().endswith("url") else None
-        self._remember(value.replace(url[2], " ") if url else value)
+        self._remember(value.replace(url[2], " ") if url and url[2] else value)
         return f"{url[1]}{url[2]}{'/' + REDACTED if url[3] else ''}" if url else REDACTED
 
     def _remember(self, secret: str) -> None:
-        """Agents repeat what they were given, above all in errors. Plain words are no secret."""
-        for word in _WORD.findall(secret):
+        """Agents repeat what they were given, as in errors. Words and paths are no secret."""
+        for word in () if secret.startswith("/") else _WORD.findall(secret):
             if word != "redacted" and not (word.isalpha() and word[1:].islower() and not word[16:]):
                 self._secret_words.add(word.rstrip("."))
 
 
 @lru_cache(maxsize=1024)
 def _holds_secrets(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name[-40:]) or _PAIRS_NAME.search(name[-40:]))
+    return bool(_SECRET_NAME.search(name[-40:]))

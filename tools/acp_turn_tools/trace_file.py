@@ -48,7 +48,7 @@ class TraceFile:
                 return
             t = time.monotonic() - self._started if t is None else t
             start = f'{{"t": {round(t, 6)}, "from": "{sender}", "message": '
-            rest = memoryview(f"{start}{self._safe_json(frame)}}}\n".encode())
+            rest = memoryview(f"{start}{self._safe_json(sender, frame)}}}\n".encode())
             try:
                 while rest:
                     rest = rest[self._file.write(rest) :]
@@ -79,14 +79,14 @@ class TraceFile:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _safe_json(self, frame: dict[str, Any] | bytes) -> str:
+    def _safe_json(self, sender: Sender, frame: dict[str, Any] | bytes) -> str:
         """A line that is no message is kept as a string: its start, up to any JSON in it."""
         text = frame.decode("utf-8-sig", "replace") if isinstance(frame, bytes) else "{"
         if len(frame) <= LONGEST_FRAME:
             with suppress(ValueError, RecursionError):
                 message = json.loads(text) if isinstance(frame, bytes) else frame
                 if isinstance(message, dict):
-                    return json.dumps(self._redactor.message(message))
+                    return json.dumps(self._redactor.message(sender, message))
         start, brace, _ = text[: 10 * LONGEST_NOISE].strip().partition("{")
         return json.dumps(self._redactor.text(start)[:LONGEST_NOISE] + ("{..." if brace else ""))
 

@@ -7,7 +7,6 @@ here, since "send" means one side in a client's log and the other in an agent's.
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -76,15 +75,15 @@ def entries(record: Json, t: float | None, label: str, depth: int = 0) -> Iterat
             yield t, "client" if _is_client(record["from"]) else "agent", message
     elif depth < DEEPEST_WRAPPING:
         for key in layout.others:
-            yield from _inside(record[key], t, label, depth + 1)
+            if type(value := record[key]) is dict and "jsonrpc" in value:
+                yield t, label, value
+            else:
+                yield from _inside(value, t, label, depth + 1)
 
 
 def _inside(value: Any, t: float | None, label: str, depth: int) -> Iterator[Entry]:
     if type(value) is dict:
-        if "jsonrpc" in value:
-            yield t, label, value
-        else:
-            yield from entries(value, t, label, depth)
+        yield from entries(value, t, label, depth)
     elif type(value) is list:
         for each in value:
             if type(each) is dict:
@@ -146,7 +145,7 @@ def _label(text: str | bytes) -> str:
 def seconds(value: Any, in_ms: bool = False) -> float | None:
     """A small whole number with no unit could be seconds or milliseconds: no time."""
     if type(value) is str:
-        return _time_in(value)
+        return (":" in value and _iso_time(value)) or _time_in(value)
     if type(value) not in (int, float) or not 0 <= value < 1e14:
         return None
     if in_ms or value > 1e11:
@@ -154,13 +153,17 @@ def seconds(value: Any, in_ms: bool = False) -> float | None:
     return float(value) if type(value) is float or not 0 < value < 1e9 else None
 
 
+def _iso_time(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+
+
 def _time_in(text: str) -> float | None:
     if ":" in text and (clock := _CLOCK.search(text)):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(clock[0] if clock[1] else f"1970-01-01 {clock[0]}")
-            if moment.tzinfo:
-                return moment.timestamp()
-            return (moment - _EPOCH).total_seconds()
-    elif number := _NUMBER.match(text):
+        return _iso_time(clock[0] if clock[1] else f"1970-01-01 {clock[0]}")
+    if number := _NUMBER.match(text):
         return seconds(float(number[1]), bool(number[2]))
     return None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from acp_turn.decoding import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
+from acp_turn_model.vocabulary import REQUEST_CANCELLED
 from acp_turn_tools.audit import endings, requests
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import Fault, shown
@@ -259,6 +260,11 @@ class Judge:
             session = self._sessions.owner_of_stray_answer()
             turn = session.headless or self._begin(session, prompt_seen=False)
             return Request(PROMPT, turn.start, turn)
+        elif sender == "agent" and error and error.code == REQUEST_CANCELLED:
+            headless = self._sessions.owner_of_stray_answer().headless
+            return (
+                Request(PROMPT, headless.start, headless) if headless and headless.cancel else None
+            )
         elif sender == "agent":  # the handshake, in a log of the agent's side alone
             result = object_at(message, "result")
             self._require_version(result.get("protocolVersion"))

@@ -50,8 +50,8 @@ class Log:
         judge.finish()
 
     def _skip(self, judge: Judge, line: int, message: Json | None) -> None:
-        if message and "method" in message and message["method"] != "$/cancel_request":
-            return  # an extension, which no rule looks at
+        if message and "error" not in message and message.get("method") != "$/cancel_request":
+            return  # an extension, or a result that no rule looks at
         judge.gap()
         self.skipped += 1
         self.first_skipped_line = self.first_skipped_line or line
@@ -68,7 +68,7 @@ def _records(file: IO[str]) -> Iterator[Record]:
             continue
         if record is None:
             yield line, None, "", False, None
-        elif "jsonrpc" in record and len(record) <= 3:
+        elif len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
             yield line, *around, False, record
         elif (sender := record.get("from")) in ("client", "agent") and _is_ours(record):
             t = record.get("t")

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from acp_turn.decoding import object_at
@@ -16,6 +17,7 @@ _CLIENT_METHODS = ("initialize", "authenticate", "logout")
 _SIDES: tuple[Sender, Sender] = ("client", "agent")
 
 
+@lru_cache(maxsize=256)
 def caller(method: str) -> Sender | None:
     """The side that calls this method of ACP. Either may call an extension."""
     if method in _AGENT_METHODS or method.startswith(_AGENT_FAMILIES):
@@ -75,6 +77,9 @@ class Senders:
             self._unplaced.remove(id)
             return None
         askers = self._askers(id) or [side for side in _SIDES if self._ledger.answered(side, id)]
+        theirs = self._ledger.awaited("agent", id) or self._ledger.answered("agent", id)
+        if "error" in response and theirs and theirs.turn and not theirs.turn.prompt_seen:
+            return None  # the prompt, which is not in the log, may have this id too
         if len(askers) < 2:
             return _other(askers[0]) if askers else None
         asked = self._ledger.awaited("client", id)

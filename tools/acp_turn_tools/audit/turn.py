@@ -51,7 +51,7 @@ class Turn:
     next_prompt: Spot | None = None
     cited: set[tuple[str, str, bool]] = field(default_factory=set)
     _forgotten_tools: int = 0
-    _most_tools: int = MOST_REMEMBERED
+    _kept_tools: int = 0
 
     @property
     def phase(self) -> WirePhase:
@@ -59,10 +59,11 @@ class Turn:
 
     def add_update(self, update: dict[str, Any]) -> None:
         evidence = self.evidence
-        if evidence.add_update(update) and len(evidence.tools) > self._most_tools:
-            still_open = {id: tool for id, tool in evidence.tools.items() if tool.is_open}
+        tool = evidence.add_update(update)
+        if tool and len(evidence.tools) > 2 * self._kept_tools + MOST_REMEMBERED:
+            still_open = {id: each for id, each in evidence.tools.items() if each.is_open}
             self._forgotten_tools += len(evidence.tools) - len(still_open)
-            self._most_tools = 2 * len(still_open) + MOST_REMEMBERED
+            self._kept_tools = len(still_open)
             evidence.tools = still_open
 
     def as_json(self) -> dict[str, Any]:
