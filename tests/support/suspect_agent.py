@@ -1,0 +1,219 @@
+"""An in-memory agent with planted faults and adjustable timing. It shares no code with ours."""
+
+import json
+import math
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import count, cycle
+
+import anyio
+from anyio.lowlevel import checkpoint_if_cancelled
+from anyio.streams.stapled import StapledObjectStream
+
+USAGE = {"totalTokens": 3, "inputTokens": 2, "outputTokens": 1}
+OPTIONS = [
+    {"optionId": "always", "name": "Always", "kind": "allow_always"},
+    {"optionId": "yes", "name": "Yes", "kind": "allow_once"},
+    {"optionId": "no", "name": "No", "kind": "reject_once"},
+]
+
+
+@dataclass
+class Suspect:
+    """A turn streams text, opens a tool, asks permission and ends, with even pauses between."""
+
+    fault: str = ""
+    turn_seconds: tuple = (1.5,)  # taken in rotation
+    lag: float = 0  # on the wire, each way
+    handler_delay: float = 0  # from reading a cancel to acting on it, as in an SDK's task
+    stop_seconds: float = 0  # from acting on it to answering
+    asks: bool = True
+    barriers: bool = True
+
+    def __post_init__(self):
+        self.choices = []
+
+    @asynccontextmanager
+    async def open_process(self, argv, cwd, env):
+        async with anyio.create_task_group() as group:
+            with Wire(self.lag) as inward, Wire(self.lag) as outward:
+                group.start_soon(inward.carry)
+                group.start_soon(outward.carry)
+                group.start_soon(Process(self, group, outward).read, inward.receive)
+                yield Pipes(inward, outward.receive)
+                group.cancel_scope.cancel()
+
+
+class Pipes(StapledObjectStream):
+    def with_stderr(self, message):
+        return message
+
+
+class Wire:
+    def __init__(self, lag):
+        self.lag = lag
+        self.entry, self.queue = anyio.create_memory_object_stream(math.inf)
+        self.exit, self.receive = anyio.create_memory_object_stream(math.inf)
+
+    def put(self, line):
+        self.entry.send_nowait((anyio.current_time() + self.lag, line))
+
+    async def send(self, line):
+        self.put(line)
+
+    async def aclose(self):
+        pass
+
+    async def carry(self):
+        async for due, line in self.queue:
+            await anyio.sleep_until(due)
+            if line is None or not self.exit.statistics().open_receive_streams:
+                return self.exit.close()
+            self.exit.send_nowait(line)
+        return None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for stream in self.entry, self.queue, self.exit, self.receive:
+            stream.close()
+
+
+class Process:
+    def __init__(self, suspect, group, wire):
+        self.suspect, self.fault, self.group, self.wire = suspect, suspect.fault, group, wire
+        self.lengths, self.ids = cycle(suspect.turn_seconds), count()
+        self.running, self.waiting, self.tainted, self.open_tools = {}, {}, set(), set()
+        self.cancels = 0
+
+    def send(self, **message):
+        self.wire.put(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def update(self, session, kind, **fields):
+        update = {"sessionUpdate": kind, **fields}
+        self.send(method="session/update", params={"sessionId": session, "update": update})
+
+    def say(self, session, text="text"):
+        self.update(session, "agent_message_chunk", content={"type": "text", "text": text})
+
+    async def read(self, lines):
+        async for line in lines:
+            message = json.loads(line)
+            id, session = message.get("id"), message.get("params", {}).get("sessionId")
+            match message.get("method"):
+                case "initialize":
+                    self.send(id=id, result={"protocolVersion": 1})
+                case "session/new":
+                    self.send(id=id, result={"sessionId": f"s{next(self.ids)}"})
+                case "session/prompt":
+                    await self.prompt(id, session)
+                case "session/cancel" if self.suspect.handler_delay:
+                    self.group.start_soon(self.cancel_later, session)
+                case "session/cancel":
+                    self.cancel(session)
+                case None:
+                    self.suspect.choices.append(message["result"]["outcome"].get("optionId"))
+                    self.waiting.pop(id).set()
+                case _ if self.suspect.barriers:
+                    self.send(id=id, error={"code": -32601, "message": "Method not found"})
+
+    async def prompt(self, id, session):
+        tainted = session in self.tainted
+        self.tainted.discard(session)
+        if self.fault == "sticky cancel" and tainted:
+            self.answer(id, session, "cancelled")
+        elif self.fault == "stale end marker" and tainted:
+            self.answer(id, session, "end_turn")
+        elif self.fault == "always fails" or (self.fault == "stays busy" and tainted):
+            self.send(id=id, error={"code": -32603, "message": "No"})
+        elif not (self.fault == "dead session" and tainted):
+            self.running[session] = id, anyio.CancelScope(), anyio.current_time()
+            if self.fault == "never reads in a turn":
+                await self.work(session, *self.running[session])
+            else:
+                self.group.start_soon(self.work, session, *self.running[session])
+
+    async def work(self, session, id, scope, started):
+        pause = next(self.lengths) / 3
+        with scope:
+            if self.fault == "log on stdout":
+                self.wire.put(b"working...\n")
+            if self.fault == "backlog":  # It has finished, but its output takes a while to drain.
+                del self.running[session]
+                for _ in range(100):
+                    self.say(session, "x" * 20_000)
+                    await anyio.sleep(0.01)
+                return self.answer(id, session, "end_turn")
+            await self.pause(pause)
+            self.say(session)
+            await self.pause(pause)
+            self.update(session, "tool_call", toolCallId="t", title="Tool")
+            self.open_tools.add(session)
+            if self.suspect.asks:
+                answered = self.waiting[request := next(self.ids)] = anyio.Event()
+                params = {"sessionId": session, "toolCall": {"toolCallId": "t"}, "options": OPTIONS}
+                self.send(id=request, method="session/request_permission", params=params)
+                await answered.wait()
+            await self.pause(math.inf if self.fault == "never finishes" else pause)
+            del self.running[session]
+            self.answer(id, session, "end_turn")
+        return None
+
+    async def pause(self, seconds):
+        if seconds:
+            await anyio.sleep(seconds)
+        await checkpoint_if_cancelled()
+
+    async def cancel_later(self, session):
+        await anyio.sleep(self.suspect.handler_delay)
+        self.cancel(session)
+
+    def cancel(self, session):
+        if session not in self.running:
+            if self.fault in ("sticky cancel", "stale end marker"):
+                self.tainted.add(session)
+            if self.fault == "responds to an idle cancel":
+                self.send(id=None, result={})
+            return
+        id, scope, started = self.running[session]
+        early = anyio.current_time() - started < 0.01
+        if self.fault == "deaf" or (self.fault == "misses an early cancel" and early):
+            return
+        del self.running[session]
+        scope.cancel()
+        if self.fault in ("stays busy", "dead session"):
+            self.tainted.add(session)
+        if self.suspect.stop_seconds:
+            self.group.start_soon(self.stop_later, id, session)
+        else:
+            self.stop(id, session)
+
+    async def stop_later(self, id, session):
+        await anyio.sleep(self.suspect.stop_seconds)
+        self.stop(id, session)
+
+    def stop(self, id, session):
+        self.cancels += 1
+        if self.fault == "dies":
+            self.wire.put(None)
+        elif self.fault in ("error", "error -32800"):
+            code = -32603 if self.fault == "error" else -32800
+            self.send(id=id, error={"code": code, "message": "Aborted"})
+        elif self.fault == "end_turn" or (self.fault == "end_turn at times" and self.cancels % 2):
+            self.answer(id, session, "end_turn")
+        elif self.fault != "hangs":
+            self.answer(id, session, "cancelled")
+        if self.fault == "late update":
+            self.say(session)
+        if self.fault == "second answer":
+            self.answer(id, session, "end_turn")
+
+    def answer(self, id, session, reason):
+        if session in self.open_tools and self.fault != "leaves its tool open":
+            self.update(session, "tool_call_update", toolCallId="t", status="failed")
+        self.open_tools.discard(session)
+        usage = {"no usage": None, "zero usage": dict.fromkeys(USAGE, 0)}.get(self.fault, USAGE)
+        if self.fault == "own stop reason" and reason == "end_turn":
+            reason = "error"
+        self.send(id=id, result={"stopReason": reason, "usage": usage})
