@@ -29,7 +29,7 @@ STAY = "stay"
 Word = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 RuleId = Annotated[str, Field(pattern=r"^[CMA]-[A-Za-z0-9-]{1,60}$")]
 Seconds = Annotated[float, Field(ge=0.002, le=86_400)]
-Values = Annotated[list[Word], Field(min_length=2, max_length=16)]
+Values = Annotated[list[Word], Field(min_length=2, max_length=8)]
 
 
 class InvalidDesign(ValueError):

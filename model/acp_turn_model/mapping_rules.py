@@ -42,6 +42,8 @@ def _row(variable: str, value: str, source: str, ending: Ending) -> Rule:
         assign={"verdict": ending.verdict, "stop_condition": ending.stop_condition or "none"},
         outputs=("finish",),
         dest="done",
+        level="must" if value == "error" else "policy",
+        basis="ACP-unknown-error" if value == "error" else None,
         reason=REASONS[value],
     )  # fmt: skip
 

@@ -1,6 +1,6 @@
 """A run of the model in words and as JSON: who did what, and which rule fired."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from acp_turn_model.checker import Counterexample
@@ -32,9 +32,12 @@ def tell(counterexample: Counterexample) -> Iterator[str]:
                 yield f"         {outcome(moment.after)}"
 
 
-def outcome(values: Any) -> str:
-    names = "verdict", "stop_condition", "usage", "tools"
-    return ", ".join(f"{name}: {values[f'client.{name}']}" for name in names)
+def outcome(values: Mapping[str, Any]) -> str:
+    verdict, condition, usage, tools = (
+        values[f"client.{name}"] for name in ("verdict", "stop_condition", "usage", "tools")
+    )
+    ending = verdict if condition == "none" else f"{verdict} ({condition})"
+    return f"outcome: {ending}, usage: {usage}, tools: {tools}"
 
 
 def as_json(counterexample: Counterexample) -> dict[str, Any]:

@@ -23,8 +23,8 @@ FRAME_NAMES = {
     "tools_closed": "a tool update (closed)",
     "spend": "a token_usage update",
     "occupancy": "a usage_update",
-    "answer": "the answer {answer} (with usage; cause: {cause})",
-    "bare_answer": "the answer {answer} (no usage; cause: {cause})",
+    "answer": "the answer {answer}, with usage",
+    "bare_answer": "the answer {answer}, with no usage",
 }
 
 
@@ -62,8 +62,10 @@ class Moment(NamedTuple):
 
 
 def describe(frame: Frame, turn: int) -> str:
-    name = FRAME_NAMES[frame.kind].format(answer=frame.answer, cause=frame.cause)
-    return name if frame.turn == turn else f"{name} of turn {frame.turn}"
+    name = FRAME_NAMES[frame.kind].format(answer=frame.answer)
+    if frame.cause not in ("none", frame.answer):
+        name += f" (cause: {frame.cause})"
+    return name if frame.turn == turn else f"{name} from turn {frame.turn}"
 
 
 def play(design: Design, bounds: Bounds, path: Iterable[str]) -> list[Moment]:

@@ -7,6 +7,7 @@ from acp_turn_model.world.parts import (
     Queue,
     Timers,
     only_if,
+    starts_with,
     step,
     variable,
     without,
@@ -161,21 +162,22 @@ class ClientSide(Wires):
 
     @step("writer", "The writer begins on {frame}.", takes="queue")
     def start_prompt(self) -> None:
-        only_if(self.writer_has_next() and self.queue[0].kind == "prompt")
-        self.writing_prompt = self.queue[0].turn
+        only_if(self.writer_has_next() and starts_with(self.queue, "prompt"))
+        frame = self.queue[0]
         self.queue = self.queue[1:]
+        self.writing_prompt = frame.turn
         self.client.fire("prompt_started")
 
     @step("writer", "The write of the prompt ends: {result}.", result=RESULTS)
     def end_prompt(self, result: str) -> None:
         only_if(self.writing_prompt > 0 and self.can_end(result) and not self.mapping())
-        frame = Frame("prompt", self.writing_prompt)
+        self.end_write(Frame("prompt", self.writing_prompt), result)
         self.writing_prompt = 0
-        self.end_write(frame, result)
 
     @step("writer", "The write of {frame} ends: {result}.", takes="queue", result=RESULTS)
     def write(self, result: str) -> None:
-        only_if(self.writer_has_next() and self.queue[0].kind != "prompt" and self.can_end(result))
+        only_if(self.writer_has_next() and not starts_with(self.queue, "prompt"))
+        only_if(self.can_end(result))
         frame = self.queue[0]
         self.queue = self.queue[1:]
         self.end_write(frame, result)

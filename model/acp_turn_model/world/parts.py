@@ -31,6 +31,10 @@ Queue = tuple[Frame, ...]
 Timers = frozenset[str]
 
 
+def starts_with(queue: Queue, kind: str) -> bool:
+    return len(queue) > 0 and queue[0].kind == kind
+
+
 def without(queue: Queue, frame: Frame) -> Queue:
     return tuple(each for each in queue if each != frame)
 

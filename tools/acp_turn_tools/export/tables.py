@@ -1,0 +1,41 @@
+"""A design's tables as JSON, and the schema of that JSON."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from acp_turn_model.design import Design
+from acp_turn_model.properties import PROPERTIES
+from acp_turn_model.rules import Table
+
+
+class Tables(BaseModel):
+    """The rule tables of an acp-turn design. SPEC.md says how to read a rule."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    version: Literal[1] = 1
+    name: str
+    summary: str
+    durations_ms: dict[Literal["cleanup", "grace", "drain"], int]
+    changed_rules: list[str] = Field(description="The ids that differ from the intended design.")
+    client: Table
+    agent: Table
+    properties: dict[str, str]
+
+
+def tables(design: Design) -> dict[str, Any]:
+    return Tables(
+        name=design.name,
+        summary=design.summary,
+        durations_ms=design.durations._asdict(),
+        changed_rules=design.changed_rules,
+        client=design.client,
+        agent=design.agent,
+        properties=PROPERTIES,
+    ).model_dump(mode="json", fallback=dict, warnings=False)
+
+
+def tables_schema() -> dict[str, Any]:
+    schema = Tables.model_json_schema(mode="serialization")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
