@@ -14,15 +14,30 @@ from acp_turn.pipes import PipeReceiver, PipeSender
 
 
 async def serve_stdio(agent: Agent) -> None:
-    """Serve until stdin ends, or SIGTERM or SIGINT comes. A second signal acts as it usually does.
+    """Serve until stdin or stdout closes, or SIGTERM or SIGINT comes. A second signal kills.
 
     From here on, the process and its children read an empty stdin, and their stdout is stderr.
     """
     with _take_stdio() as (stdin, stdout):
         async with anyio.create_task_group() as group:
             group.start_soon(_stop_on_signal, agent)
-            await agent.serve(PipeReceiver(os.dup(stdin)), PipeSender(os.dup(stdout)))
+            await agent.serve(PipeReceiver(os.dup(stdin)), _Stdout(os.dup(stdout), agent))
             group.cancel_scope.cancel()
+
+
+class _Stdout(PipeSender):
+    """Stops the agent once no answer can arrive, so that it spends no tokens for nobody."""
+
+    def __init__(self, fd: int, agent: Agent) -> None:
+        super().__init__(fd)
+        self._agent = agent
+
+    async def send(self, item: bytes) -> None:
+        try:
+            await super().send(item)
+        except OSError:
+            self._agent.stop()
+            raise
 
 
 async def _stop_on_signal(agent: Agent) -> None:

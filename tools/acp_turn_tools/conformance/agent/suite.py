@@ -62,7 +62,7 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
     if failure:
         return f"No session: {failure}"
     if doubtful:
-        return f"See {', '.join(sorted(doubtful))}."
+        return f"Neither shown right nor shown wrong: {', '.join(sorted(doubtful))}."
     cancels = [case for name, case in runner.results.items() if PROBES[name].cancels_a_turn]
     if cancels and all(case.status == "not_exercised" for case in cancels):
         return "No cancel reached a running turn. Give a --prompt that keeps the agent busy."

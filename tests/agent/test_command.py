@@ -1,0 +1,109 @@
+"""`acp-turn test-agent`, on real processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+from support.peers import ts_example_agent
+
+TOOLS = [sys.executable, "-m", "acp_turn_tools"]
+
+# It wants a login, and writes down where it was started.
+GUARDED = """
+import json, os, sys
+signed_in = False
+for line in sys.stdin:
+    request = json.loads(line)
+    response = {"result": {"protocolVersion": 1, "authMethods": [{"id": "key", "name": "Key"}]}}
+    if request["method"] == "authenticate":
+        signed_in = request["params"] == {"methodId": "key"}
+    elif request["method"] == "session/new" and not signed_in:
+        response = {"error": {"code": -32000, "message": "Sign in"}}
+    elif request["method"] == "session/new":
+        cwd = request["params"]["cwd"]
+        seen = {"cwd": cwd, "same": os.path.samefile(cwd, "."), "files": os.listdir()}
+        response = {"result": {"sessionId": "s"}}
+    elif request["method"] == "session/prompt":
+        with open(os.path.dirname(__file__) + "/seen.json", "w") as file:
+            json.dump({**seen, "prompt": request["params"]["prompt"][0]["text"]}, file)
+        response = {"result": {"stopReason": "end_turn"}}
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **response}), flush=True)
+"""
+
+
+@pytest.fixture
+def probe(acp_turn, tmp_path):
+    return lambda *arguments: acp_turn("test-agent", *arguments, cwd=tmp_path)
+
+
+def test_our_agent_passes_with_no_finding(probe, tmp_path):
+    cases = "--case", "cancel-behind-prompt", "--case", "cancel-in-*", "--case", "plain-turn"
+    agent = *TOOLS, "agent", "--scenario", "permission"
+    result = probe("--strict", *cases, "--case", "*-idle", "--", *agent)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 5 passed.")
+    agent = *TOOLS, "agent"
+    result = probe("--strict", "--case", "*-stream", "--case", "*-twice", "--", *agent)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 2 passed.")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_it_finds_the_typescript_examples_end_turn(probe, need, tmp_path):
+    options = "--case", "cancel-in-*", "--json", "--junit", "junit.xml"
+    result = probe(*options, "--", *ts_example_agent(need))
+    in_tool, in_permission = json.loads(result.stdout)["cases"]
+    assert (result.returncode, in_tool["status"], in_permission["status"]) == (
+        1,
+        "warned",
+        "failed",
+    )
+    finding = in_permission["findings"][0]
+    assert (finding["rule"], finding["level"]) == ("ACP-cancelled", "violation")
+    lines = (tmp_path / in_permission["trace"]).read_text().splitlines()
+    cited = json.loads(lines[int(finding["place"].removeprefix("line ")) - 1])
+    assert cited["message"]["result"] == {"stopReason": "end_turn"}
+    assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")) == 1
+
+
+def test_it_authenticates_and_runs_in_a_scratch_directory(probe, tmp_path):
+    (tmp_path / "guarded.py").write_text(GUARDED)
+    agent = "--case", "plain-turn", "--", sys.executable, "guarded.py"
+    refused = probe(*agent)
+    assert refused.returncode == 1
+    assert "wants authentication" in refused.stdout
+    assert "Its methods: key" in refused.stdout
+
+    assert probe("--auth", "key", "--prompt", "Count.", *agent).returncode == 0
+    seen = json.loads((tmp_path / "seen.json").read_text())
+    assert not os.path.exists(seen.pop("cwd"))  # noqa: PTH110
+    assert seen == {"same": True, "files": [], "prompt": "Count."}
+
+
+def test_an_agent_that_does_not_start_is_explained(probe):
+    missing = probe("--", "no-such-agent")
+    assert missing.returncode == 2
+    assert "cannot start the agent: no-such-agent" in missing.stderr
+
+    crashed = probe("--", "sh", "-c", r"printf 'no \033[2Jconfig' >&2; exit 3")
+    assert crashed.returncode == 1
+    assert "exited with status 3" in crashed.stdout
+    assert r"no \x1b[2Jconfig" in crashed.stdout
+
+
+def test_an_interrupted_run_does_not_pass_and_leaves_no_process(tmp_path):
+    pid_file = tmp_path / "pid"
+    agent = "sh", "-c", f"echo $$ > {pid_file}.new; mv {pid_file}.new {pid_file}; exec sleep 600"
+    command = [*TOOLS, "test-agent", "--jobs", "1", "--", *agent]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as run:
+        while not pid_file.exists():
+            time.sleep(0.02)
+        run.send_signal(signal.SIGINT)
+        assert "The run did not finish" in run.communicate()[0]
+    assert run.returncode == 1
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid_file.read_text()), 0)
