@@ -10,6 +10,7 @@ from acp_turn_tools import drawing
 from acp_turn_tools.drawing import INK, Drawing, label_lines, mermaid_label
 
 LABEL_WIDTH = 90  # in characters
+NO_REWRAPPING = '%%{init: {"flowchart": {"wrappingWidth": 700}}}%%'  # Mermaid would split ids
 
 
 class Line(NamedTuple):
@@ -42,6 +43,7 @@ class Graph:
     edges: list[Edge]
     direction: str = "TB"
     ranks: tuple[tuple[str, ...], ...] = ()  # each is a row, or a column if the direction is LR
+    mermaid_direction: str | None = None  # if Mermaid, which has no ranks, needs another
 
     def draw(self) -> Drawing:
         return Drawing(dot=self._dot(), mermaid=self._mermaid())
@@ -82,19 +84,21 @@ class Graph:
         return source
 
     def _mermaid(self) -> str:
-        # A prefix keeps a state's name from being read as a keyword.
-        heading = _text([Line(self.title), *self.legend])
-        lines = [f'legend["{heading}"]', "style legend fill:none,stroke:none"]
-        for name, node in self.nodes.items():
-            lines.append(f'n_{name}("{_text([Line(node.heading), *node.lines])}")')
+        lines = [
+            f'legend["{_headed(self.title, self.legend)}"]',
+            "style legend fill:none,stroke:none",
+        ]
+        for name, node in self.nodes.items():  # The prefix keeps a name from being a keyword.
+            lines.append(f'n_{name}("{_headed(node.heading, node.lines)}")')
             lines.append(f"style n_{name} fill:{node.fill},stroke:{INK},color:{INK}")
         for number, edge in enumerate(self.edges):
             arrow = "-.->" if edge.dashed else "==>" if edge.bold else "-->"
             label = f'|"{_text(edge.lines)}"|' if _wrapped(edge.lines) else ""
             lines.append(f"n_{edge.source} {arrow}{label} n_{edge.dest}")
             if edge.colour != drawing.GREY:
-                lines.append(f"linkStyle {number} stroke:{edge.colour};")
-        return f"flowchart {self.direction}\n" + "".join(f"  {line}\n" for line in lines)
+                lines.append(f"linkStyle {number} stroke:{edge.colour}")
+        direction = self.mermaid_direction or self.direction
+        return f"{NO_REWRAPPING}\nflowchart {direction}\n" + "".join(f"  {x}\n" for x in lines)
 
 
 def _wrapped(lines: list[Line]) -> list[Line]:
@@ -103,6 +107,10 @@ def _wrapped(lines: list[Line]) -> list[Line]:
 
 def _text(lines: list[Line]) -> str:
     return mermaid_label([line.text for line in _wrapped(lines)])
+
+
+def _headed(heading: str, lines: list[Line]) -> str:
+    return f"<b>{_text([Line(heading)])}</b>" + (f"<br/>{_text(lines)}" if lines else "")
 
 
 def _html(lines: list[Line], heading: str = "", size: int = 14, on_white: bool = False) -> str:

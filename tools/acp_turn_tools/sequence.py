@@ -8,7 +8,7 @@ import graphviz
 from acp_turn_tools import drawing
 from acp_turn_tools.drawing import Drawing, dot_label, label_lines, mermaid_label
 
-TITLE_WIDTH, MESSAGE_WIDTH, NOTE_WIDTH, ACTOR_WIDTH = 72, 44, 40, 24  # in characters
+TITLE_WIDTH, MESSAGE_WIDTH, NOTE_WIDTH, ACTOR_WIDTH = 72, 44, 50, 24  # in characters
 COLUMN, LINE, GAP = 290, 14, 12  # in points
 
 
@@ -45,9 +45,13 @@ def save(sequence: Sequence, path: Path) -> None:
 
 def to_mermaid(sequence: Sequence) -> str:
     ids = {actor: f"a{number}" for number, actor in enumerate(sequence.actors)}
-    lines = [f"title {mermaid_label([' '.join(label_lines(sequence.title, TITLE_WIDTH))])}"]
-    for actor, id in ids.items():
-        lines.append(f"participant {id} as {mermaid_label(label_lines(actor, ACTOR_WIDTH))}")
+    lines = [
+        f"participant {id} as {mermaid_label(label_lines(actor, ACTOR_WIDTH))}"
+        for actor, id in ids.items()
+    ]
+    # A note across the page, because Mermaid cuts off a title that is wider than the diagram.
+    title = mermaid_label(label_lines(sequence.title, MESSAGE_WIDTH))
+    lines.append(f"Note over a0,a{len(ids) - 1}: {title}")
     for step in sequence.steps:
         text = mermaid_label(_lines(step))
         if isinstance(step, Message):

@@ -32,21 +32,23 @@ def overview(design: Design) -> Graph:
     """The client, with only the events that change its state."""
     nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _events, stays=False)
     legend = [
-        Line("The usual path: the agent answers in time", BLUE),
-        Line("A deadline passes, or the user cancels", ORANGE),
+        Line("Blue: the usual path, when the agent answers in time", BLUE),
+        Line("Orange: a deadline passes, or the user cancels", ORANGE),
     ]
     ranks = (("ready", "prompting"), MAPPING)
-    return _graph("How a client ends a turn", design, legend, nodes, edges, "LR", ranks)
+    return Graph(
+        "How a client ends a turn", legend + _notes(design), nodes, edges, "LR", ranks, "TB"
+    )
 
 
 def client(design: Design) -> Graph:
     nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _ids, stays=True)
-    return _graph("Every rule of the client", design, _RULE_LEGEND, nodes, edges)
+    return Graph("Every rule of the client", _RULE_LEGEND + _notes(design), nodes, edges)
 
 
 def agent(design: Design) -> Graph:
     nodes, edges = _machine(design.agent, AGENT, (FINISHED, CANCELLED), _ids, stays=True)
-    return _graph("Every rule of the agent", design, _RULE_LEGEND, nodes, edges, "LR")
+    return Graph("Every rule of the agent", _RULE_LEGEND + _notes(design), nodes, edges, "LR")
 
 
 def mapping(design: Design) -> Graph:
@@ -57,10 +59,10 @@ def mapping(design: Design) -> Graph:
     steps = {state: f"step {n}" for n, state in enumerate(_mapping_order(design.client), 1)}
     nodes = dict(reversed(nodes.items()))  # Graphviz fills a column from the bottom
     edges = []
-    for (source, dest), group in _by_ends(arcs).items():
+    for group in _bundles(arcs):
         state = group[0].rule.source[0]
         lines = [Line(steps.get(state, "")), *_changes(group)]
-        edges.append(_edge(source, dest, group, lines, _STEP_COLOURS.get(state, GREY)))
+        edges.append(_edge(group, lines, _STEP_COLOURS.get(state, GREY)))
     legend = [
         Line("The agent answers by its cause. The client's first match gives the stop condition:")
     ]
@@ -70,7 +72,7 @@ def mapping(design: Design) -> Graph:
         for kinds in (("cause", "trigger"), "answer", "ending")
     )
     title = "From cause to stop reason to stop condition (verdict)"
-    return _graph(title, design, legend, nodes, edges, "LR", ranks)
+    return Graph(title, legend + _notes(design), nodes, edges, "LR", ranks)
 
 
 DIAGRAMS: dict[str, Callable[[Design], Graph]] = {
@@ -81,33 +83,24 @@ DIAGRAMS: dict[str, Callable[[Design], Graph]] = {
 }
 
 _RULE_LEGEND = [
-    Line("Each line is event: rules. Those inside a state stay in it."),
-    Line("The usual path", BLUE),
-    Line("The path of a cancel", ORANGE),
+    Line("Rules are listed by their event. A rule inside a state stays in that state."),
+    Line("Blue: the usual path", BLUE),
+    Line("Orange: the path of a cancel", ORANGE),
 ]
 _STEP_COLOURS = dict(zip(MAPPING, (ORANGE, BLUE, GREEN), strict=True))
 _HEADINGS = {"any": "any cause, with a cancel"}
 
 
-def _graph(
-    title: str,
-    design: Design,
-    legend: list[Line],
-    nodes: dict[str, Node],
-    edges: list[Edge],
-    direction: str = "TB",
-    ranks: tuple[tuple[str, ...], ...] = (),
-) -> Graph:
-    if design is not INTENDED:
-        legend = [*legend, Line(f"Marked: what the design {design.name} changes", RED)]
-        legend += [
-            Line(f"{timer}: {new / 1000:g} s, not {old / 1000:g} s", RED)
-            for timer, new, old in zip(
-                Durations._fields, design.durations, INTENDED.durations, strict=True
-            )
-            if new != old
-        ]
-    return Graph(title, legend, nodes, edges, direction, ranks)
+def _notes(design: Design) -> list[Line]:
+    """What the legend says of a design."""
+    if design is INTENDED:
+        return []
+    durations = zip(Durations._fields, design.durations, INTENDED.durations, strict=True)
+    return [Line(f"Red: what the design {design.name} changes", RED)] + [
+        Line(f"{timer}: {new / 1000:g} s, not {old / 1000:g} s", RED)
+        for timer, new, old in durations
+        if new != old
+    ]
 
 
 def _machine(
@@ -122,21 +115,20 @@ def _machine(
     colours = dict.fromkeys(pairwise(cancel), ORANGE) | dict.fromkeys(pairwise(usual), BLUE)
     nodes = {s: Node(s, fill=PALE_BLUE if s in usual else PALE_GREY) for s in table.states}
     edges = []
-    for (source, dest), arcs in _by_ends(_marked(_arcs(table), _arcs(intended))).items():
+    for arcs in _bundles(_marked(_arcs(table), _arcs(intended))):
+        source, dest = arcs[0].source, arcs[0].dest
         if source == dest:
-            nodes[source].lines = describe([arc for arc in arcs if stays or arc.mark])
+            nodes[source].lines += describe([arc for arc in arcs if stays or arc.mark])
         else:
             colour = colours.get((source, dest), GREY)
-            edges.append(_edge(source, dest, arcs, describe(arcs), colour, bold=colour != GREY))
+            edges.append(_edge(arcs, describe(arcs), colour, bold=colour != GREY))
     return nodes, edges
 
 
-def _edge(
-    source: str, dest: str, arcs: list[Arc], lines: list[Line], colour: str, bold: bool = False
-) -> Edge:
-    if any(arc.mark for arc in arcs):
-        gone = all(arc.mark == "removed" for arc in arcs)
-        return Edge(source, dest, lines, RED, bold=not gone, dashed=gone)
+def _edge(arcs: list[Arc], lines: list[Line], colour: str, bold: bool = False) -> Edge:
+    source, dest, _, mark = arcs[0]
+    if mark:
+        return Edge(source, dest, lines, RED, bold=mark != "removed", dashed=mark == "removed")
     lines = [Line(line.text, INK if colour == GREY else colour) for line in lines]
     return Edge(source, dest, lines, colour, bold=bold)
 
@@ -159,11 +151,12 @@ def _marked(arcs: list[Arc], intended: list[Arc]) -> list[Arc]:
     ]
 
 
-def _by_ends(arcs: list[Arc]) -> dict[tuple[str, str], list[Arc]]:
+def _bundles(arcs: list[Arc]) -> list[list[Arc]]:
+    """Arcs with the same ends and the same mark are drawn as one."""
     groups = defaultdict(list)
     for arc in arcs:
-        groups[arc.source, arc.dest].append(arc)
-    return groups
+        groups[arc.source, arc.dest, arc.mark].append(arc)
+    return list(groups.values())
 
 
 def _ids(arcs: list[Arc]) -> list[Line]:

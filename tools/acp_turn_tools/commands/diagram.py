@@ -59,7 +59,7 @@ def _draw(name: str | None, design: Design) -> Drawing:
     changed = [side for side in ("client", "agent") if _changes(design, side)]
     name = name or ("agent" if changed == ["agent"] else "overview")
     unseen = "client" if name == "agent" else "agent"
-    if unseen in changed:
+    if unseen in changed and name != "mapping":
         click.echo(f"The design changes the {unseen}: see `diagram {unseen}` too.", err=True)
     return DIAGRAMS[name](design).draw()
 

@@ -1,5 +1,7 @@
 """Everything in diagrams/."""
 
+from functools import cache
+
 from acp_turn_model.checker import MAX_STATES, Counterexample, check
 from acp_turn_model.design import INTENDED, Design
 from acp_turn_model.design_file import rejected_designs
@@ -52,20 +54,25 @@ def files() -> dict[str, str]:
         (story.name, story.title, add(f"endings/{story.name}", draw(story_sequence(story))))
         for story in STORIES
     ]
-    counterexamples = [
+    rejected = [
         (
-            f"[{design.name}](../SPEC.md#{design.name})",
-            design.summary,
-            add(f"rejected/{design.name}", draw(counterexample_sequence(refute(design)))),
+            f"[{name}](../SPEC.md#{name})",
+            each.design.summary,
+            add(f"rejected/{name}", draw(counterexample_sequence(each))),
         )
-        for design in rejected_designs()
+        for name, each in counterexamples().items()
     ]
     found["diagrams/README.md"] = INDEX.format(
         states=table(("Name", "Shows", "Files"), states),
         endings=table(("Name", "Shows", "Files"), endings),
-        counterexamples=table(("Design", "What it does", "Files"), counterexamples),
+        counterexamples=table(("Design", "What it does", "Files"), rejected),
     )
     return found
+
+
+@cache
+def counterexamples() -> dict[str, Counterexample]:
+    return {design.name: refute(design) for design in rejected_designs()}
 
 
 def refute(design: Design) -> Counterexample:

@@ -17,6 +17,7 @@ from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.register import REGISTER
 from acp_turn_model.rules import LEVEL_NAMES, Names, Rule, Situation, Table
 from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
+from acp_turn_tools.generated.gallery import counterexamples
 from acp_turn_tools.generated.markdown import cite, code, define, lines, table
 from acp_turn_tools.terminal import BadInput
 
@@ -72,7 +73,7 @@ def regions() -> dict[str, str]:
         "outcome": _outcome(),
         "caps": _caps(),
         "properties": _properties(designs),
-        "rejected": _rejected(designs),
+        "rejected": _rejected(),
     }
 
 
@@ -246,14 +247,13 @@ def _properties(designs: list[Design]) -> str:
     return table(("Property", "Statement", "Broken by"), rows)
 
 
-def _rejected(designs: list[Design]) -> str:
+def _rejected() -> str:
     rows = (
         (
-            lines(define(each.name), f"[counterexample](diagrams/rejected/{each.name}.svg)"),
-            each.summary,
-            cite(*_departures(each)),
-            cite(each.breaks or ""),
+            lines(define(name), f"[diagram](diagrams/rejected/{name}.svg)"),
+            lines(each.design.summary, f"*Departs from:* {cite(*_departures(each.design))}"),
+            lines(f"After {len(each.path)} steps, it breaks {cite(each.property)}.", each.how()),
         )
-        for each in designs
+        for name, each in counterexamples().items()
     )
-    return table(("Design", "What it does", "Departs from", "Breaks"), rows)
+    return table(("Design", "What it does", "Counterexample"), rows)
