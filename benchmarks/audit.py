@@ -15,7 +15,7 @@ from itertools import count, islice
 from pathlib import Path
 
 ACP_TURN = [sys.executable, "-m", "acp_turn_tools"]
-SESSIONS, UPDATES_A_TURN, RUNS = 4, 200, 3
+SESSIONS, RUNS = 4, 3
 
 
 def update(session, number):
@@ -29,14 +29,14 @@ def update(session, number):
     return {"method": "session/update", "params": {"sessionId": f"s{session}", "update": body}}
 
 
-def traffic():
+def traffic(updates):
     """Turns of four interleaved sessions, in which a tenth of the updates are for tools."""
     usage = {"totalTokens": 30, "inputTokens": 20, "outputTokens": 10}
     for first_id in count(0, SESSIONS):
         for session in range(SESSIONS):
             params = {"sessionId": f"s{session}", "prompt": [{"type": "text", "text": "Go on."}]}
             yield "client", {"id": first_id + session, "method": "session/prompt", "params": params}
-        for number in range(UPDATES_A_TURN):
+        for number in range(updates):
             yield from (("agent", update(session, number)) for session in range(SESSIONS))
         for session in range(SESSIONS):
             result = {"stopReason": "end_turn", "usage": usage}
@@ -66,10 +66,10 @@ FORMS = {
 }
 
 
-def write_log(path, form, frames):
+def write_log(path, form, updates, frames):
     opening, between, closing = ("[\n", ",\n", "\n]") if form == "zed" else ("", "\n", "\n")
     with path.open("w") as file:
-        for number, (sender, message) in enumerate(islice(traffic(), frames)):
+        for number, (sender, message) in enumerate(islice(traffic(updates), frames)):
             record = FORMS[form](number / 1000, sender == "client", {"jsonrpc": "2.0"} | message)
             file.write((between if number else opening) + record)
         file.write(closing)
@@ -104,15 +104,18 @@ def echo_times(command, rounds=2000):
 
 def main(frames, scratch):
     print(f"audit, {frames:,} frames, best of {RUNS}, start-up included\n")
-    print("| Form | Frames/s | Frames/s of CPU | Peak MiB | Peak MiB at a tenth of the frames |")
-    print("|---|--:|--:|--:|--:|")
+    print(
+        "| Form | Updates a turn | Frames/s | Frames/s of CPU | Peak MiB | Same, a tenth as long |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     log = scratch / "log"
-    for form in FORMS:
-        write_log(log, form, frames // 10)
+    for form, updates in [*((form, 200) for form in FORMS), ("trace", 8)]:
+        write_log(log, form, updates, frames // 10)
         small = audit(log, frames // 10)[-1]
-        write_log(log, form, frames)
+        write_log(log, form, updates, frames)
         wall, cpu, peak = map(min, zip(*(audit(log, frames) for _ in range(RUNS)), strict=True))
-        print(f"| {form} | {frames / wall:,.0f} | {frames / cpu:,.0f} | {peak:.0f} | {small:.0f} |")
+        figures = (updates, frames / wall, frames / cpu, peak, small)
+        print(f"| {form} |", *(f"{figure:,.0f} |" for figure in figures))
 
     print(f"\nrecord, with `cat` for an agent, best of {RUNS}\n")
     print("| | Start to first echo, ms | Median round trip, ms |\n|---|--:|--:|")

@@ -73,6 +73,13 @@ def test_a_damaged_line_is_reported_and_blames_nobody(form):
             assert {each["level"] for each in report["findings"]} <= {"unclear"}
 
 
+def test_a_wrapper_that_lost_its_message_is_reported():
+    log = saved(GOOD, "acpdbg").splitlines()
+    log[2] = json.dumps({"direction": "sent", "frame": "(elided)"})
+    report = audited("\n".join(log))
+    assert (report["first_skipped_line"], found(report)) == (3, [])
+
+
 def test_a_bom_crlf_blank_lines_and_a_title_change_nothing(acp_turn, log):
     files = []
     for form in FORMS:
@@ -147,9 +154,12 @@ def test_no_value_in_any_field_crashes_the_audit(data, form):
         while isinstance(holder[key], dict) and holder[key] and data.draw(st.integers(0, 3)):
             holder, key = holder[key], data.draw(st.sampled_from([*holder[key]]))
         holder[key] = data.draw(JSON)
-    with closing(Report("log", draws=True)) as report, suppress(Unreadable, OtherVersion):
+    with (
+        closing(Report("log", as_json=False, draws=True)) as report,
+        suppress(Unreadable, OtherVersion),
+    ):
         report.read(io.StringIO("\n".join(map(json.dumps, records))))
-        report.write_text(io.StringIO())
+        report.write(io.StringIO())
         assert report.diagram() or not report.turns
 
 
@@ -168,7 +178,10 @@ def test_memory_does_not_grow_with_the_frames(story, form, log, monkeypatch):
         monkeypatch.setattr(module, "MOST_REMEMBERED", 100)
 
     def peak(size):
-        with log(saved(story(size), form)).open() as file, closing(Report("log")) as report:
+        with (
+            log(saved(story(size), form)).open() as file,
+            closing(Report("log", as_json=True)) as report,
+        ):
             tracemalloc.start()
             try:
                 report.read(file)

@@ -51,9 +51,10 @@ STORIES = {
     "or one that did not wait": ([P, Q, C, DONE, decide("cancelled")], [RACE]),
     "or one that talked on": ([P, Q, U, C, decide("cancelled"), DONE], [RACE]),
     "or one that withdrew": ([P, Q, WITHDRAW_ASK, C, decide("cancelled"), DONE], [RACE]),
-    "a barrier behind the cancel": ([P, C, BARRIER, OK, DONE], [WRONG]),
-    "a barrier, then an error": ([P, C, BARRIER, OK, error(-32603)], [ERROR]),
-    "a request ahead of the cancel is no barrier": ([P, BARRIER, C, OK, DONE], [RACE]),
+    "a barrier behind the cancel": ([P, C, BARRIER, OK, U, DONE], [WRONG]),
+    "a barrier that may have overtaken the answer": ([P, C, BARRIER, OK, DONE], [RACE]),
+    "a barrier, then an error": ([P, C, BARRIER, OK, U, error(-32603)], [ERROR]),
+    "a request ahead of the cancel is no barrier": ([P, BARRIER, C, OK, U, DONE], [RACE]),
     "nor is one answered after the turn": ([P, C, BARRIER, DONE, OK], [RACE]),
     "-32800 for a cancel": ([P, C, error(-32800)], [ERROR]),
     "-32800 for both kinds of cancel": ([P, C, WITHDRAW_PROMPT, error(-32800)], []),
@@ -124,7 +125,7 @@ STORIES = {
         [],
     ),
     "close is a cancel": (
-        [*handshake(sessionCapabilities={"close": {}}), P, CLOSE, OK, DONE],
+        [*handshake(sessionCapabilities={"close": {}}), P, CLOSE, OK, U, DONE],
         ["violation agent ACP-close"],
     ),
     "unless it was not offered": ([P, CLOSE, error(-32601, id=9), DONE], []),
@@ -136,6 +137,7 @@ TIMED_STORIES = {
     "a slow answer": ([P, C, 4.8, CANCELLED], [SLOW]),
     "one just in time": ([P, C, 4.7, CANCELLED], []),
     "an ignored cancel": ([P, C, U, 2.1, DONE], [WRONG]),
+    "a barrier, then a pause": ([P, C, BARRIER, OK, 0.3, DONE], [WRONG]),
     "a slow crossing": ([P, C, U, 1.9, DONE], [RACE]),
     "a hang": ([P, C, 9, U], [OPEN_END, SLOW]),
     "a permission that waits": ([P, Q, C, CANCELLED, 9, BARRIER], [UNCANCELLED]),
@@ -202,9 +204,17 @@ def test_interleaved_turns_keep_their_own_usage_and_come_in_the_order_they_began
     assert (second["verdict"], second["usage"]) == ("refused", {"total_tokens": 14})
 
 
-def test_a_log_that_starts_mid_turn_is_still_judged():
-    report = audited(saved([U, Q, C, decide("cancelled"), DONE]))
-    assert found(report) == [WRONG]
+@pytest.mark.parametrize(
+    ("story", "expected"),
+    [
+        ([U, Q, C, decide("cancelled"), DONE], WRONG),
+        ([U, C, error(-32800)], ERROR),
+        ([C, DONE], RACE),
+    ],
+)
+def test_a_log_that_starts_mid_turn_is_still_judged(story, expected):
+    report = audited(saved(story))
+    assert found(report) == [expected]
     assert [turn["prompt_seen"] for turn in report["turns"]] == [False]
 
 

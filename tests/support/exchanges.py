@@ -151,6 +151,7 @@ TIMED_FORMS = {
     "conductor": lines(conductor),
     "kit-report": kit_report,
     "arrows": text(lambda t: f"{t:8.3f} ", ("--> ", "<-- "), f"# e.g. {json.dumps(prompt()[1])}\n"),
+    "coloured": text(lambda t: f"\x1b[2m{t}\x1b[0m \x1b[32m", ("out\x1b[0m ", "in\x1b[0m ")),
     "clock": text(lambda t: f"[{iso(t)[11:23]}] INFO agent: ", ("", "")),
     "codecompanion": text(
         lambda t: iso(t)[:23].replace("T", " ") + "\n", ("Sent:\n", "Received:\n")
@@ -172,9 +173,9 @@ def saved(story, form="trace"):
 
 def audited(log, **options):
     """What `audit --json` prints for this text."""
-    with closing(Report("log")) as report:
+    with closing(Report("log", as_json=True)) as report:
         report.read(io.StringIO(log), **options)
-        report.write_json(out := io.StringIO())
+        report.write(out := io.StringIO())
     return json.loads(out.getvalue())
 
 

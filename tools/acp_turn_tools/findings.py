@@ -1,6 +1,6 @@
 """What the audit and the conformance runners report."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from acp_turn_model.register import REGISTER
@@ -44,7 +44,7 @@ class Finding:
         return LEVEL_NAMES[REGISTER[self.rule].level]
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"rule_level": self.rule_level}
+        return vars(self) | {"rule_level": self.rule_level}
 
     def __str__(self) -> str:
         place = f"{one_line(self.place)}: " if self.place else ""

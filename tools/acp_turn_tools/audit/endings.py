@@ -17,6 +17,7 @@ from acp_turn_tools.trace_file import Sender
 
 GRACE_S = (DEFAULT_CLEANUP_MS - LONGEST_DRAIN_MS) / 1000
 LONGEST_CROSSING_S = 2.0  # two frames that are further apart than this did not cross
+LONGEST_OVERTAKING_S = 0.25  # an SDK may write a later response just ahead of a finished answer
 
 
 class Fault(NamedTuple):
@@ -85,6 +86,8 @@ def _after_cancel(turn: Turn, answer: AnswerFacts, said: str) -> Iterator[Fault]
     if answer.answer != expected and not (gave_up and turn.withdrawal):  # ACP-cancel-request
         if gave_up:
             turn.cancel_read = "this error itself says that the request was cancelled"
+        elif turn.end and (turn.end.since(turn.barrier) or 0) > LONGEST_OVERTAKING_S:
+            turn.cancel_read = f"it came well after a later request's response ({turn.barrier})"
         elif waited > LONGEST_CROSSING_S and not turn.cancel_read:
             turn.cancel_read = f"it came {waited:.2f} s later, too late to have crossed the cancel"
         why = turn.cancel_read or "the two may have crossed on the wire"

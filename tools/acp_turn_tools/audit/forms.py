@@ -11,6 +11,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import click
+
 Json = dict[str, Any]
 
 # Time, direction label and message. No message means that frames are missing here.
@@ -50,6 +52,8 @@ def context(before: str) -> tuple[float | None, str] | None:
             return None, ""
     elif _COMMENT.match(prefix):
         return None
+    if "\x1b" in prefix:
+        prefix = click.unstyle(prefix)
     return _time_in(prefix), _label(prefix.encode().translate(None, _DIGITS))
 
 
@@ -74,11 +78,15 @@ def entries(record: Json, t: float | None, label: str, depth: int = 0) -> Iterat
         if message := _from_conductor(record):
             yield t, "client" if _is_client(record["from"]) else "agent", message
     elif depth < DEEPEST_WRAPPING:
+        inside: list[Entry] = []
         for key in layout.others:
             if type(value := record[key]) is dict and "jsonrpc" in value:
-                yield t, label, value
+                inside.append((t, label, value))
             else:
-                yield from _inside(value, t, label, depth + 1)
+                inside += _inside(value, t, label, depth + 1)
+        if not inside and label and ("direction" in record or "dir" in record):
+            yield t, label, None  # something was sent, and the record does not show what
+        yield from inside
 
 
 def _inside(value: Any, t: float | None, label: str, depth: int) -> Iterator[Entry]:

@@ -3,6 +3,7 @@
 The judge holds only what is still open, so its memory does not grow with the frames.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from acp_turn_tools.audit.endings import Fault, shown
 from acp_turn_tools.audit.requests import BLOCKING, PERMISSION, PROMPT, Ledger, Request
 from acp_turn_tools.audit.sessions import Session, Sessions
 from acp_turn_tools.audit.timeline import Timeline
-from acp_turn_tools.audit.turn import Spot, Turn
+from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.trace_file import Sender
 
@@ -59,7 +60,7 @@ class Judge:
         self._sessions = Sessions()
         self._cited: set[tuple[str, str, bool]] = set()
         self._offers_close = False
-        self._read_by_agent: Request | None = None  # the latest request that it has responded to
+        self._awaiting_barrier: deque[Turn] = deque(maxlen=MOST_REMEMBERED)
 
     def feed(
         self, t: float | None, sender: Sender, message: Json | str, line: int | None = None
@@ -106,6 +107,8 @@ class Judge:
             turn.add_update(update)
             if name in CHUNKS and not turn.cancel:
                 turn.last_chunk = self.frames
+            elif is_output and turn.barrier:
+                turn.cancel_read = f"it went on past a later request's response ({turn.barrier})"
             if turn.timeline:
                 turn.timeline.add_frame(self._t, "agent", message)
         elif is_output and (turn := session.last):
@@ -173,6 +176,7 @@ class Judge:
             turn.stop = turn.stop or self._here
             if not faults and not turn.cancel:
                 turn.cancel, turn.cancel_method = self._here, method
+                self._awaiting_barrier.append(turn)
             elif not faults and method == "session/cancel" and len(session.running) == 1:
                 rule = client_rule(turn.phase, "trigger", by="user", turn="current")
                 seen = f"another cancel for this turn, after the one at {turn.cancel}"
@@ -207,8 +211,9 @@ class Judge:
             self._offers_close = offers.get("close") is not None
         elif string_at(result, "sessionId") is not None:
             self._sessions.named_in(result).seen_at = self.frames
-        if sender == "agent" and (not self._read_by_agent or self._read_by_agent.at < request.at):
-            self._read_by_agent = request
+        waiting = self._awaiting_barrier
+        while sender == "agent" and waiting and (waiting[0].cancel or request.at) <= request.at:
+            waiting.popleft().barrier = self._here
 
     def _client_responded(self, request: Request, message: Json) -> None:
         turn = request.turn
@@ -237,9 +242,6 @@ class Judge:
             self._require_version(2)
         turn.end = self._here
         answer = turn.evidence.answer = decode_answer(message)
-        barrier = self._read_by_agent
-        if turn.cancel and barrier and barrier.at >= turn.cancel:
-            turn.cancel_read = f"the agent had responded to a later request ({barrier.at})"
         self._sessions.end(turn)
         self._report(turn, endings.answered(turn, answer, message))
         self._on_turn(turn)

@@ -20,15 +20,18 @@ LEVELS: tuple[Severity, ...] = get_args(Severity)
 class Report:
     """Turns end out of order and a log can hold millions, so they wait in a temporary database."""
 
-    def __init__(self, name: str, *, draws: bool = False, turn_to_draw: int | None = None) -> None:
+    def __init__(
+        self, name: str, *, as_json: bool, draws: bool = False, turn_to_draw: int | None = None
+    ) -> None:
         self.name = name
         self.turns = 0
         self.levels: Counter[Severity] = Counter()
+        self._as_json = as_json
         self._wanted = turn_to_draw
         self._drawn: tuple[tuple[int, int], Turn] | None = None
         self._judge = Judge(self._add_turn, self._add_finding, timelines=draws)
         self._rows = sqlite3.connect("")
-        self._rows.execute("CREATE TABLE rows (kind, position, json, text)")
+        self._rows.execute("CREATE TABLE rows (kind, position, text)")
 
     def read(self, file: IO[str], *, at_agent: bool | None = None) -> None:
         self._log = Log(file)
@@ -37,7 +40,10 @@ class Report:
     def close(self) -> None:
         self._rows.close()
 
-    def write_json(self, out: TextIO) -> None:
+    def write(self, out: TextIO) -> None:
+        (self._write_json if self._as_json else self._write_text)(out)
+
+    def _write_json(self, out: TextIO) -> None:
         head = {
             "file": self.name,
             "frames": self._judge.frames,
@@ -47,17 +53,14 @@ class Report:
         out.write(json.dumps(head)[:-1])
         for kind in ("turns", "findings"):
             out.write(f', "{kind}": [')
-            for number, row in enumerate(self._in_order(kind)):
-                out.write(f", {row}" if number else row)
+            out.writelines(f", {row}" if n else row for n, row in enumerate(self._in_order(kind)))
             out.write("]")
         out.write("}\n")
 
-    def write_text(self, out: TextIO) -> None:
+    def _write_text(self, out: TextIO) -> None:
         out.write(f"{one_line(self.name)}\n")
-        for row in self._in_order("turns"):
-            out.write(f"  {one_line(_describe(json.loads(row)))}\n")
-        for text in self._in_order("findings", "text"):
-            out.write("".join(f"  {line}\n" for line in text.split("\n")))
+        for kind in ("turns", "findings"):
+            out.writelines("  " + row.replace("\n", "\n  ") + "\n" for row in self._in_order(kind))
         if self._log.skipped:
             out.write(
                 f"  skipped {_count(self._log.skipped, 'record')}, damaged or from an unknown side;"
@@ -74,26 +77,30 @@ class Report:
         turn = self._drawn[1] if self._drawn else None
         return turn.timeline.sequence(_describe(turn.as_json())) if turn and turn.timeline else None
 
-    def _in_order(self, kind: str, column: str = "json") -> Iterator[str]:
-        query = f"SELECT {column} FROM rows WHERE kind = ? ORDER BY position, rowid"
+    def _in_order(self, kind: str) -> Iterator[str]:
+        query = "SELECT text FROM rows WHERE kind = ? ORDER BY position, rowid"
         return (row for (row,) in self._rows.execute(query, (kind,)))
 
     def _add_turn(self, turn: Turn) -> None:
         self.turns += 1
-        self._add("turns", turn.number, turn.as_json())
+        facts = turn.as_json()
+        text = json.dumps(facts) if self._as_json else one_line(_describe(facts))
+        self._add("turns", turn.number, text)
         self._consider(turn, len(LEVELS))
 
     def _add_finding(self, finding: Finding, spot: Spot, turn: Turn | None) -> None:
         self.levels[finding.level] += 1
-        place = {"turn": turn and turn.number, "frame": spot.frame, "line": spot.line}
-        text = f"turn {turn.number}, {finding}" if turn else str(finding)
-        self._add("findings", spot.frame, finding.as_json() | place, text)
+        if self._as_json:
+            place = {"turn": turn and turn.number, "frame": spot.frame, "line": spot.line}
+            text = json.dumps(finding.as_json() | place)
+        else:
+            text = f"turn {turn.number}, {finding}" if turn else str(finding)
+        self._add("findings", spot.frame, text)
         if turn:
             self._consider(turn, LEVELS.index(finding.level))
 
-    def _add(self, kind: str, position: int, data: dict[str, Any], text: str = "") -> None:
-        row = (kind, position, json.dumps(data), text)
-        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", row)
+    def _add(self, kind: str, position: int, text: str) -> None:
+        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?)", (kind, position, text))
 
     def _consider(self, turn: Turn, mildness: int) -> None:
         rank = (mildness, turn.number)

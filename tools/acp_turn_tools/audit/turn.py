@@ -43,6 +43,7 @@ class Turn:
     stop: Spot | None = None  # the client's first attempt to stop the turn, of any kind
     cancel: Spot | None = None  # the first that binds the agent
     cancel_method: str = "session/cancel"
+    barrier: Spot | None = None  # the first response to a request sent behind the cancel
     cancel_read: str | None = None  # why the answer cannot have crossed the cancel
     last_chunk: int = 0  # the last frame before the cancel that shows the model at work
     withdrawal: Spot | None = None  # `$/cancel_request` for the prompt

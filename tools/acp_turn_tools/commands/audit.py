@@ -52,7 +52,8 @@ def command(
             raise click.UsageError("--diagram takes one FILE")
     status = 0
     for name in files:
-        with closing(Report(name, draws=bool(diagram), turn_to_draw=turn)) as report:
+        report = Report(name, as_json=as_json, draws=bool(diagram), turn_to_draw=turn)
+        with closing(report):
             try:
                 _read(report, None if taken_at is None else taken_at == "agent")
             except BadInput as error:  # the other files are still judged
@@ -60,7 +61,7 @@ def command(
                 status = error.exit_code
                 continue
             with file_errors():
-                (report.write_json if as_json else report.write_text)(sys.stdout)
+                report.write(sys.stdout)
                 sys.stdout.flush()
             status = max(status, 1 if report.levels["violation"] else 0)
             if diagram:
