@@ -4,9 +4,23 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from acp_turn_model.machine import Machine
+from acp_turn_model.machine import Machine, NoRule
 from acp_turn_model.rules import Table, each_output
 from acp_turn_model.timed.script import Json, Writes
+
+# A proposed design can go round in circles, as by retrying a write that fails at once.
+MOST_RULES_FOR_ONE_INPUT = 1000
+
+# These outputs act on the frame or request that came with one of these events.
+SUBJECT_EVENTS = {
+    "queue_prompt": ("submit",),
+    "deliver": ("update",),
+    "ask_user": ("permission_request",),
+    "answer_permission": ("permission_request", "decision"),
+    "start_engine": ("prompt",),
+    "refuse": ("submit", "prompt"),
+    "send": ("engine_output",),
+}
 
 
 @dataclass(eq=False)
@@ -22,18 +36,28 @@ class Timed:
     def __init__(self, table: Table) -> None:
         self.machine = Machine(table)
         self.now = 0
+        self.firings = 0  # since the last input
         self.used: list[str] = []  # the id of every rule and clause, in the order of use
         self.queue: deque[Outgoing] = deque()
         self.writing: Outgoing | None = None
         self.written: list[tuple[int, Outgoing]] = []  # each with the time its write ended
         self.write_mode = "flow"
+        self.output_open = True  # the peer's
 
     def _fire(self, event: str, subject: Any = None, /, **fields: str) -> None:
         """Apply one rule, and perform its outputs on the frame or request that it is about."""
+        self.firings += 1
+        if self.firings > MOST_RULES_FOR_ONE_INPUT:
+            raise NoRule("its rules go on firing without end")
         rule = self.machine.fire(event, **fields)
         self._cite(rule.id, *filter(None, [rule.basis]))
         for name, arguments in each_output(rule):
+            if event not in SUBJECT_EVENTS.get(name, (event,)):
+                raise NoRule(f"{rule.id} has the output {name}, with nothing for it to act on")
             getattr(self, f"_do_{name}")(subject, *arguments)
+
+    def _frames(self) -> list[Json]:
+        return [{"at": at, "frame": each.frame} for at, each in self.written]
 
     def _cite(self, *ids: str) -> None:
         self.used += ids

@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from acp_turn_model.client import CLIENT, TIMERS
+from acp_turn_model.machine import NoRule
 from acp_turn_model.mapping_rules import MAPPING
 from acp_turn_model.rules import Table
 from acp_turn_model.timed import frames, script
@@ -13,18 +14,22 @@ from acp_turn_model.timed.evidence import Answer, Evidence
 from acp_turn_model.timed.script import Json
 from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES, LONGEST_DRAIN_MS, OPEN_TOOL_IDLE_PERIODS
 
+CONNECTION_FAILURES = ("C-output-ended", "C-prompt-failed")
+
 
 @dataclass(eq=False)
 class Turn:
     number: int
     options: script.Submit
     evidence: Evidence
-    last_activity: int
     on_update: str
-    unread: deque[Json] = field(default_factory=deque)  # updates that the callback has yet to get
+    last_activity: int = 0
+    unread: int = 0  # updates that the callback has yet to get
     in_callback: bool = False
     delivered: int = 0
+    undelivered: int = 0
     sealed: bool = False
+    connection_failed: bool = False
     abandoned_tasks: int = 0
     finished_at: int | None = None
     outcome: Json | None = None
@@ -57,10 +62,10 @@ class TimedClient(Timed):
         self.unanswered: set[Turn] = set()
         self.permissions: list[Permission] = []  # those not yet answered
         self.handlers: dict[frames.Id, Permission] = {}  # those whose handler runs
-        self.late_frames = 0
-        self.output_open = True
+        self.late_frames = [0]  # before the first turn, and after each
 
     def apply(self, step: script.ClientInput) -> None:
+        self.firings = 0
         if not (isinstance(step, script.Receive) and step.stalled):
             self._advance(step.at)
         elif any(due <= step.at for due, _, _ in self.deadlines()):
@@ -74,15 +79,18 @@ class TimedClient(Timed):
         numbers = range(1, self.submissions + 1)
         return {
             "phase": self.machine.state,
-            "frames": [{"at": at, "frame": each.frame} for at, each in self.written],
+            "frames": self._frames(),
             "outcomes": [self.turns[n].outcome if n in self.turns else "refused" for n in numbers],
             "updates_delivered": [turn.delivered for turn in self.turns.values()],
+            "callbacks_running": [turn.in_callback for turn in self.turns.values()],
             "handlers_running": sorted(self.handlers, key=str),
             "late_frames": self.late_frames,
         }
 
     @property
     def turn(self) -> Turn:
+        if not self.turns:
+            raise NoRule("an output needs a turn, and there is none")
         return next(reversed(self.turns.values()))
 
     # Time
@@ -90,7 +98,7 @@ class TimedClient(Timed):
     def deadlines(self) -> list[tuple[int, str, Turn]]:
         """The timers that will fire if nothing happens, soonest first. Wall wins a tie."""
         due = [(self._due(name, turn, at), name, turn) for (name, turn), at in self.timers.items()]
-        running = [(at, name, turn) for at, name, turn in due if at is not None]
+        running = [(max(at, self.now), name, turn) for at, name, turn in due if at is not None]
         return sorted(running, key=lambda timer: (timer[0], TIMERS.index(timer[1])))
 
     def _due(self, name: str, turn: Turn, armed_at: int) -> int | None:
@@ -101,8 +109,8 @@ class TimedClient(Timed):
             if options.idle is None or any(each.turn is turn for each in self.permissions):
                 return None
             allowance = OPEN_TOOL_IDLE_PERIODS * options.idle
-            tools = [updated + allowance for updated in turn.evidence.open_since.values()]
-            return max([turn.last_activity + options.idle, *tools])
+            tools = [turn.evidence.updated_at[id] + allowance for id in turn.evidence.open_tools]
+            return max([max(armed_at, turn.last_activity) + options.idle, *tools])
         drain = min(LONGEST_DRAIN_MS, options.cleanup // 2)
         usual = drain if name == "drain" else options.cleanup - drain
         return armed_at + self.durations.get(name, usual)
@@ -110,7 +118,7 @@ class TimedClient(Timed):
     def _advance(self, until: int) -> None:
         while (timers := self.deadlines()) and timers[0][0] <= until:
             due, name, turn = timers[0]
-            self.now = max(self.now, due)
+            self.now = due
             del self.timers[name, turn]
             if name in ("wall", "idle"):
                 self._cite(f"P-{name}")
@@ -139,7 +147,7 @@ class TimedClient(Timed):
         self._write()
         for turn in self.turns.values():
             while turn.unread and not turn.in_callback:
-                turn.unread.popleft()
+                turn.unread -= 1
                 turn.delivered += 1
                 turn.in_callback = turn.on_update in ("blocks", "resists")
                 if turn.on_update != "returns":
@@ -164,7 +172,9 @@ class TimedClient(Timed):
             for name in ("verdict", "stop_condition", "trigger")
         } | {
             **turn.evidence.report(variables),
+            **({"error": {"code": None}} if turn.connection_failed else {}),
             "abandoned_tasks": turn.abandoned_tasks,
+            "undelivered_updates": turn.undelivered,
             "elapsed_s": (finished_at - turn.options.at) / 1000,
         }
 
@@ -173,7 +183,7 @@ class TimedClient(Timed):
     def _on_submit(self, step: script.Submit) -> None:
         self.submissions += 1
         evidence = Evidence(self._cite)
-        turn = Turn(self.submissions, step, evidence, self.now, step.on_update)
+        turn = Turn(self.submissions, step, evidence, step.on_update)
         self._fire("submit", turn)
 
     def _on_cancel(self, step: script.Cancel) -> None:
@@ -234,7 +244,7 @@ class TimedClient(Timed):
             self._fire("permission_request", permission)
         else:
             self._cite("P-unknown-request")
-            refusal = frames.error(frame["id"], frames.METHOD_NOT_FOUND)
+            refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
             self.queue.append(Outgoing(refusal, ["P-unknown-request"], self.submissions))
 
     def _read_update(self, update: Json) -> None:
@@ -267,9 +277,9 @@ class TimedClient(Timed):
 
     # Outputs
 
-    def _do_queue_prompt(self, turn: Turn | None) -> None:
-        turn = turn if isinstance(turn, Turn) else self.turn
+    def _do_queue_prompt(self, turn: Turn) -> None:
         self.turns[turn.number] = turn
+        self.late_frames.append(0)
         self._send(frames.prompt(turn.number), turn.number)
 
     def _do_withdraw_prompt(self, _: object) -> None:
@@ -291,10 +301,10 @@ class TimedClient(Timed):
     def _do_deliver(self, update: Json) -> None:
         self.turn.evidence.add(update, self.now)
         if self.turn.on_update != "absent":
-            self.turn.unread.append(update)
+            self.turn.unread += 1
 
     def _do_keep_late(self, _: object) -> None:
-        self.late_frames += 1
+        self.late_frames[-1] += 1
 
     def _do_ask_user(self, permission: Permission) -> None:
         permission.turn = self.turn
@@ -328,13 +338,15 @@ class TimedClient(Timed):
 
     def _do_seal(self, _: object) -> None:
         self.turn.sealed = True
+        self.turn.connection_failed = self.machine.fired[-1].id in CONNECTION_FAILURES
 
     def _do_stop_tasks(self, _: object) -> None:
         self.handlers = {id: each for id, each in self.handlers.items() if each.resists}
 
     def _do_abandon_tasks(self, _: object) -> None:
         self.turn.abandoned_tasks = self._tasks()
-        self.turn.unread.clear()
+        self.turn.undelivered, self.turn.unread = self.turn.unread, 0
+        self.turn.in_callback &= self.turn.on_update == "resists"
 
     def _do_finish(self, _: object) -> None:
         self.turn.finished_at = self.now

@@ -73,10 +73,14 @@ class Evidence:
         self.cite = cite
         self.text = ""
         self.statuses: dict[str, str] = {}
-        self.open_since: dict[str, int] = {}  # each open tool call, with its last update's time
+        self.updated_at: dict[str, int] = {}  # by tool call
         self.spent: Usage | None = None
         self.occupancy: int | None = None
         self.answer = Answer()
+
+    @property
+    def open_tools(self) -> list[str]:
+        return [id for id, status in self.statuses.items() if status not in FINAL_TOOL_STATUSES]
 
     def kind_of(self, update: Json) -> str:
         """The update as the table sees it."""
@@ -93,9 +97,7 @@ class Evidence:
         if name in TOOL_UPDATES:
             self.cite("P-tool-patch")
             id = update["toolCallId"]
-            self.statuses[id], self.open_since[id] = self._status_after(update), now
-            if self.statuses[id] in FINAL_TOOL_STATUSES:
-                del self.open_since[id]
+            self.statuses[id], self.updated_at[id] = self._status_after(update), now
         elif name == "token_usage":
             self._spend(_usage(update.get("usage")))
         elif name == "usage_update":
@@ -124,7 +126,7 @@ class Evidence:
             answer = Answer(invented, invented if invented in STOP_REASONS else None)
         statuses = {} if variables["tools"] == "none" else self.statuses
         if variables["tools"] == "closed":
-            statuses = statuses | dict.fromkeys(self.open_since, "cancelled")
+            statuses = statuses | dict.fromkeys(self.open_tools, "cancelled")
         pending = [id for id, status in statuses.items() if status not in FINAL_TOOL_STATUSES]
         usage = {
             "response": self.answer.usage,

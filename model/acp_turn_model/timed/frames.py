@@ -6,7 +6,9 @@ from acp_turn_model.timed.script import Json
 from acp_turn_model.vocabulary import SNAPSHOT_KEY
 
 SESSION = "session-1"
+INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
+INTERNAL_ERROR = -32603
 
 Id = str | int
 
@@ -14,6 +16,11 @@ Id = str | int
 def prompt_id(turn: int) -> str:
     """Stands for the id that the client under test gave this turn's prompt."""
     return f"$prompt-{turn}"
+
+
+def request_id(number: int) -> str:
+    """Stands for the id that the agent under test gave one of its own requests."""
+    return f"$request-{number}"
 
 
 def request(id: Id, method: str, session: str = SESSION, **params: Any) -> Json:
@@ -28,8 +35,8 @@ def result(id: Id, **members: Any) -> Json:
     return {"jsonrpc": "2.0", "id": id, "result": members}
 
 
-def error(id: Id, code: int, **members: Any) -> Json:
-    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, **members}}
+def error(id: Id, **members: Any) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "error": members}
 
 
 def text(words: str) -> Json:
@@ -42,6 +49,10 @@ def prompt(turn: int) -> Json:
 
 def cancel(session: str = SESSION) -> Json:
     return notification("session/cancel", session)
+
+
+def cancel_request(id: Id) -> Json:
+    return {"jsonrpc": "2.0", "method": "$/cancel_request", "params": {"requestId": id}}
 
 
 def update(kind: str, session: str = SESSION, /, **members: Any) -> Json:
@@ -81,7 +92,9 @@ def permission_request(id: Id, kinds: tuple[str, ...] = ("allow_once", "reject_o
         {"optionId": f"{kind}-{number}", "name": kind, "kind": kind}
         for number, kind in enumerate(kinds, 1)
     ]
-    return request(id, "session/request_permission", toolCall={"toolCallId": "t1"}, options=options)
+    # A handler is not shown the request's id, so the tool's input repeats it.
+    call = {"toolCallId": "t1", "rawInput": {"request": id}}
+    return request(id, "session/request_permission", toolCall=call, options=options)
 
 
 def permission_answer(id: Id, option: str | None) -> Json:

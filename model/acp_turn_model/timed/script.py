@@ -8,9 +8,18 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS
+from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS, Cause
 
 Json = dict[str, Any]
+
+
+def brief(value: Any) -> str:
+    """A value for a story. A frame loses the members that every frame has."""
+    return (
+        json.dumps(value)
+        .replace('"jsonrpc": "2.0", ', "")
+        .replace('"sessionId": "session-1", ', "")
+    )
 
 
 @dataclass(frozen=True)
@@ -18,12 +27,9 @@ class Input:
     at: int
 
     def __str__(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        details = [
-            f"{field.name}={json.dumps(values[field.name])}"
-            for field in fields(self)[1:]
-            if values[field.name] != field.default
-        ]
+        values = vars(self)
+        given = [field.name for field in fields(self)[1:] if values[field.name] != field.default]
+        details = [f"{name}={brief(values[name])}" for name in given]
         return " ".join([f"{self.at:>6} ms ", values["do"], *details])
 
 
@@ -60,7 +66,7 @@ class Writes(Input):
 
 @dataclass(frozen=True)
 class EndOutput(Input):
-    """The agent closes its output."""
+    """The peer closes its output."""
 
     do: Literal["end_output"] = "end_output"
 
@@ -123,3 +129,57 @@ class Release(Input):
 ClientInput = (
     Wait | Receive | Writes | EndOutput | Submit | Cancel | Abort | Decide | Resist | Release
 )
+
+
+@dataclass(frozen=True)
+class Emit(Input):
+    """The engine of this turn, or a task that outlived it, has a `session/update` to send."""
+
+    turn: int
+    update: Json
+    do: Literal["emit"] = "emit"
+
+
+@dataclass(frozen=True)
+class Ask(Input):
+    """As `emit`, for a permission request. The id `$request-N` stands for the Nth that is sent."""
+
+    turn: int
+    do: Literal["ask"] = "ask"
+
+
+@dataclass(frozen=True)
+class Spend(Input):
+    """The innermost running agent makes a model call that costs this much.
+
+    If a limit forbids the call, that agent stops. With `goes_on`, it ignores the refusal.
+    """
+
+    input_tokens: int
+    output_tokens: int
+    cached_read_tokens: int | None = None
+    cached_write_tokens: int | None = None
+    thought_tokens: int | None = None
+    goes_on: bool = False
+    do: Literal["spend"] = "spend"
+
+
+@dataclass(frozen=True)
+class Delegate(Input):
+    """The innermost running agent starts a child, and waits for it."""
+
+    do: Literal["delegate"] = "delegate"
+
+
+@dataclass(frozen=True)
+class Stop(Input):
+    """The innermost running agent stops. `error` is an exception, which stops its parents too.
+
+    An engine that was told to stop goes on, as if cleaning up, until this input.
+    """
+
+    cause: Cause
+    do: Literal["stop"] = "stop"
+
+
+AgentInput = Wait | Receive | Writes | EndOutput | Emit | Ask | Spend | Delegate | Stop

@@ -1,34 +1,30 @@
 """Test vectors: scripts, each with what the timed model does on it."""
 
-import json
 from functools import cache
-from typing import Any
+from pathlib import Path
 
-from acp_turn_tools.vectors import client_scripts
-from acp_turn_tools.vectors.client_cases import client_case
-from acp_turn_tools.vectors.schema import ClientVectors
+from acp_turn_tools.vectors.schema import AgentVectors, ClientVectors
+
+SIDES = ("client", "agent")
+COMMITTED = Path(__file__).parent / "committed"  # a link to the checkout's vectors/
 
 
 @cache
 def client_vectors() -> ClientVectors:
-    return ClientVectors(
-        cases=[
-            client_case(name, inputs, permission_handler=name not in client_scripts.WITHOUT_HANDLER)
-            for name, inputs in client_scripts.SCRIPTS.items()
-        ]
-    )
+    """The committed cases, as a port loads them."""
+    return ClientVectors.model_validate_json((COMMITTED / "client.json").read_bytes())
 
 
-SIDES = {"client": client_vectors}
+@cache
+def agent_vectors() -> AgentVectors:
+    return AgentVectors.model_validate_json((COMMITTED / "agent.json").read_bytes())
 
 
 def export(side: str, *, schema: bool = False) -> str:
-    """The text of one side's vectors, or of their JSON Schema."""
-    vectors = SIDES[side]()
-    if not schema:
-        return _layout(vectors.model_dump(mode="json")) + "\n"
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(dialect | vectors.model_json_schema(mode="serialization"), indent=2) + "\n"
+    """The text of one side's vectors, generated afresh, or of their JSON Schema."""
+    from acp_turn_tools.vectors.generate import text  # It needs the checker, and loading does not.
+
+    return text(side, schema=schema)
 
 
 def files() -> dict[str, str]:
@@ -38,18 +34,3 @@ def files() -> dict[str, str]:
         for side in SIDES
         for suffix, schema in ((".json", False), (".schema.json", True))
     }
-
-
-def _layout(value: Any, name: str = "", indent: str = "") -> str:
-    """JSON with a line for each input, frame and outcome, so that diffs can be read."""
-    inner = indent + " "
-    if name in ("inputs", "frames") and value:
-        value = [{key: each[key] for key in ("at", "do") if key in each} | each for each in value]
-        brackets, lines = "[]", [json.dumps(each) for each in value]
-    elif name in ("cases", "allowed", "turns") and value:
-        brackets, lines = "[]", [_layout(each, "", inner) for each in value]
-    elif not name:
-        brackets, lines = "{}", [f'"{key}": {_layout(value[key], key, inner)}' for key in value]
-    else:
-        return json.dumps(value)
-    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"

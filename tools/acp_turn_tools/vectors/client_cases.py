@@ -10,6 +10,7 @@ from acp_turn_model.client import CLIENT
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput
+from acp_turn_tools.replay.client_story import run_out
 from acp_turn_tools.vectors.grounds import among, expected_frames
 from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientFeature, ExpectedTurn
 
@@ -37,6 +38,7 @@ GROUNDS = {
     "pending_tool_call_ids": TOOLS,
     "terminal_trajectory_complete": (*TOOLS, *ANSWER),
     "abandoned_tasks": ("C-drain*", "P-callbacks"),
+    "undelivered_updates": ("P-callbacks", "C-drain*"),
     "elapsed_s": ("C-later-trigger", "P-budget", "C-cancel-failed", *DEADLINE),
 }
 SILENCE = (
@@ -58,11 +60,7 @@ def client_case(
             model.apply(step)
         return model
 
-    inputs = list(inputs)
-    while timers := run(inputs).deadlines():
-        inputs.append(script.Wait(timers[0][0]))
-    while len(inputs) > 1 and all(isinstance(step, script.Wait) for step in inputs[-2:]):
-        del inputs[-2]
+    inputs = run_out(inputs, permission_handler=permission_handler)
     runs, is_close = [run(inputs)], False
     for index, step in enumerate(inputs):
         if isinstance(step, script.Wait):
@@ -107,6 +105,8 @@ def _expectation(model: TimedClient) -> ClientExpectation:
             outcome = None
         else:
             used = next(spans)
+            if all(turn.on_update == "absent" for turn in model.turns.values()):
+                del outcome["undelivered_updates"]
             rests_on |= {key: among(used, (*GROUNDS[key], *SEALING)) for key in outcome}
         turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
     return ClientExpectation(

@@ -44,7 +44,7 @@ def spend(usage: Any) -> Json:
 
 
 def failure(code: int, **members: Any) -> Json:
-    return f.error(f.prompt_id(1), code, message="The model is unavailable", **members)
+    return f.error(f.prompt_id(1), code=code, message="The model is unavailable", **members)
 
 
 ANSWERS: Scripts = {

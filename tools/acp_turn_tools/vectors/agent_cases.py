@@ -1,0 +1,48 @@
+"""Turns an agent script into a case, by running it on the timed model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from acp_turn_model.timed import script
+from acp_turn_model.timed.agent import TimedAgent
+from acp_turn_model.timed.script import AgentInput
+from acp_turn_tools.vectors.grounds import among, expected_frames
+from acp_turn_tools.vectors.schema import AgentCase, AgentExpectation, AgentFeature, Limit
+
+SILENCE = ("A-late-update", "A-stale-update", "A-idle-cancel", "A-cancel-again", "ACP-answer")
+
+
+def agent_case(
+    name: str,
+    inputs: Sequence[AgentInput],
+    *,
+    limits: Mapping[Limit, int],
+    refutes: Iterable[str] = (),
+) -> AgentCase:
+    model = TimedAgent(limits={str(name): limit for name, limit in limits.items()})
+    for step in inputs:
+        model.apply(step)
+    kinds = {step.do for step in inputs}
+    writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
+    needs: dict[AgentFeature, bool] = {
+        "several_turns": len(model.turns) > 1,
+        "permissions": "ask" in kinds,
+        "limits": bool(limits),
+        "children": "delegate" in kinds,
+        "cancel_request": "ACP-cancel-request" in model.used,
+        "write_failure": "fail" in writes,
+        "write_stall": "stall" in writes,
+    }
+    expectation = AgentExpectation(
+        frames=expected_frames(model),
+        no_more_frames_rests_on=among(model.used, SILENCE),
+        engines=model.view()["engines"],
+    )
+    return AgentCase(
+        name=name,
+        covers=sorted(set(model.used)),
+        refutes=list(refutes),
+        features=[feature for feature, is_needed in needs.items() if is_needed],
+        limits=dict(limits),
+        inputs=list(inputs),
+        allowed=[expectation],
+    )

@@ -1,0 +1,72 @@
+"""Builds the vectors from the scripts, the rejected designs and the timed model."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from acp_turn_model.agent import AGENT
+from acp_turn_tools.generated.gallery import counterexamples
+from acp_turn_tools.replay.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
+from acp_turn_tools.vectors import agent_scripts, client_scripts
+from acp_turn_tools.vectors.agent_cases import agent_case
+from acp_turn_tools.vectors.client_cases import client_case
+from acp_turn_tools.vectors.schema import AgentVectors, ClientVectors
+
+
+@cache
+def _client() -> ClientVectors:
+    cases = [
+        client_case(name, inputs, permission_handler=name not in client_scripts.WITHOUT_HANDLER)
+        for name, inputs in client_scripts.SCRIPTS.items()
+    ]
+    cases += [
+        client_case(f"refutes-{design}", inputs, refutes=[design])
+        for design, inputs in _refutations(CLIENT_SIDE)
+    ]
+    return ClientVectors(cases=cases)
+
+
+@cache
+def _agent() -> AgentVectors:
+    cases = [agent_case(name, inputs, limits={}) for name, inputs in agent_scripts.SCRIPTS.items()]
+    cases += [
+        agent_case(name, inputs, limits=limits)
+        for name, (limits, inputs) in agent_scripts.LIMITED_SCRIPTS.items()
+    ]
+    cases += [
+        agent_case(f"refutes-{design}", inputs, limits={}, refutes=[design])
+        for design, inputs in _refutations(AGENT_SIDE)
+    ]
+    return AgentVectors(cases=cases)
+
+
+def _refutations(side: Side) -> Iterator[tuple[str, list[Any]]]:
+    for name, counterexample in counterexamples().items():
+        is_the_agents = counterexample.design.agent.rules != AGENT.rules
+        if is_the_agents == (side is AGENT_SIDE):
+            yield name, script_for(counterexample, side)
+
+
+def text(side: str, *, schema: bool) -> str:
+    if not schema:
+        vectors = _client() if side == "client" else _agent()
+        return _layout(vectors.model_dump(mode="json")) + "\n"
+    kind = ClientVectors if side == "client" else AgentVectors
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | kind.model_json_schema(mode="serialization"), indent=2) + "\n"
+
+
+def _layout(value: Any, name: str = "", indent: str = "") -> str:
+    """JSON with a line for each input, frame and outcome, so that diffs can be read."""
+    inner = indent + " "
+    if name in ("inputs", "frames") and value:
+        value = [{key: each[key] for key in ("at", "do") if key in each} | each for each in value]
+        brackets, lines = "[]", [json.dumps(each) for each in value]
+    elif name in ("cases", "allowed", "turns") and value:
+        brackets, lines = "[]", [_layout(each, "", inner) for each in value]
+    elif not name:
+        brackets, lines = "{}", [f'"{key}": {_layout(value[key], key, inner)}' for key in value]
+    else:
+        return json.dumps(value)
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
