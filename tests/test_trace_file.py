@@ -89,7 +89,7 @@ def test_nor_does_a_credential_that_the_agent_repeats():
     assert redact("agent", {"id": 1, "error": failure})["error"] == {
         "code": -32602, "message": "Bad [redacted]", "data": {"input": "[redacted]"}
     }  # fmt: skip
-    assert redact(*say("Use ghp_0123456789 now")) == say("Use [redacted] now")[1]
+    assert redact(*say("Use ghp_0123456789.")) == say("Use [redacted].")[1]
 
 
 def test_everything_that_a_turn_is_judged_by_stays():

@@ -23,7 +23,7 @@ _SECRET_NAME = re.compile(
 _AUTH_METHOD = re.compile(r"auth|login|^providers/set", re.IGNORECASE)
 _SETUP_METHODS = ("initialize", "session/new", "session/load", "session/resume", "session/fork")
 
-# In each pattern the first group stays and the rest goes.
+# In each alternative the group stays and the rest goes.
 _IN_TEXT = re.compile(
     r"(://)[^\s/?#\"']+(?=@)"
     r"|([?&](?:key|sig|signature|auth|code)=)[^\s&#\"']+"
@@ -35,7 +35,7 @@ _IN_TEXT = re.compile(
 )
 _HINTS = ("://", "key", "token", "secret", "pass", "credential", "auth", "cookie", "bearer", "jwt")
 _ORIGIN = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)([^@]*)", re.DOTALL)
-_WORD = re.compile(r"[\w.~+-]{8,}")
+_WORD = re.compile(r"\w[\w.~+-]{6,}\w")
 
 # What a trace is judged by.
 _EVIDENCE = frozenset(
@@ -68,15 +68,16 @@ class Redactor:
         return {name: self._field(name, value) for name, value in message.items()}
 
     def text(self, text: str) -> str:
-        lowered = text.lower()
-        if any(hint in lowered for hint in _HINTS):  # far quicker than the pattern
-            text = _IN_TEXT.sub(lambda match: match[match.lastindex or 0] + REDACTED, text)
-        if self._secret_words:
-            text = _WORD.sub(self._unless_secret, text)
+        """The quick searches spare most text the slow patterns, since a frame waits for this."""
+        if _has_hint(text):
+            text = "\n".join(
+                _IN_TEXT.sub(_keep_group, line) if _has_hint(line) else line
+                for line in text.split("\n")
+            )
+        secrets = self._secret_words
+        if secrets and (len(secrets) > 100 or any(word in text for word in secrets)):
+            text = _WORD.sub(lambda word: REDACTED if word[0] in secrets else word[0], text)
         return text
-
-    def _unless_secret(self, word: re.Match[str]) -> str:
-        return REDACTED if word[0].rstrip(".") in self._secret_words else word[0]
 
     def _field(self, name: str, value: Any) -> Any:
         if name in _EVIDENCE and isinstance(value, str):
@@ -93,7 +94,11 @@ class Redactor:
         if isinstance(value, dict):
             if "value" in value and _holds_secrets(str(value.get("name"))):
                 return self._blank(value, keep=("name",))
-            return {key: self._field(key, each) for key, each in value.items()}
+            # An image is often huge, and no pattern can see into base64.
+            media = [
+                k for k in ("data", "blob") if "mimeType" in value and type(value.get(k)) is str
+            ]
+            return {k: each if k in media else self._field(k, each) for k, each in value.items()}
         if isinstance(value, list):
             return [self._field("", each) for each in value]
         return value
@@ -126,7 +131,15 @@ class Redactor:
         """Agents repeat what they were given, as in errors. Words and paths are no secret."""
         for word in () if secret.startswith("/") else _WORD.findall(secret):
             if word != "redacted" and not (word.isalpha() and word[1:].islower() and not word[16:]):
-                self._secret_words.add(word.rstrip("."))
+                self._secret_words.add(word)
+
+
+def _has_hint(text: str) -> bool:
+    return any(map(text.lower().__contains__, _HINTS))
+
+
+def _keep_group(match: re.Match[str]) -> str:
+    return match[match.lastindex or 0] + REDACTED
 
 
 @lru_cache(maxsize=1024)
