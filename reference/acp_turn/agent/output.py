@@ -18,7 +18,6 @@ BACKLOG_BYTES = 2**20  # Past this, an engine waits for the client. The writer's
 
 class Output:
     def __init__(self, connection: Connection, session_id: str) -> None:
-        self.news = Bell()  # rung when a request may have been settled
         self._connection = connection
         self._session_id = session_id
         self._told = Evidence(keep_text=False)  # so that "open" means what it does to a client
@@ -36,19 +35,26 @@ class Output:
         if self._closed:  # A-late-update, A-stale-update
             raise Stop("cancelled")
         response: Json = {}
+        news = Bell()
 
         def on_response(message: Json, size: int) -> None:
             response.update(message)
-            self.news.ring()
+            news.ring()
 
+        # Unlike `Connection.call`, a cancel leaves the request queued, and the answer behind it.
         params = {"sessionId": self._session_id, **params}
-        frame = self._connection.request(method, params, on_response, lambda _: self.news.ring())
+        frame = self._connection.request(method, params, on_response, lambda _: news.ring())
         self._last = frame  # A-update
-        while not response:
-            if failure := frame.failure or self._connection.lost:
-                await checkpoint()  # so that an engine which retries can still be cancelled
-                raise ConnectionLost(f"{method} got no response: {failure}")
-            await self.news.wait()
+        self._connection._callers.add(news)
+        try:
+            while not (response or frame.failure or self._connection.lost):
+                await news.wait()
+        finally:
+            self._connection._callers.discard(news)
+        if not response:
+            await checkpoint()  # so that an engine which retries can still be cancelled
+            failure = frame.failure or self._connection.lost
+            raise ConnectionLost(f"{method} got no response: {failure}")
         if error := decode_error(response):
             raise RpcError(*error)
         return response.get("result")

@@ -50,7 +50,7 @@ class Agent:
         """Cancel every turn, and have `serve` return once they are answered."""
         self._stopping.set()
         for turn in self._turns.values():
-            turn.hang_up()
+            turn.cancel()
 
     def phase(self, session_id: str) -> AgentPhase:
         turn = self._turns.get(session_id)

@@ -43,11 +43,6 @@ class Turn:
             self._map("cancelled")
         # Otherwise nothing changes: A-cancel-again, A-idle-cancel.
 
-    def hang_up(self) -> None:
-        """The client has gone, so even a shielded clean-up must stop waiting for a response."""
-        self.cancel()
-        self._output.news.ring()
-
     async def run(self, engine: Engine) -> None:
         cause = await self._run_engine(engine)
         self._output.close()
