@@ -95,6 +95,12 @@ def test_an_agent_that_does_not_start_is_explained(probe):
     assert r"no \x1b[2Jconfig" in crashed.stdout
 
 
+def test_a_key_on_the_command_line_or_on_stderr_stays_out_of_the_report(probe):
+    agent = "sh", "-c", 'echo "$@" >&2', "sh", "--api-key", "sk-12345678"
+    report = probe("--json", "--", *agent).stdout
+    assert (report.count("--api-key [redacted]"), "sk-12345678" in report) == (2, False)
+
+
 def test_an_interrupted_run_does_not_pass_and_leaves_no_process(tmp_path):
     pid_file = tmp_path / "pid"
     agent = "sh", "-c", f"echo $$ > {pid_file}.new; mv {pid_file}.new {pid_file}; exec sleep 600"

@@ -8,6 +8,7 @@ import anyio
 import click
 
 from acp_turn.errors import SpawnFailed
+from acp_turn_tools.commands.run import seconds
 from acp_turn_tools.conformance.agent.probes import PROBES
 from acp_turn_tools.conformance.agent.subject import Settings
 from acp_turn_tools.conformance.agent.suite import FATAL_POLICIES, run_probes
@@ -18,7 +19,6 @@ PROMPT = (
     "Say in a few sentences what you are about to do. Then run the shell command "
     "`sleep 2 && touch probe.txt` in the current directory, and say how it went."
 )
-SECONDS = click.FloatRange(min=0, min_open=True)
 
 
 @click.command(context_settings={"allow_interspersed_args": False, "show_default": True})
@@ -35,20 +35,13 @@ SECONDS = click.FloatRange(min=0, min_open=True)
     default="reject",
     help="How to answer the agent's permission requests.",
 )
-@click.option(
+@seconds(
     "--timeout",
-    type=SECONDS,
+    "How long to wait for the handshake, or for a turn that is not cancelled.",
+    zero=False,
     default=40,
-    metavar="S",
-    help="How long to wait for the handshake, or for a turn that is not cancelled.",
 )
-@click.option(
-    "--cancel-timeout",
-    type=SECONDS,
-    default=15,
-    metavar="S",
-    help="How long to wait for the answer to a cancel.",
-)
+@seconds("--cancel-timeout", "How long to wait for the answer to a cancel.", zero=False, default=15)
 @click.option(
     "--jobs",
     type=click.IntRange(min=1),
@@ -69,7 +62,7 @@ def command(
     cancel_timeout: float,
     jobs: int,
     strict: bool,
-) -> None:  # fmt: skip
+) -> None:
     """Probe how an agent ends its turns.
 
     Each case starts AGENT in an empty scratch directory. A full run sends about 25 prompts, and

@@ -22,6 +22,7 @@ from acp_turn_model.rules import require
 from acp_turn_tools.conformance import known_failures, reports
 from acp_turn_tools.conformance.results import CaseResult, Report
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.redaction import Redactor
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
 from acp_turn_tools.trace_file import TraceFile
 
@@ -59,7 +60,8 @@ class Runner:
             inconclusive = inconclusive or "The run did not finish."
         elif all(case.status in ("not_exercised", "skipped") for case in cases):
             inconclusive = inconclusive or "No case was exercised."
-        report = Report(self.suite, subject, cases, inconclusive)
+        safe = Redactor().text  # A command line or a tail of stderr may hold a key.
+        report = Report(self.suite, safe(subject), cases, safe(inconclusive))
         click.echo(reports.as_json(report) if self.as_json else f"\n{reports.summary(report)}")
         if self.junit:
             with file_errors():

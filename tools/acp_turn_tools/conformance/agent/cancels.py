@@ -20,11 +20,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from acp_turn.decoding import AnswerFacts
-from acp_turn_tools.audit.endings import GRACE_S, shown
+from acp_turn_tools.audit.endings import GRACE_S, LONGEST_OVERTAKING_S, shown
 from acp_turn_tools.conformance.agent.subject import Mark, Prompt, Subject
 from acp_turn_tools.findings import Finding
 
-HANDLER_S = 0.25  # the longest that a cancel which has been read may wait for its handler
 CROSSING_S = 0.5  # the longest that a cancel and an answer may take to cross
 BACKLOG_BYTES_PER_S = 500_000  # An answer may also have been queued behind this much output.
 QUIET_S = 0.3  # how long a session is watched after its answer
@@ -92,7 +91,9 @@ async def cancel(subject: Subject, prompt: Prompt, times: int = 1) -> Round:
         lambda: prompt.answered or barrier.passed, 1.1 * (CROSSING_S + lag), hold_permissions=True
     )
     if barrier.passed:
-        await subject.until(lambda: prompt.answered, 1.1 * (HANDLER_S + lag), hold_permissions=True)
+        await subject.until(
+            lambda: prompt.answered, 1.1 * (LONGEST_OVERTAKING_S + lag), hold_permissions=True
+        )
     # A client may not hold a permission request back, so that time is not the agent's.
     released = subject.mark() if subject.open_permissions else sent
     subject.answer_permissions()
@@ -101,7 +102,7 @@ async def cancel(subject: Subject, prompt: Prompt, times: int = 1) -> Round:
     proof = ""
     if prompt.answer and prompt.answer.answer == "error_cancelled":
         proof = "that error itself says that the request was cancelled"
-    elif barrier.passed and _slack(barrier.passed, end) > HANDLER_S + lag:
+    elif barrier.passed and _slack(barrier.passed, end) > LONGEST_OVERTAKING_S + lag:
         late = end.time - barrier.passed.time
         proof = f"it had responded to a request behind the cancel {late:.2f} s earlier"
     elif _slack(sent, end) > CROSSING_S + lag:
@@ -167,7 +168,7 @@ async def _ends_by_itself(subject: Subject, prompt: Prompt, seconds: float) -> b
 
 def _hold(wrong: list[Round]) -> float:
     """Clearly longer than any of these turns took to end after its cancel."""
-    return HANDLER_S + 1.5 * max(each.waited for each in wrong)
+    return LONGEST_OVERTAKING_S + 1.5 * max(each.waited for each in wrong)
 
 
 def _slack(start: Mark, end: Mark) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from acp_turn_tools.audit.endings import LONGEST_OVERTAKING_S
 from acp_turn_tools.conformance.agent.cancels import (
-    HANDLER_S,
     QUIET_S,
     Conclusion,
     Moment,
@@ -65,7 +65,7 @@ async def cancel_when_idle(subject: Subject) -> Conclusion:
     for _ in ("before the first turn", "between turns"):
         subject.cancel(session_id)
         # The handler must have run, or an SDK that gives it a task might run it after the prompt's.
-        await subject.listen(2 * (HANDLER_S + subject.round_trip))
+        await subject.listen(2 * (LONGEST_OVERTAKING_S + subject.round_trip))
         conclusion = await follow_up(subject, session_id)
         if conclusion != Conclusion():
             return conclusion

@@ -23,7 +23,7 @@ from acp_turn_tools.conformance.results import Frame
 
 BARRIER = "_acp-turn/barrier"  # An extension that no agent serves, so it changes nothing.
 BARRIER_WAIT_S = 2.0
-MOST_RECORDED_BYTES = 128 * 2**20
+MOST_RECORDED_BYTES = 32 * 2**20
 RECORD_OVERHEAD_BYTES = 128
 
 

@@ -16,6 +16,7 @@ from acp_turn_tools.conformance.agent.subject import Recording, Settings, Subjec
 from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.redaction import Redactor
 
 # These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
 FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})
@@ -79,7 +80,8 @@ async def _conclude(probe: Probe, subject: Subject) -> Conclusion:
         rule = "ACP-answer" if owed else "ACP-respond"
         place = f"line {subject.mark().line}"
         allowed = "to go on responding until its input ends"
-        return Conclusion(findings=(Finding.of(rule, "agent", str(error), allowed, place),))
+        seen = Redactor().text(str(error))  # It ends with the tail of stderr.
+        return Conclusion(findings=(Finding.of(rule, "agent", seen, allowed, place),))
     return replace(conclusion, findings=(*conclusion.findings, *_invented_usage(subject)))
 
 
