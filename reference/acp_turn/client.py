@@ -4,10 +4,10 @@ import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import anyio
-from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
+from anyio.abc import Any, AnyByteSendStream
 
 from acp_turn.connection import Connection, Tap
 from acp_turn.decoding import PROTOCOL_VERSION, string_at
@@ -31,9 +31,11 @@ INITIALIZE = {
 class Agent:
     """An agent that has answered `initialize`. `spawn` and `connect` make one."""
 
-    def __init__(self, connection: Connection, handshake: float) -> None:
+    def __init__(
+        self, connection: Connection, handshake: float, with_stderr: Callable[[str], str] = str
+    ) -> None:
         self.info: Json = {}  # its answer: capabilities, authentication methods, name
-        self._connection, self._handshake = connection, handshake
+        self._connection, self._handshake, self._with_stderr = connection, handshake, with_stderr
         self._sessions: dict[str | None, Session] = {}
 
     @property
@@ -78,12 +80,15 @@ class Agent:
         """Send any other ACP request, with no deadline. Raises `RpcError` or `ConnectionLost`."""
         return await self._connection.call(method, params or {})
 
-    async def _initialize(self) -> None:
-        info = await self._shake_hands("initialize", INITIALIZE)
-        version = info.get("protocolVersion") if type(info) is dict else None
-        if version != PROTOCOL_VERSION:  # ACP-version
-            raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")
-        self.info = info
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[Self]:
+        async with self._connection.open(self._read_call, self._output_ended):
+            info = await self._shake_hands("initialize", INITIALIZE)
+            version = info.get("protocolVersion") if type(info) is dict else None
+            if version != PROTOCOL_VERSION:  # ACP-version
+                raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")
+            self.info = info
+            yield self
 
     async def _shake_hands(
         self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
@@ -95,7 +100,8 @@ class Agent:
             raise HandshakeFailed(str(error)) from error
         except RpcError as error:
             raise self._explain(method, error) from error
-        raise HandshakeFailed(f"the agent did not answer {method} in {self._handshake:g} s")
+        silence = f"the agent did not answer {method} in {self._handshake:g} s"
+        raise HandshakeFailed(self._with_stderr(silence))
 
     def _explain(self, method: str, error: RpcError) -> HandshakeFailed:
         if error.code == AUTHENTICATION_REQUIRED:
@@ -107,7 +113,7 @@ class Agent:
             )
         if error.code == UNSUPPORTED_VERSION:
             return HandshakeFailed(f"the agent refuses ACP version 1, the one we speak: {error}")
-        return HandshakeFailed(f"the agent refused {method}: {error}")
+        return HandshakeFailed(self._with_stderr(f"the agent refused {method}: {error}"))
 
     def _read_call(self, message: Json, size: int) -> None:
         session = self._sessions.get(string_at(message.get("params"), "sessionId"))  # P-sessions
@@ -134,9 +140,7 @@ async def connect(
 ) -> AsyncIterator[Agent]:
     """Speak to an agent over a pair of byte streams, and close both on leaving."""
     connection = Connection(receive, send, peer="agent", tap=tap)
-    agent = Agent(connection, handshake)
-    async with connection.open(agent._read_call, agent._output_ended):
-        await agent._initialize()
+    async with Agent(connection, handshake)._open() as agent:
         yield agent
 
 
@@ -151,9 +155,6 @@ async def spawn(
 ) -> AsyncIterator[Agent]:
     """Start an agent and speak to it on its stdio. On leaving, end it and its process group."""
     async with open_process(argv, cwd, env) as process:
-        try:
-            async with connect(process, process, handshake=handshake, tap=tap) as agent:
-                yield agent
-        except HandshakeFailed as error:
-            error.args = (process.with_stderr(str(error)),)
-            raise
+        connection = Connection(process, process, peer="agent", tap=tap)
+        async with Agent(connection, handshake, process.with_stderr)._open() as agent:
+            yield agent

@@ -61,9 +61,7 @@ class AgentProcess(ByteStream):
 
     def with_stderr(self, message: str) -> str:
         tail = self._stderr_tail.decode(errors="replace").strip()
-        if not tail or "Its stderr ends:" in message:
-            return message
-        return f"{message}. Its stderr ends:\n{tail}"
+        return f"{message}. Its stderr ends:\n{tail}" if tail else message
 
     async def _failure(self, otherwise: str) -> anyio.BrokenResourceError:
         with anyio.move_on_after(EXIT_STATUS_WAIT_S):

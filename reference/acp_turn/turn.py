@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import anyio
+from anyio.lowlevel import checkpoint
 
 from acp_turn.callbacks import Callbacks, PhaseCallback, UpdateCallback
 from acp_turn.connection import Connection
@@ -112,11 +113,12 @@ class Turn:
 
     async def _wait_while_prompting(self) -> None:
         while self.phase == "prompting":
-            due, _ = self._next_expiry()
+            due, _ = self._next_expiry(anyio.current_time())
             if await self._sleep_until(due):
+                fired_at = anyio.current_time()
                 await self._connection.catch_up()  # P-tie-answer
-                due, by = self._next_expiry()  # Activity may have moved it.
-                if due <= anyio.current_time():
+                due, by = self._next_expiry(fired_at)  # Activity may have moved it.
+                if due <= fired_at:
                     self._stop(by)
 
     async def _wait_out_grace(self) -> None:
@@ -128,11 +130,11 @@ class Turn:
     async def _drain(self) -> None:
         while self._callbacks.running:  # C-drained
             if await self._sleep_until(self._drain_ends):  # C-drain-expired
+                await checkpoint()  # After a stall, a task may not have had its chance yet.
                 return
 
-    def _next_expiry(self) -> tuple[float, Trigger]:
-        owing = bool(self._open_requests)
-        return self._timers.next_expiry(anyio.current_time(), owing_permission=owing)
+    def _next_expiry(self, now: float) -> tuple[float, Trigger]:
+        return self._timers.next_expiry(now, owing_permission=bool(self._open_requests))
 
     async def _sleep_until(self, deadline: float) -> bool:
         """Sleep until the deadline, or until something changes. True if the deadline has come."""

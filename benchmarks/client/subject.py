@@ -1,0 +1,148 @@
+"""One measurement of one client, in that client's own environment. Prints one JSON object.
+
+python subject.py CLIENT '{"prompt": "text 100000", "wall": 600, "idle": null}'
+"""
+
+import asyncio
+import gc
+import json
+import resource
+import sys
+import time
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+# Each client yields `take_turn(prompt, wall, idle)`, which returns the text and the tool count.
+
+
+@asynccontextmanager
+async def ours(argv):
+    import acp_turn
+
+    async def take_turn(prompt, wall, idle):
+        outcome = await session.turn(prompt, acp_turn.Deadlines(wall=wall, idle=idle)).run()
+        return outcome.text, len(outcome.tool_calls)
+
+    async with acp_turn.spawn(argv) as agent:
+        session = await agent.new_session()
+        yield take_turn
+
+
+@asynccontextmanager
+async def benchflow(argv):
+    from benchflow.acp.client import ACPClient
+    from benchflow.acp.runtime import execute_prompts
+    from benchflow.acp.transport import StdioTransport
+
+    async def take_turn(prompt, wall, idle):
+        with suppress(TimeoutError):
+            await execute_prompts(client, session, [prompt], wall, idle)
+        return session.full_message, len(session.tool_calls)
+
+    client = ACPClient(StdioTransport(argv[0], argv[1:]))
+    await client.connect()
+    try:
+        await client.initialize()
+        session = await client.session_new("/")
+        yield take_turn
+    finally:
+        await client.close()
+
+
+@asynccontextmanager
+async def sdk(argv):
+    import acp
+    from acp.schema import TextContentBlock
+
+    chunks, tools = [], {}
+
+    class Client:
+        async def session_update(self, session_id, update, **_):
+            if update.session_update == "agent_message_chunk":
+                chunks.append(update.content.text)
+            else:
+                tools[update.tool_call_id] = update.status
+
+    async def take_turn(prompt, wall, idle):  # The SDK has no deadlines.
+        block = TextContentBlock(type="text", text=prompt)
+        await connection.prompt(session_id=session.session_id, prompt=[block])
+        return "".join(chunks), len(tools)
+
+    async with acp.spawn_agent_process(Client(), *argv) as (connection, _):
+        await connection.initialize(protocol_version=1)
+        session = await connection.new_session(cwd="/", mcp_servers=[])
+        yield take_turn
+
+
+def peak_mib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
+async def one_turn(client, argv, notes, prompt, wall=600, idle=None):
+    async with client(argv) as take_turn:
+        before, began = peak_mib(), time.monotonic()
+        text, tools = await take_turn(prompt, wall, idle)
+        ended = time.monotonic()
+    noted = float(notes.read() or "nan")
+    return {
+        "seconds": ended - began,
+        "until_noted": noted - began,
+        "after_noted": ended - noted,
+        "characters": len(text),
+        "tools": tools,
+        "mib": peak_mib() - before,
+    }
+
+
+async def many_sessions(argv, count):
+    import anyio
+
+    import acp_turn
+
+    async with acp_turn.spawn(argv) as agent:
+        sessions = [await agent.new_session() for _ in range(count)]
+        turns = [session.turn("hang 0", acp_turn.Deadlines(wall=1)) for session in sessions]
+        async with anyio.create_task_group() as group:
+            for turn in turns:
+                group.start_soon(turn.run)
+    outcomes = [turn.outcome for turn in turns]
+    return {
+        "kept": sum(each.verdict == "timed_out" and each.usage is not None for each in outcomes),
+        "slowest_cleanup": max(each.elapsed_s for each in outcomes) - 1,
+    }
+
+
+async def many_turns(argv, count):
+    async with ours(argv) as take_turn:
+        blocks = []
+        began = time.monotonic()
+        for turns in 100, count:  # The first hundred fill the interpreter's caches.
+            for _ in range(turns):
+                await take_turn("tools 1", 600, 120)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    return {"leaked_blocks": blocks[1] - blocks[0], "seconds": time.monotonic() - began}
+
+
+async def measure(name, job):
+    with NamedTemporaryFile() as notes:
+        argv = [sys.executable, str(Path(__file__).with_name("agent.py")), notes.name]
+        if "sessions" in job:
+            return await many_sessions(argv, job["sessions"])
+        if "turns" in job:
+            return await many_turns(argv, job["turns"])
+        client = {"benchflow": benchflow, "sdk": sdk}.get(name, ours)
+        return await one_turn(client, argv, notes, **job)
+
+
+if __name__ == "__main__":
+    name, job = sys.argv[1], json.loads(sys.argv[2])
+    if name == "trio":
+        import trio
+
+        print(json.dumps(trio.run(measure, name, job)))
+    else:
+        print(json.dumps(asyncio.run(measure(name, job))))

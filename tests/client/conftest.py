@@ -1,0 +1,1 @@
+from support.scene import virtual_time  # noqa: F401

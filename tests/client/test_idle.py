@@ -1,0 +1,95 @@
+"""When the idle deadline falls. In each story it is 10 s, and the wall is 100 s."""
+
+import anyio
+import pytest
+from pydantic import ValidationError
+
+from acp_turn import Deadlines
+from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES
+from support.scene import outcome_of, scene
+
+pytestmark = pytest.mark.anyio
+
+
+async def trigger_after(*story, on_permission=None, **deadlines):
+    """Play the story, in which a number is a pause. Returns the trigger and its time."""
+    async with scene(on_permission) as agent:
+        turn = await agent.start(**{"idle": 10, "wall": 100, "cleanup": 0} | deadlines)
+        for step in story:
+            if callable(step):
+                step(agent)
+            else:
+                await anyio.sleep(step)
+        outcome = await outcome_of(turn)
+    return outcome.trigger, outcome.elapsed_s
+
+
+def tool(call_id, status=None):
+    return lambda agent: agent.tool(call_id, status)
+
+
+def update(name, session="s1"):
+    return lambda agent: agent.update(name, session)
+
+
+async def test_idle_is_off_unless_set_so_a_silent_thinker_has_until_the_wall():
+    assert await trigger_after(idle=None) == ("wall", 100)
+
+
+@pytest.mark.parametrize("name", ["agent_message_chunk", "agent_thought_chunk", "plan", "_new"])
+async def test_an_update_is_activity(name):
+    assert await trigger_after(9, update(name)) == ("idle", 19)
+
+
+@pytest.mark.parametrize("method", ["session/request_permission", "fs/read_text_file"])
+async def test_a_request_is_activity(method):
+    def request(agent):
+        agent.emit(id=0, method=method, params={"sessionId": "s1"})
+
+    assert await trigger_after(9, request) == ("idle", 19)
+
+
+@pytest.mark.parametrize("name", sorted(HOUSEKEEPING_UPDATES))
+async def test_housekeeping_is_not_activity(name):
+    assert await trigger_after(9, update(name)) == ("idle", 10)
+
+
+async def test_log_lines_and_other_sessions_are_not_activity():
+    story = 9, update("plan", "s2"), lambda agent: agent.write(b"still alive\n")
+    assert await trigger_after(*story) == ("idle", 10)
+
+
+async def test_an_open_tool_earns_three_periods_and_only_its_own_progress_renews_them():
+    assert await trigger_after(tool("a")) == ("idle", 30)
+    assert await trigger_after(tool("a"), 25, tool("a")) == ("idle", 55)
+    assert await trigger_after(tool("a"), 25, tool("b"), tool("b", "completed")) == ("idle", 35)
+
+
+async def test_closing_a_tool_brings_the_deadline_nearer():
+    assert await trigger_after(tool("a"), 15, tool("a", "completed")) == ("idle", 25)
+    assert await trigger_after(tool("a"), 5, tool("b"), 5, tool("b", "failed")) == ("idle", 30)
+
+
+async def test_the_wall_holds_against_a_busy_tool():
+    assert await trigger_after(*[tool("a"), 20] * 6) == ("wall", 100)
+
+
+@pytest.mark.parametrize(("thinking", "expected"), [(50, ("idle", 60)), (500, ("wall", 100))])
+async def test_idle_waits_for_the_user_and_the_wall_does_not(thinking, expected):
+    async def think(request):
+        await anyio.sleep(thinking)
+        return "yes"
+
+    assert await trigger_after(lambda agent: agent.ask(), on_permission=think) == expected
+
+
+async def test_wall_wins_a_tie_even_in_decimal_seconds():
+    assert await trigger_after(0.7, update("plan"), idle=0.8, wall=1.5) == ("wall", 1.5)
+
+
+@pytest.mark.parametrize(
+    "bad", [{"wall": -1}, {"idle": 0}, {"cleanup": float("nan")}, {"timeout": 5}]
+)
+def test_deadlines_that_make_no_sense_are_refused(bad):
+    with pytest.raises(ValidationError, match=next(iter(bad))):
+        Deadlines(**bad)
