@@ -38,7 +38,7 @@ class Turn:
     def cancel(self) -> None:
         if self.phase == "working":  # A-cancel
             self.phase = "cancelling"
-            self._engine_scope.cancel()
+            self._engine_scope.cancel()  # P-agent-in-grace holds if the engine then stops in time.
         elif self.phase.startswith("map_"):  # A-late-cancel
             self._map("cancelled")
         # Otherwise nothing changes: A-cancel-again, A-idle-cancel.
