@@ -88,7 +88,7 @@ TIME = (
            "Idle is suspended while the client owes a permission answer. That answer is activity.",
            "The agent is not silent by its own choice."),
     Clause("P-tie-wall", "client", "policy",
-           "If wall and idle expire together, the trigger is `wall`.",
+           "If wall and idle have both passed when the client looks, the trigger is `wall`.",
            "Ports must agree, and wall is the caller's hard limit."),
     Clause("P-tie-answer", "client", "policy",
            "An answer that is already waiting when a timer fires is in time. At an exact tie, "

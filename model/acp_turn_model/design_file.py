@@ -45,6 +45,8 @@ class Entry(BaseModel):
         if not isinstance(entry, dict):
             raise ValueError("expected a table of keys")
         for key in entry:
+            if key not in cls.model_fields and key in ("summary", "breaks", "remove"):
+                raise ValueError(f"`{key}` must come before the first [table]")
             require("key", key, cls.model_fields)
         return entry
 

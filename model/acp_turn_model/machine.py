@@ -15,15 +15,11 @@ class NoRule(Exception):
 class Machine:
     """`fire` applies the one rule that fits and returns it. The caller performs its outputs."""
 
-    state: str  # kept by transitions
-
     def __init__(self, table: Table) -> None:
         self.table = table
         self.variables = {name: each.values[0] for name, each in table.variables.items()}
         self.fired: list[Rule] = []
         self._machine = transitions.Machine(
-            model=self,
-            model_override=True,  # add nothing to this object but `state`
             states=list(table.states),
             initial=table.initial,
             auto_transitions=False,
@@ -31,17 +27,20 @@ class Machine:
         )
         for rule in table.rules:
             self._machine.add_transition(
-                rule.event,
+                f"on_{rule.event}",  # `trigger` alone is a name of transitions' own
                 list(rule.source),
                 rule.dest,
                 conditions=partial(self._allows, rule),
                 after=partial(self._apply, rule),
             )
 
+    @property
+    def state(self) -> str:
+        return str(self._machine.state)
+
     def fire(self, event: str, /, **fields: str) -> Rule:
         values = self.variables | {FIELD + name: value for name, value in fields.items()}
-        transition = self._machine.events.get(event)
-        if transition is None or not transition.trigger(self, values):
+        if not self._machine.trigger(f"on_{event}", values):
             raise NoRule(f"the {self.table.name} has no rule for {event} {fields} in {self.state}")
         return self.fired[-1]
 

@@ -39,7 +39,7 @@ STORIES = [
         (
             "deaf-agent",
             "A deadline, an agent that never answers, and the fence",
-            f"{PROMPT} {TOOL} wall_expires write:written grace_expires tasks_end map submit:wall",
+            f"{PROMPT} {TOOL} wall_expires {CANCEL} grace_expires tasks_end map submit:wall",
         ),
         (
             "failed-cancel",

@@ -35,7 +35,10 @@ def _steps(moments: list[Moment]) -> Iterator[Message | Note]:
         step, side = moment.step, _side(moment)
         lines = [move(firing) for firing in moment.firings]
         moved = any(firing.rule is None or firing.rule.dest for firing in moment.firings)
-        if any(firing.rule and "finish" in firing.rule.outputs for firing in moment.firings):
+        outputs = [each for f in moment.firings if f.rule for each in f.rule.outputs]
+        if "refuse" in outputs:
+            lines.append("The prompt is refused.")
+        if "finish" in outputs:
             lines.append(outcome(moment.after))
 
         if moment.frame and step.takes in ("to_agent", "to_client"):

@@ -65,13 +65,13 @@ def check(
     bounds: Bounds = DEFAULT_BOUNDS,
     *,
     max_states: int = MAX_STATES,
-    progress: Callable[[int, int], None] = lambda states, depth: None,
+    progress: Callable[[Search], None] = lambda search: None,
 ) -> Report:
     """Search the interleavings within `bounds`, and then the full tables in one small turn."""
     searches = main, apart = Search(design, bounds), Search(design, FULL_TABLES)
     main.run(max_states, progress)
     if main.stopped is None:
-        apart.run(MAX_STATES, lambda states, depth: None)
+        apart.run(MAX_STATES, lambda search: None)
     stopped = main.stopped or apart.stopped
 
     tables = design.client, design.agent
@@ -89,9 +89,9 @@ def check(
     def result(id: str) -> Result:
         counterexample, its_faults = shortest(id), faults.get(id, [])
         broken = counterexample is not None or bool(its_faults)
-        return Result(
-            id, False if broken else None if stopped else True, counterexample, its_faults
-        )
+        undecided = stopped is not None and id != "no-overlap"  # which needs no search
+        holds = False if broken else None if undecided else True
+        return Result(id, holds, counterexample, its_faults)
 
     # Smaller bounds leave rules unused through no fault of the design.
     roomy = all(given >= default for given, default in zip(bounds, DEFAULT_BOUNDS, strict=True))

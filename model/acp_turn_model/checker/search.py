@@ -40,7 +40,7 @@ class Search:
     def states(self) -> int:
         return sum(map(len, self.levels))
 
-    def run(self, max_states: int, progress: Callable[[int, int], None]) -> None:
+    def run(self, max_states: int, progress: Callable[["Search"], None]) -> None:
         """Afterwards `stopped` is None only if every state has been seen."""
         try:
             self.stopped = self._expand(max_states, progress)
@@ -51,18 +51,18 @@ class Search:
         except OutOfRoom as error:
             self.stopped = str(error)
 
-    def _expand(self, max_states: int, progress: Callable[[int, int], None]) -> str | None:
+    def _expand(self, max_states: int, progress: Callable[["Search"], None]) -> str | None:
         seen = {0}
         while len(seen) <= max_states:
             found: set[int] = set()
             for actor in self._actors:
                 found |= actor.successors(self.levels[-1])
-            found -= seen
+            found = found - seen  # `-=` would walk all of `seen`
             if not found:
                 return "a queue grows without end" if OVERFLOW in self.broken else None
             seen |= found
             self.levels.append(list(found))
-            progress(len(seen), len(self.levels))
+            progress(self)
         return f"it passed the limit of {max_states:,} states"
 
     def _note(self, key: int, effect: Effect) -> None:

@@ -50,6 +50,11 @@ class AgentSide(Wires):
         self.tools_open += 1
         self.emit("tool_open", self.serving)
 
+    @step("engine", "The engine reports progress on a tool call.")
+    def report_progress(self) -> None:
+        only_if(self.engine_can_write() and self.tools_open > 0)
+        self.emit("tool_open", self.serving)
+
     @step("engine", "The engine closes a tool call.")
     def close_tool(self) -> None:
         only_if(self.engine_can_write() and self.tools_open > 0)

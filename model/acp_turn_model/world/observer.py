@@ -164,7 +164,7 @@ class Observer(Part):
                     "cancel-answered", "The agent has read a cancel, but answers otherwise."
                 )
         elif answer == "cancelled" and self.engine_cause != "cancelled":
-            self.breaks("turns-apart", "The agent cancels a turn for which it has read no cancel.")
+            self.breaks("turns-apart", "The agent answers `cancelled` with no cancel read.")
         elif self.engine_cause in LIMITS:
             if answer == "end_turn":
                 self.breaks(

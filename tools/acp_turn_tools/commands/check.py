@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from acp_turn_model.checker import MAX_STATES, Counterexample, Report, check
+from acp_turn_model.checker.search import Search
 from acp_turn_model.design import Design
 from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.world.bounds import Bounds
@@ -93,14 +94,17 @@ def _list_designs() -> None:
         click.echo(_wrapped(design.summary, 4))
 
 
-def _progress() -> Callable[[int, int], None]:
+def _progress() -> Callable[[Search], None]:
     start = shown = time.monotonic()
 
-    def show(states: int, depth: int) -> None:
+    def show(search: Search) -> None:
         nonlocal shown
         if (now := time.monotonic()) - shown >= 2:
             shown = now
-            click.echo(f"{now - start:.0f} s: {states:,} states, {depth} steps deep", err=True)
+            line = f"{now - start:.0f} s: {search.states:,} states, {len(search.levels)} steps deep"
+            if search.broken:
+                line += f"; {', '.join(search.broken)} broken (Ctrl-C tells the story now)"
+            click.echo(line, err=True)
 
     return show
 

@@ -108,7 +108,9 @@ class _Translator:
     def function(self) -> Function:
         (definition,) = ast.parse(textwrap.dedent(inspect.getsource(self.method))).body
         assert isinstance(definition, ast.FunctionDef)
-        guard, body, result = [], [], None
+        guard: list[Node] = []
+        body: list[Node] = []
+        result = None
         for statement in definition.body:
             match statement:
                 case ast.Expr(ast.Constant()):

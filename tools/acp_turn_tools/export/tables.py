@@ -17,7 +17,7 @@ class Tables(BaseModel):
     version: Literal[1] = 1
     name: str
     summary: str
-    durations_ms: dict[Literal["cleanup", "grace", "drain"], int]
+    durations_ms: dict[str, int] = Field(description="`cleanup`, `grace` and `drain`.")
     changed_rules: list[str] = Field(description="The ids that differ from the intended design.")
     client: Table
     agent: Table

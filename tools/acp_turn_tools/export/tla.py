@@ -133,8 +133,9 @@ def _runs_of_assignments(statements: list[Node]) -> Iterator[list[Node]]:
     def is_plain(statement: Node) -> bool:
         return statement[0] == "set" and statement[2][0] in ("const", "local", "empty")
 
-    for plain, run in groupby(statements, is_plain):
-        yield from [list(run)] if plain else ([statement] for statement in run)
+    for plain, group in groupby(statements, is_plain):
+        run = list(group)
+        yield from [run] if plain else ([statement] for statement in run)
 
 
 def _hang(prefix: str, text: str) -> str:

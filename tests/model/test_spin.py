@@ -1,0 +1,61 @@
+"""A second opinion: SPIN must count the same states and find the same properties broken."""
+
+import pytest
+from support import spin
+from support.designs import ONE_TURN, REJECTED, design_from, report_on
+
+from acp_turn_model.checker import check
+from acp_turn_model.design_file import load_design
+from acp_turn_model.world.bounds import FULL_TABLES, Bounds
+from acp_turn_tools.export.promela import promela
+
+
+@pytest.fixture(autouse=True)
+def _programs(need):
+    need("spin")
+    need("gcc")
+
+
+def refuted(report):
+    """The properties that the search within the report's own bounds breaks."""
+    stories = (result.counterexample for result in report.results.values())
+    return {each.property for each in stories if each and each.bounds == report.bounds}
+
+
+@pytest.mark.parametrize("name", ["intended", *REJECTED])
+def test_spin_agrees_on_states_and_safety(name, tmp_path):
+    report = report_on(name)
+    spin.generate(tmp_path, promela(report.design, report.bounds))
+    assert spin.safety(tmp_path) == (report.states, refuted(report) - {"turn-ends"})
+    assert refuted(report) >= {REJECTED[name]} if name in REJECTED else report.holds
+
+
+@pytest.mark.parametrize("name", ["intended", *REJECTED])
+def test_spin_agrees_on_liveness(name, tmp_path):
+    # Fairness costs SPIN ten times the states, so the rejected designs get narrower wires.
+    report = report_on(name) if name == "intended" else check(load_design(name), Bounds(slots=1))
+    spin.generate(tmp_path, promela(report.design, report.bounds))
+    ends = name not in ("unbounded-drain", "await-cancel", "restarted-grace")
+    assert spin.every_turn_ends(tmp_path) == report.results["turn-ends"].holds == ends
+
+
+def test_spin_agrees_on_the_full_tables(tmp_path):
+    report = report_on("intended")
+    spin.generate(tmp_path, promela(report.design, FULL_TABLES))
+    assert spin.safety(tmp_path) == (report.full_table_states, set())
+
+
+def test_a_design_with_awkward_text_and_names_still_exports(tmp_path):
+    design = design_from(
+        tmp_path,
+        """
+        summary = "*/ init { assert(false) } /* \\\\"
+        [variables.client]
+        seal = ["if", "do"]
+        [replace.C-abort]
+        assign = { trigger = "abort", seal = "do" }
+        reason = "*/\\n#include <nothing> \\\\"
+        """,
+    )
+    spin.generate(tmp_path, promela(design, ONE_TURN))
+    assert spin.safety(tmp_path) == (check(design, ONE_TURN).states, set())

@@ -1,0 +1,45 @@
+"""Designs and checker reports that several tests share."""
+
+from functools import cache
+
+from acp_turn_model.checker import check
+from acp_turn_model.design_file import load_design
+from acp_turn_model.world.bounds import Bounds
+
+ONE_TURN = Bounds(turns=1, slots=1)
+
+REJECTED = {
+    "hard-cancel": "one-cancel",
+    "wall-only": "one-cancel",
+    "coupled-supervisor": "grace-kept",
+    "collect-after-disconnect": "evidence-kept",
+    "long-grace": "within-budget",
+    "await-cancel": "within-budget",
+    "restarted-grace": "within-budget",
+    "unbounded-drain": "turn-ends",
+    "cancel-as-success": "timeout-stays",
+    "invented-terminal": "nothing-invented",
+    "occupancy-as-usage": "nothing-invented",
+    "limits-as-end-turn": "limits-told",
+    "generic-first": "exact-cause",
+    "abort-as-error": "cancel-answered",
+    "sticky-cancel": "turns-apart",
+    "stale-timer": "turns-apart",
+    "unfenced-session": "turns-apart",
+    "unanswered-permission": "permissions-answered",
+}
+
+
+@cache
+def report_on(name):
+    return check(load_design(name))
+
+
+def design_from(directory, text):
+    path = directory / "proposal.toml"
+    path.write_text(text, encoding="utf-8")
+    return load_design(path)
+
+
+def broken(report):
+    return {id for id, result in report.results.items() if result.holds is False}
