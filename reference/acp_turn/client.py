@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import anyio
-from anyio.abc import Any, AnyByteSendStream
+from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
 
 from acp_turn.connection import Connection, Tap
 from acp_turn.decoding import PROTOCOL_VERSION, string_at
@@ -83,12 +83,15 @@ class Agent:
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Self]:
         async with self._connection.open(self._read_call, self._output_ended):
-            info = await self._shake_hands("initialize", INITIALIZE)
-            version = info.get("protocolVersion") if type(info) is dict else None
-            if version != PROTOCOL_VERSION:  # ACP-version
-                raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")
-            self.info = info
+            await self._initialize()
             yield self
+
+    async def _initialize(self) -> None:
+        info = await self._shake_hands("initialize", INITIALIZE)
+        version = info.get("protocolVersion") if type(info) is dict else None
+        if version != PROTOCOL_VERSION:  # ACP-version
+            raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")
+        self.info = info
 
     async def _shake_hands(
         self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
