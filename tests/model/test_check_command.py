@@ -5,9 +5,9 @@ import sys
 
 import jsonschema
 import pytest
-from support.designs import REJECTED
 
 from acp_turn_model.stories import STORIES
+from support.designs import REJECTED
 
 SMALL = ("--turns", 1, "--slots", 1)
 

@@ -1,5 +1,4 @@
 import pytest
-from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
 
 from acp_turn_model.checker import check, search
 from acp_turn_model.checker.liveness import fair_components
@@ -7,6 +6,7 @@ from acp_turn_model.design import INTENDED
 from acp_turn_model.design_file import load_design, rejected_designs
 from acp_turn_model.world import STEPS, World
 from acp_turn_model.world.bounds import Bounds
+from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
 
 
 def test_the_intended_design_keeps_every_property():

@@ -1,8 +1,8 @@
 import pytest
-from support.designs import design_from
 
 from acp_turn_model.design import Durations
 from acp_turn_model.design_file import REJECTED, InvalidDesign, load_design
+from support.designs import design_from
 
 NEW = '[add.C-new]\nsource = "grace"\nevent = "abort"\n'
 
@@ -64,7 +64,8 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
         (NEW + 'outputs = ["__import__(os)"]', "add.C-new: unknown output: '__import__(os)'"),
         (NEW + 'outputs = ["arm"]', "add.C-new: output arm takes one of: wall, idle, grace, drain"),
         (NEW + 'outputs = ["disarm wall", "arm wall"]', "add.C-new: it both disarms and arms wall"),
-        (NEW + 'destination = "done"', "add.C-new: unknown key: 'destination'; did you mean 'dest'?"),
+        (NEW + 'destination = "done"',
+         "add.C-new: unknown key: 'destination'; did you mean 'dest'?"),
         (NEW + "outputs = 3", "add.C-new.outputs: Input should be a valid list"),
         (NEW + 'remove = ["C-fence"]', "add.C-new: `remove` must come before the first [table]"),
         ('[add.C-new]\nsource = "grace"', "add.C-new: a new rule needs event"),
@@ -75,9 +76,11 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
         ("[durations]\ngrace = -1", "durations.grace: Input should be greater than"),
         ("[durations]\ngrace = nan", "durations.grace: Input should be"),
         ('[variables.client]\nusage = ["a", "b"]', "variables.client.usage: that name is taken"),
-        ('breaks = "one-cancl"', "breaks: unknown property: 'one-cancl'; did you mean 'one-cancel'?"),
+        ('breaks = "one-cancl"',
+         "breaks: unknown property: 'one-cancl'; did you mean 'one-cancel'?"),
         ("version = 2", "version: Input should be 1"),
-        ("My proposal\n" + NEW, "not TOML: Expected '=' after a key in a key/value pair (at line 1"),
+        ("My proposal\n" + NEW,
+         "not TOML: Expected '=' after a key in a key/value pair (at line 1"),
         ("summary = " + "[" * 5000, "nested too deeply"),
         ("#" * 100_001, "a design file holds at most 100,000 bytes"),
     ],

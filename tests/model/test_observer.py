@@ -4,12 +4,12 @@ import ast
 import inspect
 
 import pytest
-from support.designs import design_from
 
 from acp_turn_model.checker.search import Search
 from acp_turn_model.design_file import rejected_designs
 from acp_turn_model.world import observer
 from acp_turn_model.world.bounds import Bounds
+from support.designs import design_from
 
 PLANTED = {
     "The turn needs no further cancel, but one is queued.":
@@ -21,9 +21,11 @@ PLANTED = {
     "A request is answered twice.":
         '[replace.C-late-decision]\noutputs = ["answer_permission cancelled"]',
     "A prompt displaces one that has not been answered.":
-        '[replace.A-busy]\noutputs = ["start_engine"]\n[replace.C-fence]\noutputs = ["queue_prompt"]',
+        '[replace.A-busy]\noutputs = ["start_engine"]\n'
+        '[replace.C-fence]\noutputs = ["queue_prompt"]',
     "The cancel of another turn reaches this one.":
-        '[replace.A-busy]\noutputs = []\n[replace.C-fence]\noutputs = ["queue_prompt", "queue_cancel"]',
+        '[replace.A-busy]\noutputs = []\n'
+        '[replace.C-fence]\noutputs = ["queue_prompt", "queue_cancel"]',
     "The snapshot does not name the limit that was reached.":
         '[replace.A-cause-max-total-tokens]\nassign = { cause = "done" }',
     "The agent answers `cancelled` with no cancel read.":

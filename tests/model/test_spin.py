@@ -1,13 +1,13 @@
 """A second opinion: SPIN must count the same states and find the same properties broken."""
 
 import pytest
-from support import spin
-from support.designs import ONE_TURN, REJECTED, design_from, report_on
 
 from acp_turn_model.checker import check
 from acp_turn_model.design_file import load_design
 from acp_turn_model.world.bounds import FULL_TABLES, Bounds
 from acp_turn_tools.export.promela import promela
+from support import spin
+from support.designs import ONE_TURN, REJECTED, design_from, report_on
 
 
 @pytest.fixture(autouse=True)
