@@ -1,0 +1,1 @@
+"""`acp-turn test-client`: the client vectors, played in real time against an adapter."""

@@ -1,0 +1,178 @@
+"""Compares what was seen in a play with what its vector expects, and names the rule at fault.
+
+Once a client has left the script, the rest of the script is no longer about it. So only the first
+slip is reported, with any wrong outcome that came before it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+from acp_turn.framing import Json
+from acp_turn_model.timed.script import brief
+from acp_turn_model.vocabulary import LONGEST_DRAIN_MS
+from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, DueTurn
+from acp_turn_tools.conformance.client.play import PATIENCE_MS, Play
+from acp_turn_tools.conformance.client.scripted_agent import Heard
+from acp_turn_tools.findings import Finding
+from acp_turn_tools.vectors.matching import fits
+
+EARLY_MS = 100  # Load can only delay, so this is for a coarse timer.
+LATE_MS = 400  # An outcome gets the longest drain on top.
+LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class Slip:
+    """A frame or an outcome that is missing, mistimed or not in the script."""
+
+    at: int
+    finding: Finding
+    is_late: bool = False
+
+
+def first_slip(case: Case, play: Play) -> Slip | None:
+    slips = [*_frame_slips(case, play), *_turn_slips(case, play)]
+    return min(slips, key=lambda slip: slip.at, default=None)
+
+
+def findings(case: Case, play: Play, slip: Slip | None) -> list[Finding]:
+    found: list[Finding] = []
+    for due in case.dues:
+        if isinstance(due, DueTurn) and due.at < (slip.at if slip else inf):
+            found += _wrong_outcome(case, play, due)
+    return [*found, slip.finding] if slip else found
+
+
+def _frame_slips(case: Case, play: Play) -> Iterator[Slip]:
+    dues = [due for due in case.dues if isinstance(due, DueFrame)]
+    for index, heard in enumerate(play.heard):
+        at, place = play.ms(heard.time), f"line {heard.line}"
+        seen = f"{_quote(heard.frame)} at {at} ms"
+        still_due = dues[index:]
+        if _name(heard.frame) not in [_name(due.expected.frame) for due in still_due]:
+            allowed = f"next, {_wanted(still_due[0])}" if still_due else "no further frame"
+            yield Slip(at, _finding(_rule_against(case, heard), seen, allowed, place))
+            return
+        due = still_due[0]
+        if not fits(due.expected.frame, heard.frame):
+            yield Slip(due.at, _finding(_rule_for(due), seen, _wanted(due), place))
+            return
+        if "id" in heard.frame and "id" not in due.expected.frame:
+            yield Slip(due.at, _finding("ACP-cancel-notification", seen, "no id", place))
+        yield from _mistimed(case, due, at, _quote(heard.frame), place)
+    if isinstance(due_last := play.overdue, DueFrame):
+        seen = f"no such frame, even {PATIENCE_MS} ms later"
+        yield Slip(due_last.at, _finding(_rule_for(due_last), seen, _wanted(due_last), ""))
+
+
+def _turn_slips(case: Case, play: Play) -> Iterator[Slip]:
+    for due in (each for each in case.dues if isinstance(each, DueTurn)):
+        place, refused = f"turn {due.number}", due.expected.refused
+        allowed = f"{'a refusal' if refused else 'an outcome'} at {due.at} ms"
+        if due is play.overdue:
+            seen = f"the call had not returned, even {PATIENCE_MS} ms later"
+            yield Slip(due.at, _finding(_rule_for_time(case, due), seen, allowed, place))
+        elif report := play.adapter.reports.get(due.number):
+            at, outcome = play.ms(report[0]), report[1]["outcome"]
+            if (outcome is None) != refused:
+                seen = "the prompt was accepted" if refused else "the prompt was refused"
+                rule = due.expected.rests_on["refused"][0]
+                yield Slip(min(at, due.at), _finding(rule, seen, allowed, place))
+            yield from _mistimed(case, due, at, "the call returned", place)
+
+
+def _mistimed(case: Case, due: Due, at: int, what: str, place: str) -> Iterator[Slip]:
+    earliest = due.at - EARLY_MS
+    latest = due.at + LATE_MS + (LONGEST_DRAIN_MS if isinstance(due, DueTurn) else 0)
+    is_late = case.is_timed and at > latest
+    if at < earliest or is_late:
+        allowed = f"at {due.at} ms ({max(0, earliest)} to {latest} on a real clock)"
+        finding = _finding(_rule_for_time(case, due), f"{what} at {at} ms", allowed, place)
+        yield Slip(due.at, finding, is_late)
+
+
+def _wrong_outcome(case: Case, play: Play, due: DueTurn) -> Iterator[Finding]:
+    if not due.expected.outcome:
+        return
+    # The runner keeps the time itself. Whether a task is left behind depends on the language,
+    # unless it is told to resist.
+    unjudged = {"elapsed_s"} if case.handler == "resists" else {"elapsed_s", "abandoned_tasks"}
+    expected = {key: value for key, value in due.expected.outcome.items() if key not in unjudged}
+    first, rests_on = play.adapter.reports[due.number][1], due.expected.rests_on
+    place = f"turn {due.number}"
+    if wrong := list(_differences(expected, first, lambda key: rests_on[key][0], place)):
+        yield from wrong
+    elif final := play.adapter.final_reports.get(due.number):
+
+        def rule_for_change(key: str) -> str:
+            return "C-late-update" if "C-late-update" in rests_on[key] else "C-disconnect"
+
+        yield from _differences(expected, final, rule_for_change, f"{place}, after the close")
+
+
+def _differences(
+    expected: Json, report: Json, rule_for: Callable[[str], str], place: str
+) -> Iterator[Finding]:
+    outcome, by_rule = report["outcome"] or {}, defaultdict(list)
+    for key, value in expected.items():
+        if not fits(value, outcome.get(key)):
+            by_rule[rule_for(key)].append(key)
+    for rule, keys in by_rule.items():
+        seen, allowed = (
+            ", ".join(f"{key} {_quote(each.get(key))}" for key in keys)
+            for each in (outcome, expected)
+        )
+        yield _finding(rule, seen, allowed, place)
+
+
+def _rule_for(due: DueFrame) -> str:
+    """The rule that queues a frame, unless a clause says more exactly why it is owed."""
+    rule, *clauses = due.expected.rests_on
+    if "ACP-permission-cancelled" in clauses and rule in ("C-trigger", "C-abort"):
+        return "ACP-permission-cancelled"  # ACP demands this only of a client that cancels.
+    return next((each for each in clauses if each.startswith("P-")), rule)
+
+
+def _rule_against(case: Case, heard: Heard) -> str:
+    if isinstance(heard.frame, str):
+        return "P-one-writer"
+    if "method" not in heard.frame:
+        return "ACP-respond"
+    return case.vector.allowed[0].no_more_frames_rests_on[0]
+
+
+def _rule_for_time(case: Case, due: Due) -> str:
+    if isinstance(due, DueFrame):
+        if due.expected.rests_on[0] != "C-trigger":
+            return _rule_for(due)
+        turns = [each for each in case.dues if isinstance(each, DueTurn) and each.at >= due.at]
+        return next(each for each in turns if each.expected.outcome).expected.rests_on["trigger"][0]
+    rests_on = due.expected.rests_on
+    if not due.expected.outcome:
+        return rests_on["refused"][0]
+    return rests_on["abandoned_tasks" if due.expected.outcome["abandoned_tasks"] else "elapsed_s"][
+        0
+    ]
+
+
+def _name(frame: Json | str) -> object:
+    """What tells this frame from the others of a case."""
+    if isinstance(frame, str):
+        return None
+    return "cancel" if frame.get("method") == "session/cancel" else frame.get("id")
+
+
+def _wanted(due: DueFrame) -> str:
+    return f"{_quote(due.expected.frame)} at {due.at} ms"
+
+
+def _quote(value: Any) -> str:
+    text = brief(value)
+    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
+
+
+def _finding(rule: str, seen: str, allowed: str, place: str) -> Finding:
+    return Finding.of(rule, "client", seen, allowed, place)
