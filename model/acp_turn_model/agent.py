@@ -15,16 +15,25 @@ RESTING = ("idle", "answered")
 RUNNING = ("working", "cancelling")
 MAPPING = tuple(f"map_{answer}" for answer in ANSWERS)
 
-CAUSE_REASONS: dict[Cause, str] = {
-    "done": "The engine finished its work.",
-    "max_total_turns": "`end_turn` would pass off a spent limit on model requests as success.",
-    "max_total_tokens": "`end_turn` would pass off a spent limit on tokens as success.",
-    "token_budget": "The agent ran out of output tokens before it finished.",
-    "compaction_failed": "A context that cannot be shortened is a token limit.",
-    "depth_limit": "It stops only a child that was started too deep, never a session's root.",
-    "refusal": "The model declined to go on.",
-    "cancelled": "The engine gave up on its own account, as after a cancelled permission request.",
-    "error": "ACP v1 has no stop reason for a failure, and `end_turn` would hide it.",
+CAUSE_REASONS = {
+    "A-cause-done": "The engine finished its work.",
+    "A-cause-max-total-turns": "`end_turn` would pass off a spent limit on model calls as success.",
+    "A-cause-max-total-tokens": "`end_turn` would pass off a spent limit on tokens as success.",
+    "A-cause-token-budget": "The agent ran out of output tokens before it finished.",
+    "A-cause-compaction-failed": "A context that cannot be shortened is a token limit.",
+    "A-cause-depth-limit": "It stops only a child that was started too deep, never a root.",
+    "A-cause-refusal": "The model declined to go on.",
+    "A-cause-cancelled": "The engine gave up by itself, as after a cancelled permission request.",
+    "A-cause-error": "ACP v1 has no stop reason for a failure, and `end_turn` would hide it.",
+}
+
+ANSWER_RULES: dict[str, AgentAnswer] = {
+    "A-answer-end-turn": "end_turn",
+    "A-answer-max-tokens": "max_tokens",
+    "A-answer-max-turn-requests": "max_turn_requests",
+    "A-answer-refusal": "refusal",
+    "A-answer-cancelled": "cancelled",
+    "A-answer-error": "error",
 }
 
 RULES = (
@@ -89,24 +98,25 @@ RULES = (
     ),
     *(
         rule(
-            f"A-cause-{cause.replace('_', '-')}", "working", "engine_stopped",
+            id, "working", "engine_stopped",
             guard={"event.cause": cause},
             assign={"cause": "event.cause"},
             outputs=("close_tools",),
             dest=f"map_{answer}",
-            reason=CAUSE_REASONS[cause],
+            reason=CAUSE_REASONS[id],
         )
         for cause, answer in ANSWER_FOR_CAUSE.items()
+        for id in [f"A-cause-{cause.replace('_', '-')}"]
     ),
     *(
         rule(
-            f"A-answer-{answer.replace('_', '-')}", f"map_{answer}", "flushed",
+            id, f"map_{answer}", "flushed",
             outputs=(f"send_answer {answer}",),
             dest="answered",
             level="must", basis="ACP-answer",
             reason="Each prompt gets one answer, behind its updates.",
         )
-        for answer in ANSWERS
+        for id, answer in ANSWER_RULES.items()
     ),
 )  # fmt: skip
 

@@ -14,37 +14,37 @@ from acp_turn_model.vocabulary import Cause
 MAPPING = ("map_trigger", "map_cause", "map_stop_reason")
 
 REASONS = {
-    "wall": "A deadline stays a timeout, however well the agent cooperates.",
-    "idle": "A silent agent timed out, whatever it says once it is cancelled.",
-    "user": "The user stopped the turn, even if the agent's answer crossed the cancel.",
-    "abort": "The caller's own task was cancelled, which is not the user's choice.",
-    "max_total_turns": "Some agents answer `end_turn` at this limit, and only the cause tells.",
-    "max_total_tokens": "`max_tokens` alone does not tell a shared limit from an output cap.",
-    "token_budget": "The agent spent its own output tokens before it finished.",
-    "compaction_failed": "ACP has no stop reason for a context that could not be shortened.",
-    "end_turn": "The agent finished, and nothing says otherwise.",
-    "max_tokens": "Work that a token limit cut short is not a success.",
-    "max_turn_requests": "Work that a request limit cut short is not a success.",
-    "refusal": "A refusal is neither a success nor a failure of the agent.",
-    "cancelled": "An agent may stop on its own account, with no cancel from this client.",
-    "error_cancelled": "ACP uses error -32800 for a request that its receiver gave up.",
-    "error": "An error code, known or not, is a failure.",
-    "none": "With no trigger and no answer, the connection failed.",
-    "unrecognised": "A stop reason that is missing or unknown is never a success.",
+    "M-wall": "A deadline stays a timeout, however well the agent cooperates.",
+    "M-idle": "A silent agent timed out, whatever it says once it is cancelled.",
+    "M-user": "The user stopped the turn, even if the agent's answer crossed the cancel.",
+    "M-abort": "The caller's own task was cancelled, which is not the user's choice.",
+    "M-max-total-turns": "Some agents answer `end_turn` at this limit, and only the cause tells.",
+    "M-max-total-tokens": "`max_tokens` alone does not tell a shared limit from an output cap.",
+    "M-token-budget": "The agent spent its own output tokens before it finished.",
+    "M-compaction-failed": "ACP has no stop reason for a context that could not be shortened.",
+    "M-end-turn": "The agent finished, and nothing says otherwise.",
+    "M-max-tokens": "Work that a token limit cut short is not a success.",
+    "M-max-turn-requests": "Work that a request limit cut short is not a success.",
+    "M-refusal": "A refusal is neither a success nor a failure of the agent.",
+    "M-cancelled": "An agent may stop on its own account, with no cancel from this client.",
+    "M-error-cancelled": "ACP uses error -32800 for a request that its receiver gave up.",
+    "M-error": "An error code, known or not, is a failure.",
+    "M-no-answer": "With no trigger and no answer, the connection failed.",
+    "M-unrecognised": "A stop reason that is missing or unknown is never a success.",
 }
 
 
 def _row(variable: str, value: str, source: str, ending: Ending) -> Rule:
-    name = "no-answer" if value == "none" else value.replace("_", "-")
+    id = "M-no-answer" if value == "none" else f"M-{value.replace('_', '-')}"
     return rule(
-        f"M-{name}", source, "map",
+        id, source, "map",
         guard={variable: value},
         assign={"verdict": ending.verdict, "stop_condition": ending.stop_condition or "none"},
         outputs=("finish",),
         dest="done",
         level="must" if value == "error" else "policy",
         basis="ACP-unknown-error" if value == "error" else None,
-        reason=REASONS[value],
+        reason=REASONS[id],
     )  # fmt: skip
 
 

@@ -30,9 +30,10 @@ def command() -> None:
 @schema_option
 def export_json(design: Design, schema: bool) -> None:
     """The rule tables, as JSON."""
-    from acp_turn_tools.export.tables import tables, tables_schema
+    from acp_turn_tools.export.tables import Tables, tables
+    from acp_turn_tools.json_schema import schema_of
 
-    click.echo(json.dumps(tables_schema() if schema else tables(design), indent=2))
+    click.echo(json.dumps(schema_of(Tables) if schema else tables(design), indent=2))
 
 
 @command.command("promela")

@@ -1,4 +1,4 @@
-"""A design's tables as JSON, and the schema of that JSON."""
+"""A design's tables as JSON."""
 
 from typing import Any, Literal
 
@@ -34,8 +34,3 @@ def tables(design: Design) -> dict[str, Any]:
         agent=design.agent,
         properties=PROPERTIES,
     ).model_dump(mode="json", fallback=dict, warnings=False)
-
-
-def tables_schema() -> dict[str, Any]:
-    schema = Tables.model_json_schema(mode="serialization")
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

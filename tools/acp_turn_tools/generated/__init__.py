@@ -9,7 +9,9 @@ from typing import Literal
 from acp_turn.outcome import Outcome
 from acp_turn_tools import vectors
 from acp_turn_tools.drawing import is_drawn_from, svg
+from acp_turn_tools.export.tables import Tables
 from acp_turn_tools.generated import gallery, spec
+from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.terminal import BadInput
 
 # The text of each file, by its path in the checkout. For an SVG, it is the DOT to draw it from.
@@ -21,9 +23,10 @@ DIRECTORIES = ("diagrams", "schemas", "vectors")  # these hold nothing that is w
 
 
 def schemas() -> Files:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schema = dialect | Outcome.model_json_schema(mode="serialization")
-    return {"schemas/outcome.schema.json": json.dumps(schema, indent=2) + "\n"}
+    return {
+        f"schemas/{name}.schema.json": json.dumps(schema_of(model), indent=2) + "\n"
+        for name, model in (("outcome", Outcome), ("tables", Tables))
+    }
 
 
 GENERATORS: tuple[Callable[[], Files], ...] = (gallery.files, schemas, vectors.files)
