@@ -1,0 +1,125 @@
+// The agent's process and the frames on its pipes: SPEC.md, sections 3 and 9.
+import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const CAP = 64 * 2 ** 20; // P-caps: bytes in a frame, and in the writer's queue
+const utf8 = new TextDecoder(); // Drops a byte order mark, and replaces invalid bytes.
+
+function parse(line) {
+  try {
+    const frame = JSON.parse(utf8.decode(line));
+    if (typeof frame.method !== "string") delete frame.method;
+    if (!(Number.isInteger(frame.id) || typeof frame.id === "string" || frame.id === null)) delete frame.id;
+    return frame.jsonrpc === "2.0" && ("method" in frame || "id" in frame) ? frame : null;
+  } catch {
+    return null;
+  }
+}
+
+async function waitUntil(holds, ms) {
+  for (const end = performance.now() + ms; !holds() && performance.now() < end; ) await sleep(10);
+}
+
+export class Connection {
+  lost = null; // Why the agent's output ended.
+  skippedLines = 0;
+  #child; #onFrame; #onEnd; #closing;
+  #pieces = []; #lineBytes = 0;
+  #queue = new Set(); #queuedBytes = 0; #writing = false;
+
+  constructor([program, ...args], onFrame, onEnd) {
+    this.#onFrame = onFrame;
+    this.#onEnd = onEnd;
+    const child = (this.#child = spawn(program, args, { detached: true })); // P-close: a group of its own
+    const endOutput = (why) => {
+      if (this.#lineBytes) this.#read(Buffer.from("\n")); // P-framing: an unterminated last line
+      this.#end(why);
+    };
+    child.on("error", (error) => this.#end(error.message));
+    child.stdin.on("error", () => {}); // Each write reports its own failure.
+    child.stdout.on("data", (chunk) => this.#read(chunk)); // P-one-reader
+    child.stdout.on("error", (error) => endOutput(error.message));
+    child.stdout.on("end", () => endOutput("the agent's output ended"));
+    // P-output-end. setImmediate lets the reader take what is waiting first.
+    child.on("exit", () => setTimeout(() => setImmediate(endOutput, "the agent exited"), 250).unref());
+    child.stderr.resume();
+  }
+
+  #read(chunk) {
+    while (chunk.length && !this.lost) {
+      const feed = chunk.indexOf("\n");
+      const piece = feed < 0 ? chunk : chunk.subarray(0, feed);
+      this.#pieces.push(piece);
+      this.#lineBytes += piece.length;
+      if (this.#lineBytes > CAP) return this.#end(`a frame is over the cap of ${CAP} bytes`);
+      if (feed < 0) return;
+      const line = Buffer.concat(this.#pieces.splice(0));
+      this.#lineBytes = 0;
+      chunk = chunk.subarray(feed + 1);
+      const frame = parse(line);
+      if (frame) this.#onFrame(frame, line.length);
+      else this.skippedLines++; // P-framing
+    }
+  }
+
+  #end(why) {
+    if (this.lost) return;
+    this.lost = why;
+    this.#onEnd(why);
+  }
+
+  /** Queues a frame, and returns a function that withdraws it unless its write has begun. */
+  send(frame, { onStart, onFailure } = {}) {
+    const entry = { line: Buffer.from(JSON.stringify({ jsonrpc: "2.0", ...frame }) + "\n"), onStart, onFailure };
+    if (this.#queuedBytes + entry.line.length > CAP) {
+      queueMicrotask(() => this.#end(`the writer's queue is over the cap of ${CAP} bytes`));
+    } else {
+      this.#queue.add(entry);
+      this.#queuedBytes += entry.line.length;
+      if (!this.#writing) this.#write();
+    }
+    return () => this.#dequeue(entry);
+  }
+
+  #dequeue(entry) {
+    if (this.#queue.delete(entry)) this.#queuedBytes -= entry.line.length;
+  }
+
+  // P-one-writer. Node gets one frame at a time, so that the rest can still be withdrawn.
+  async #write() {
+    this.#writing = true;
+    await null; // A rule is atomic: let the one that queued the frame finish.
+    for (const entry of this.#queue) {
+      this.#dequeue(entry);
+      entry.onStart?.();
+      const error = await new Promise((resolve) => this.#child.stdin.write(entry.line, resolve));
+      if (error) entry.onFailure?.(`a write failed: ${error.message}`);
+    }
+    this.#writing = false;
+  }
+
+  /** P-close. The whole group is signalled, because a tool can outlive the agent. */
+  close() {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close() {
+    const child = this.#child;
+    const signalGroup = (signal) => {
+      try {
+        return process.kill(-child.pid, signal);
+      } catch {
+        return false; // No process is left in it.
+      }
+    };
+    this.#end("the connection was closed");
+    await waitUntil(() => !this.#writing, 250);
+    child.stdin.destroy();
+    await waitUntil(() => child.exitCode !== null || child.signalCode !== null, 500);
+    signalGroup("SIGTERM");
+    await waitUntil(() => !signalGroup(0), 1000);
+    signalGroup("SIGKILL");
+    child.stdout.destroy();
+    child.stderr.destroy();
+  }
+}
