@@ -75,7 +75,8 @@ TIME = (
            "Only the caller knows how long the work may take."),
     Clause("P-idle", "client", "policy",
            "The idle deadline is `idle` after submission or the last activity: any request or "
-           "update for this session. It is off unless set.",
+           "update whose `params.sessionId` is this session's, served or not. It is off unless "
+           "set.",
            "On the wire, a silent thinker looks the same as a hang."),
     Clause("P-idle-housekeeping", "client", "policy",
            "Updates of usage occupancy, session info, commands, mode and config are not activity.",
@@ -106,13 +107,14 @@ EVIDENCE = (
            "is not computed.",
            "Absent is not zero, and agents disagree on what a total holds."),
     Clause("P-usage-malformed", "client", "policy",
-           "A `usage` is ignored unless it is an object with at least one count, and each count "
-           "in it is null or a whole number of zero or more. The rest of its frame stands.",
+           "A `usage` is ignored whole unless each count in it is null or a whole number of zero "
+           "or more, and at least one is a number. The rest of its frame stands.",
            "A bad count must not cost the stop reason."),
     Clause("P-tool-patch", "client", "policy",
            "A tool update patches its call, and creates it if this turn has not seen the id. A "
            "call is `pending` until it has a status. `completed`, `failed` and `cancelled` are "
-           "final: only another final status replaces one.",
+           "final: only another final status replaces one, though the other fields are still "
+           "patched. Any other status, known or not, is open.",
            "Agents skip announcements, reuse ids across turns and send stragglers."),
     Clause("P-text", "client", "policy",
            "The outcome's text joins the text blocks of `agent_message_chunk` updates.",
@@ -150,7 +152,8 @@ CONNECTION = (
            "A cancel then cannot land behind the next prompt."),
     Clause("P-framing", "both", "policy",
            "Frames end at a line feed. CRLF, an unterminated last line and a lone surrogate escape "
-           "are accepted. A line that is not a JSON-RPC message is skipped and counted.",
+           "are accepted. A line that is not a JSON-RPC message is skipped and, unless it is "
+           "blank, counted.",
            "Real agents print logs among their frames."),
     Clause("P-caps", "both", "policy",
            "Frame size, the writer's queue and late evidence are capped. Past the first two the "
