@@ -2,7 +2,9 @@
 import { createInterface } from "node:readline";
 import { Client, Refused } from "./client.js";
 
-const features = ["wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause"];
+const features = [
+  "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause",
+];
 const print = (line) => console.log(JSON.stringify(line));
 const turns = new Map(); // A refused turn is null.
 const report = async (number) => print({ turn: number, outcome: (await turns.get(number)?.outcome) ?? null });

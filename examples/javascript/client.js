@@ -22,14 +22,15 @@ export class Client {
   }
 
   initialize() {
-    return this.#call("initialize", { protocolVersion: 1, clientCapabilities: { session: { tokenUsage: {} } } }, (result) => {
+    const params = { protocolVersion: 1, clientCapabilities: { session: { tokenUsage: {} } } };
+    return this.#call("initialize", params, (result) => {
       if (result?.protocolVersion === 1) return result;
       this.close(); // ACP-version
       throw new Error(`the agent speaks ACP version ${result?.protocolVersion}, not 1`);
     });
   }
 
-  /** `onPermission(params, signal)` returns the id of an option, and gives up when the signal aborts. */
+  /** `onPermission(params, signal)` returns an option's id, or null for `cancelled`. */
   newSession(cwd, onPermission) {
     return this.#call("session/new", { cwd: absolute(cwd), mcpServers: [] }, (result) => {
       if (string(result?.sessionId) === null) throw new Error("the agent sent no sessionId");
@@ -45,7 +46,8 @@ export class Client {
     if (last && last.state !== "done") throw new Refused("a turn is running"); // C-busy
     if (this.#connection.lost) throw new Refused(this.#connection.lost); // C-closed
     if (last && last.prompt !== "settled") throw new Refused("the last prompt is still unanswered"); // C-fence
-    const request = { id: this.#nextId++, method: "session/prompt", params: { sessionId: session.id, prompt: [{ type: "text", text }] } };
+    const params = { sessionId: session.id, prompt: [{ type: "text", text }] };
+    const request = { id: this.#nextId++, method: "session/prompt", params };
     const turn = (session.turn = new Turn(this.#connection, request, options));
     session.late = noLateEvidence();
     this.#waiting.set(request.id, {
@@ -99,8 +101,8 @@ export class Client {
         this.#connection.send({ id, error: { code: -32601, message: "Method not found" } }); // P-unknown-request
       } else if (turn?.state === "prompting") turn.onPermission(frame, session.onPermission);
       else this.#connection.send(permissionAnswer(id)); // C-late-ask
-    } else if (method === "session/update" && session && object(params.update)) {
-      if (turn && !turn.sealed) turn.onUpdate(params.update, bytes);
+    } else if (method === "session/update" && session) {
+      if (turn && !turn.sealed) turn.onUpdate(object(params.update), bytes);
       else if ((session.late.bytes += bytes) <= LATE_CAP) session.late.frames.push(frame); // C-late-update
       else session.late.dropped++;
     }

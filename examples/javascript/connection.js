@@ -7,10 +7,10 @@ const utf8 = new TextDecoder(); // Drops a byte order mark, and replaces invalid
 
 function parse(line) {
   try {
-    const frame = JSON.parse(utf8.decode(line));
-    if (typeof frame.method !== "string") delete frame.method;
-    if (!(Number.isInteger(frame.id) || typeof frame.id === "string" || frame.id === null)) delete frame.id;
-    return frame.jsonrpc === "2.0" && ("method" in frame || "id" in frame) ? frame : null;
+    const frame = JSON.parse(line);
+    const goodId = frame.id == null || Number.isInteger(frame.id) || typeof frame.id === "string";
+    const goodMethod = "method" in frame ? typeof frame.method === "string" : "id" in frame;
+    return frame.jsonrpc === "2.0" && goodId && goodMethod ? frame : null;
   } catch {
     return null;
   }
@@ -23,7 +23,7 @@ async function waitUntil(holds, ms) {
 export class Connection {
   lost = null; // Why the agent's output ended.
   skippedLines = 0;
-  #child; #onFrame; #onEnd; #closing;
+  #child; #onFrame; #onEnd; #closing; #groupGone = false;
   #pieces = []; #lineBytes = 0;
   #queue = new Set(); #queuedBytes = 0; #writing = false;
 
@@ -42,6 +42,7 @@ export class Connection {
     child.stdout.on("end", () => endOutput("the agent's output ended"));
     // P-output-end. setImmediate lets the reader take what is waiting first.
     child.on("exit", () => setTimeout(() => setImmediate(endOutput, "the agent exited"), 250).unref());
+    child.on("exit", () => this.#signalGroup(0));
     child.stderr.resume();
   }
 
@@ -53,12 +54,12 @@ export class Connection {
       this.#lineBytes += piece.length;
       if (this.#lineBytes > CAP) return this.#end(`a frame is over the cap of ${CAP} bytes`);
       if (feed < 0) return;
-      const line = Buffer.concat(this.#pieces.splice(0));
+      const line = utf8.decode(Buffer.concat(this.#pieces.splice(0)));
+      const frame = parse(line);
+      if (frame) this.#onFrame(frame, this.#lineBytes);
+      else if (line.trim()) this.skippedLines++; // P-framing
       this.#lineBytes = 0;
       chunk = chunk.subarray(feed + 1);
-      const frame = parse(line);
-      if (frame) this.#onFrame(frame, line.length);
-      else this.skippedLines++; // P-framing
     }
   }
 
@@ -105,21 +106,24 @@ export class Connection {
 
   async #close() {
     const child = this.#child;
-    const signalGroup = (signal) => {
-      try {
-        return process.kill(-child.pid, signal);
-      } catch {
-        return false; // No process is left in it.
-      }
-    };
     this.#end("the connection was closed");
     await waitUntil(() => !this.#writing, 250);
     child.stdin.destroy();
     await waitUntil(() => child.exitCode !== null || child.signalCode !== null, 500);
-    signalGroup("SIGTERM");
-    await waitUntil(() => !signalGroup(0), 1000);
-    signalGroup("SIGKILL");
+    this.#signalGroup("SIGTERM");
+    await waitUntil(() => !this.#signalGroup(0), 1000);
+    this.#signalGroup("SIGKILL");
     child.stdout.destroy();
     child.stderr.destroy();
+  }
+
+  // False once the group is empty. Its id may then be reused, so it is never signalled again.
+  #signalGroup(signal) {
+    try {
+      if (!this.#groupGone) process.kill(-this.#child.pid, signal);
+    } catch {
+      this.#groupGone = true;
+    }
+    return !this.#groupGone;
   }
 }

@@ -28,7 +28,7 @@ const BY_STOP_REASON = new Map([
 
 // A field of the wrong type counts as absent.
 export const string = (value) => (typeof value === "string" ? value : null);
-export const object = (value) => (typeof value === "object" && !Array.isArray(value) ? value : null);
+export const object = (value) => (value && typeof value === "object" && !Array.isArray(value) ? value : {});
 
 // P-usage-malformed, P-usage-absent
 function readUsage(sent) {
@@ -38,7 +38,8 @@ function readUsage(sent) {
 }
 
 function addUsage(a, b) {
-  return Object.fromEntries(COUNTS.map(([name]) => [name, a[name] === null || b[name] === null ? null : a[name] + b[name]]));
+  const sum = (name) => (a[name] === null || b[name] === null ? null : a[name] + b[name]);
+  return Object.fromEntries(COUNTS.map(([name]) => [name, sum(name)]));
 }
 
 export class Evidence {
@@ -47,15 +48,16 @@ export class Evidence {
   #answered = false; #stopReason = null; #cause = null; #error = null;
 
   addUpdate(update, now) {
-    const kind = update.sessionUpdate;
-    if (kind === "agent_message_chunk" && update.content?.type === "text") this.#text += string(update.content.text) ?? ""; // P-text
-    if ((kind === "tool_call" || kind === "tool_call_update") && string(update.toolCallId) !== null) this.#patch(update, now);
+    const { sessionUpdate: kind, content } = update;
+    if (kind === "agent_message_chunk" && content?.type === "text") this.#text += string(content.text) ?? ""; // P-text
+    if (kind === "tool_call" || kind === "tool_call_update") this.#patch(update, now);
     const spent = kind === "token_usage" && readUsage(update.usage); // C-spend
     if (spent) [this.#usage, this.#source] = [this.#usage ? addUsage(this.#usage, spent) : spent, "token_usage"];
   }
 
   // P-tool-patch
   #patch({ toolCallId: id, title, kind, status }, now) {
+    if (string(id) === null) return;
     const call = this.#calls.get(id) ?? { id, title: null, kind: null, status: "pending" };
     call.title = string(title) ?? call.title;
     call.kind = string(kind) ?? call.kind;
@@ -68,16 +70,16 @@ export class Evidence {
   addAnswer({ result, error }) {
     this.#answered = true;
     if (error == null) this.#stopReason = result?.stopReason ?? null;
-    else this.#error = { code: Number.isInteger(error.code) ? error.code : null, message: string(error.message) ?? "", data: error.data ?? null };
+    else this.setError(string(error.message) ?? string(error) ?? "", error.code, error.data);
     const body = this.#error ? error.data : result; // P-usage
     const usage = readUsage(body?.usage);
     if (usage) [this.#usage, this.#source] = [usage, "response"];
-    const causes = Object.values(object(body?._meta) ?? {}).map((snapshot) => string(snapshot?.last_stop_reason));
+    const causes = Object.values(object(body?._meta)).map((snapshot) => string(snapshot?.last_stop_reason));
     this.#cause = causes.find((cause) => cause !== null) ?? null; // P-cause
   }
 
-  addFailure(message) {
-    this.#error = { code: null, message, data: null };
+  setError(message, code, data = null) {
+    this.#error = { code: Number.isInteger(code) ? code : null, message, data };
   }
 
   #byAnswer() {
@@ -89,7 +91,7 @@ export class Evidence {
 
   outcome(trigger) {
     const [verdict, stop_condition] = BY_TRIGGER.get(trigger) ?? BY_CAUSE.get(this.#cause) ?? this.#byAnswer();
-    const shown = (call) => (trigger && this.openCalls.has(call.id) ? "cancelled" : call.status); // ACP-show-cancelled
+    const shown = ({ id, status }) => (trigger && this.openCalls.has(id) ? "cancelled" : status); // ACP-show-cancelled
     return {
       verdict, stop_condition, trigger,
       stop_reason: this.#stopReason, cause: this.#cause, error: this.#error,

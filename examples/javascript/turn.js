@@ -66,7 +66,7 @@ export class Turn {
     this.#cancelPermissions();
   }
 
-  // A turn needs one timer at a time. P-tie-answer: Node reads what is waiting, up to 2 MiB, before an immediate runs.
+  // One timer at a time. P-tie-answer: Node reads what is waiting, up to 2 MiB, before it runs an immediate.
   #arm(at, expire) {
     clearTimeout(this.#timer);
     const timer = (this.#timer = setTimeout(() => {
@@ -78,10 +78,10 @@ export class Turn {
   // No event can bring the idle deadline nearer than `idle`, so it is enough to look that often.
   #watch(now) {
     let idleAt = this.#requests.size ? Infinity : this.#lastActivity + this.#idle; // P-idle, P-idle-permission
-    for (const updated of this.#evidence.openCalls.values()) idleAt = Math.max(idleAt, updated + 3 * this.#idle); // P-idle-tool
-    const due = Math.min(this.#wallAt, idleAt);
-    if (due <= now) this.#stop(due === this.#wallAt ? "wall" : "idle"); // P-tie-wall
-    else this.#arm(Math.min(due, now + this.#idle), (later) => this.#watch(later));
+    for (const at of this.#evidence.openCalls.values()) idleAt = Math.max(idleAt, at + 3 * this.#idle); // P-idle-tool
+    if (this.#wallAt <= now) this.#stop("wall"); // P-tie-wall
+    else if (idleAt <= now) this.#stop("idle");
+    else this.#arm(Math.min(this.#wallAt, idleAt, now + this.#idle), (later) => this.#watch(later));
   }
 
   onActivity() {
@@ -126,19 +126,21 @@ export class Turn {
   onFailure(why) {
     this.prompt = "settled";
     if (this.sealed) return;
-    this.#evidence.addFailure(why);
+    this.#evidence.setError(why);
     this.#seal();
   }
 
   // C-ask
   async onPermission({ id, params }, handler) {
-    const options = Array.isArray(params.options) ? params.options.filter((option) => string(option?.optionId) !== null) : [];
-    const first = (key, value) => options.find((option) => option[key] === value)?.optionId;
+    const offered = Array.isArray(params.options) ? params.options : [];
+    const first = (key, value) => offered.find((o) => string(o?.optionId) !== null && o[key] === value)?.optionId;
+    const rejection = first("kind", "reject_once") ?? first("kind", "reject_always"); // P-default-permission
+    if (!handler) return this.#connection.send(permissionAnswer(id, rejection));
     const request = { id, stop: new AbortController() };
     this.#requests.add(request);
-    const chosen = await this.#run(() => handler?.(params, request.stop.signal));
+    const chosen = await this.#run(() => this.#requests.has(request) && handler(params, request.stop.signal));
     if (!this.#requests.delete(request)) return; // C-late-decision
-    const optionId = first("optionId", chosen) ?? first("kind", "reject_once") ?? first("kind", "reject_always"); // P-default-permission
+    const optionId = chosen === null ? null : (first("optionId", chosen) ?? rejection);
     this.#connection.send(permissionAnswer(id, optionId)); // C-decision
     this.onActivity();
   }
