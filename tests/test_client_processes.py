@@ -1,10 +1,10 @@
 """The reference client against real processes that misbehave, on real pipes and real time."""
 
 import asyncio
-import itertools
 import json
 import os
 import resource
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
+from anyio.abc import UNIXSocketStream
 
 import acp_turn
 from acp_turn import AuthenticationRequired, Deadlines, HandshakeFailed, SpawnFailed
@@ -140,18 +141,6 @@ async def test_an_answer_that_came_while_the_loop_was_blocked_is_in_time(
     assert (outcome.verdict, outcome.elapsed_s > 0.2) == ("completed", True)
 
 
-async def test_a_callback_that_blocks_the_loop_does_not_make_a_busy_agent_idle(session_with):
-    def slow_now_and_then(update):
-        if next(counter) % 400 == 0:
-            time.sleep(0.11)
-
-    counter = itertools.count()
-    async with session_with("floods") as session:
-        limits = Deadlines(idle=0.1, wall=0.8, cleanup=0)
-        outcome = await session.turn("Work.", limits, on_update=slow_now_and_then).run()
-    assert outcome.trigger == "wall"
-
-
 async def test_an_abort_reaches_the_agent_before_the_teardown(session_with, tmp_path, monkeypatch):
     monkeypatch.setattr("acp_turn.process.WAIT_BEFORE_SIGTERM_S", 30)
     with anyio.CancelScope() as caller:
@@ -222,3 +211,14 @@ def test_the_caps_hold_under_a_memory_limit(tmp_path, fault):
     run = [sys.executable, "-m", "acp_turn_tools", "run", "--json", *command(fault, tmp_path)]
     done = subprocess.run(run, capture_output=True, preexec_fn=limit_memory)
     assert "cap of 64 MiB" in json.loads(done.stdout)["error"]["message"]
+
+
+async def test_one_socket_serves_as_both_streams(tmp_path):
+    ours, theirs = socket.socketpair()
+    with subprocess.Popen(command("waits", tmp_path), stdin=theirs, stdout=theirs):  # noqa: ASYNC220
+        theirs.close()
+        stream = await UNIXSocketStream.from_socket(ours)
+        async with acp_turn.connect(stream, stream) as agent:
+            session = await agent.new_session()
+            outcome = await session.turn("Work.", Deadlines(wall=0.1, cleanup=30)).run()
+    assert (outcome.verdict, outcome.usage.total_tokens) == ("timed_out", 30)

@@ -142,6 +142,7 @@ def decode_answer(response: dict[str, Any]) -> AnswerFacts:
     if error := decode_error(response):
         body = object_at(response["error"], "data")  # P-usage
         stop_reason = None
+        # ACP-unknown-error
         answer = "error_cancelled" if error.code == REQUEST_CANCELLED else "error"
     else:
         body = object_at(response, "result")

@@ -104,6 +104,7 @@ class Outcome(_Value):
                 "title": tool.title,
                 "kind": tool.kind,
                 "status": tool.status,
+                # ACP-show-cancelled
                 "display_status": "cancelled" if trigger and tool.is_open else tool.status,
             }
             for tool in evidence.tools.values()

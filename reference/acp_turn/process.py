@@ -61,7 +61,9 @@ class AgentProcess(ByteStream):
 
     def with_stderr(self, message: str) -> str:
         tail = self._stderr_tail.decode(errors="replace").strip()
-        return f"{message}. Its stderr ends:\n{tail}" if tail else message
+        if not tail or "Its stderr ends:" in message:
+            return message
+        return f"{message}. Its stderr ends:\n{tail}"
 
     async def _failure(self, otherwise: str) -> anyio.BrokenResourceError:
         with anyio.move_on_after(EXIT_STATUS_WAIT_S):

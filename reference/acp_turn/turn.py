@@ -152,7 +152,7 @@ class Turn:
         if self._prompt.state == "queued":  # C-withdraw, C-abort-withdraw
             self._give_up_on_answer()
             return
-        # C-trigger, C-abort
+        # C-trigger, C-abort, ACP-cancel-notification
         params = {"sessionId": self._session.id}
         self._connection.notify("session/cancel", params, self._cancel_write_changed)
         self._cancel_permissions()
@@ -243,7 +243,7 @@ class Turn:
             self._timers.active_at = anyio.current_time()
             self._changed.ring()
 
-    def _cancel_permissions(self) -> None:
+    def _cancel_permissions(self) -> None:  # ACP-permission-cancelled
         for message, asking in self._open_requests.values():
             self._connection.respond(message["id"], permission_result(None))
             asking.cancel()
@@ -281,7 +281,7 @@ class Session:
             raise PromptRefused("the session is busy: the agent has not answered the last prompt")
 
     def _read_update(self, message: Json, size: int) -> None:
-        if self._turn and self._turn.phase in WAITING:  # C-update
+        if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
             self._turn._read_update(object_at(message["params"], "update"), size)
         else:  # C-late-update
             self.late.keep(message, size)
@@ -299,8 +299,8 @@ class Session:
 
 
 def decline(connection: Connection, request: Json) -> None:
-    """Answer a request that no turn will put to its user."""
+    """Answer a request that no turn will put to its user (ACP-respond)."""
     if request["method"] == "session/request_permission":  # C-late-ask
         connection.respond(request["id"], permission_result(None))
-    else:  # P-unknown-request
+    else:  # P-unknown-request, ACP-unknown-method
         connection.respond_error(request["id"], METHOD_NOT_FOUND, "Method not found")

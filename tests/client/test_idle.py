@@ -5,8 +5,10 @@ import pytest
 from pydantic import ValidationError
 
 from acp_turn import Deadlines
+from acp_turn.connection import CATCH_UP_BYTES
+from acp_turn.deadlines import Timers
 from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES
-from support.scene import outcome_of, scene
+from support.scene import block_the_loop, outcome_of, scene
 
 pytestmark = pytest.mark.anyio
 
@@ -83,8 +85,35 @@ async def test_idle_waits_for_the_user_and_the_wall_does_not(thinking, expected)
     assert await trigger_after(lambda agent: agent.ask(), on_permission=think) == expected
 
 
-async def test_wall_wins_a_tie_even_in_decimal_seconds():
-    assert await trigger_after(0.7, update("plan"), idle=0.8, wall=1.5) == ("wall", 1.5)
+async def test_wall_wins_a_tie_and_any_stall_that_passes_both():
+    assert await trigger_after(idle=100) == ("wall", 100)
+    assert await trigger_after(lambda agent: block_the_loop(200)) == ("wall", 200)
+
+
+def test_rounding_does_not_break_a_tie():
+    timers = Timers(Deadlines(wall=0.8, idle=0.1), submitted_at=0)
+    timers.active_at = 0.7  # 0.7 + 0.1 < 0.8
+    assert timers.next_expiry(0.7, owing_permission=False) == (0.8, "wall")
+
+
+async def test_a_callback_that_blocks_the_loop_does_not_make_a_busy_agent_idle():
+    def slow(update=None):
+        agent.say("x" * CATCH_UP_BYTES)
+        block_the_loop(11)
+
+    async with scene() as agent:
+        turn = await agent.start(on_update=slow, idle=10, wall=300, cleanup=0)
+        slow()
+        assert (await outcome_of(turn)).trigger == "wall"
+
+
+async def test_a_flood_does_not_hold_off_a_deadline():
+    async with scene() as agent:
+        turn = await agent.start(wall=1, cleanup=0)
+        for _ in range(2000):
+            agent.say(".")
+        block_the_loop(1)
+        assert 100 < len((await outcome_of(turn)).text) < 500
 
 
 @pytest.mark.parametrize(

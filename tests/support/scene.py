@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
+import trio
 from anyio.lowlevel import checkpoint
 from trio.testing import MockClock
 
@@ -44,6 +45,14 @@ def virtual_time(request):
     if request.param == "asyncio":
         return "asyncio", {"loop_factory": JumpingLoop}
     return "trio", {"clock": MockClock(autojump_threshold=0)}
+
+
+def block_the_loop(seconds):
+    """Let time pass with no task running."""
+    try:
+        asyncio.get_running_loop().now += seconds
+    except RuntimeError:
+        trio.lowlevel.current_clock().jump(seconds)
 
 
 async def settle():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import anyio
+from anyio.lowlevel import cancel_shielded_checkpoint
 from rich.text import Text
 
 import acp_turn
@@ -121,6 +122,8 @@ class Conversation:
             return choice
         finally:
             if self._timeline:
+                if choice is None:  # The row of the cancel that caused this goes first.
+                    await cancel_shielded_checkpoint()
                 kind = next((each.kind for each in request.options if each.id == choice), None)
                 self._timeline.event("permission", f"{subject(request)}: {kind or 'cancelled'}")
 
