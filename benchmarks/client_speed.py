@@ -10,6 +10,7 @@ latency, where the worst run is shown too. The exit status is 1 if a goal is mis
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -44,7 +45,8 @@ class Bench:
         ready, wanted = place / "installed", " ".join(REQUIREMENTS[name])
         if not ready.exists() or ready.read_text() != wanted:
             click.echo(f"Installing {name} in {place}", err=True)
-            subprocess.run([self.python, "-m", "venv", place], check=True)
+            if not shutil.which(self.python) or subprocess.call([self.python, "-m", "venv", place]):
+                raise click.UsageError(f"{self.python} does not run. Name a 3.12 with --python.")
             subprocess.run([place / "bin/pip", "install", "-q", *REQUIREMENTS[name]], check=True)
             ready.write_text(wanted)
         return place / "bin/python"
