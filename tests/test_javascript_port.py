@@ -33,7 +33,7 @@ await client.close();
 def node(need):
     def node(*arguments, cwd=PORT):
         run = [need("node"), *arguments]
-        return json.loads(subprocess.check_output(run, cwd=cwd, timeout=60))
+        return json.loads(subprocess.check_output(run, cwd=cwd, stderr=subprocess.PIPE, timeout=60))
 
     return node
 
@@ -86,6 +86,12 @@ def test_a_lost_connection_keeps_the_evidence_and_names_its_cause(turn_with, fau
     outcome = turn_with(fault, wall=30_000)
     assert (outcome["stop_condition"], outcome["text"]) == ("connection_lost", "so far")
     assert cause in outcome["error"]["message"]
+
+
+def test_an_agent_of_another_version_is_refused_by_name(turn_with):
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        turn_with("answers v2")
+    assert b"initialize: the agent speaks ACP version 2" in failure.value.stderr
 
 
 def test_a_flood_does_not_put_off_the_deadline(turn_with):

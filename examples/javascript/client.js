@@ -25,7 +25,7 @@ export class Client {
     const params = { protocolVersion: 1, clientCapabilities: { session: { tokenUsage: {} } } };
     return this.#call("initialize", params, (result) => {
       if (result?.protocolVersion === 1) return result;
-      this.close(); // ACP-version
+      queueMicrotask(() => this.close()); // ACP-version. The error below must reach the caller first.
       throw new Error(`the agent speaks ACP version ${result?.protocolVersion}, not 1`);
     });
   }
