@@ -56,6 +56,7 @@ CANCEL = Cancel(10, 1)
 
 CLIENT_SITUATIONS = {
     "no turn yet": [],
+    "cancelled before it runs": [CANCEL, SUBMIT],
     "prompt queued": [STALL, UNKNOWN, SUBMIT],
     "prompt being written": [STALL, SUBMIT],
     "prompting": [SUBMIT],
@@ -73,7 +74,9 @@ CLIENT_SITUATIONS = {
 CLIENT_PROBES = [
     SUBMIT, CANCEL, Abort(10), EndOutput(10), Decide(10, "ask", "allow_once-1"),
     Decide(10, "ask", None), Release(10, 1), Writes(10, "finish_one"), Writes(10, "fail_one"),
-    peer(f.say("c")), peer(f.tool_update("t1")), peer(f.tool_update("t2", status="failed")),
+    peer(f.say("\ud83d"), f.say("\ude00")),
+    peer(f.tool_update("t1", kind="read"), f.tool_update("t1")),
+    peer(f.tool_update("t2", status="failed")),
     peer(f.update("token_usage", usage=f.usage(5, 1))), peer(f.occupancy()),
     peer(f.permission_request(2)), peer(f.request(3, "_example/unknown")),
     ANSWER, peer(f.answer(1, "cancelled")), Wait(1000),

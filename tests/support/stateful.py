@@ -37,15 +37,19 @@ USAGES = one_of(
     "plenty",
 )
 TOOL_UPDATES = st.builds(
-    lambda make, id, status: make(id, **({"status": status} if status else {})),
+    lambda make, id, members: make(id, **members),
     one_of(f.tool_call, f.tool_update),
     one_of("t1", "t2"),
-    one_of("in_progress", None, "pending", "completed", "failed", "cancelled"),
+    one_of({}, {"kind": "read"})
+    | one_of("in_progress", "pending", "completed", "failed", "cancelled").map(
+        lambda status: {"status": status}
+    ),
 )
 UPDATES = st.one_of(
     one_of(
         f.say("a"),
-        f.say("é"),
+        f.say("\ud83d"),
+        f.say("\ude00"),
         f.update("agent_thought_chunk", content=f.text("hmm")),
         f.update("agent_message_chunk", content={"type": "image", "data": "", "text": "no"}),
         f.update("plan", entries=[]),
@@ -124,7 +128,9 @@ class ClientMachine(InLockstep):
         return list(self.model.turns)[-1 - age :][0]
 
     def answer(self, age, members):
-        return {"jsonrpc": "2.0", "id": f.prompt_id(self.turn(age)), **members}
+        """No agent knows the id of a prompt that never reached it."""
+        id = f.prompt_id(self.turn(age))
+        return {"jsonrpc": "2.0", "id": id if id in self.model.prompted else "unknown", **members}
 
     def new_id(self):
         self.requests += 1

@@ -57,6 +57,7 @@ class TimedClient(Timed):
         self.permission_handler = permission_handler
         self.submissions = 0
         self.turns: dict[int, Turn] = {}  # those that were not refused
+        self.cancelled: set[int] = set()
         self.timers: dict[tuple[str, Turn], int] = {}  # each with the time it was armed
         self.prompted: dict[str, Turn] = {}  # by request id, from the first byte of the prompt
         self.unanswered: set[Turn] = set()
@@ -81,6 +82,7 @@ class TimedClient(Timed):
             "phase": self.machine.state,
             "frames": self._frames(),
             "outcomes": [self.turns[n].outcome if n in self.turns else "refused" for n in numbers],
+            "answered": [turn.evidence.answer.kind != "none" for turn in self.turns.values()],
             "updates_delivered": [turn.delivered for turn in self.turns.values()],
             "callbacks_running": [turn.in_callback for turn in self.turns.values()],
             "handlers_running": sorted(self.handlers, key=str),
@@ -185,8 +187,11 @@ class TimedClient(Timed):
         evidence = Evidence(self._cite)
         turn = Turn(self.submissions, step, evidence, step.on_update)
         self._fire("submit", turn)
+        if turn.number in self.cancelled:
+            self._on_cancel(script.Cancel(self.now, turn.number))
 
     def _on_cancel(self, step: script.Cancel) -> None:
+        self.cancelled.add(step.turn)
         if step.turn in self.turns:
             self._fire("trigger", by="user", turn=self._age(self.turns[step.turn]))
 
@@ -272,7 +277,7 @@ class TimedClient(Timed):
         if method := outgoing.frame.get("method"):
             kind, turn = method.removeprefix("session/"), self.turns[outgoing.turn]
             if (kind, result) == ("prompt", "failed"):
-                self.unanswered.discard(turn)
+                del self.prompted[outgoing.frame["id"]]
             self._fire("write_ended", frame=kind, result=result, turn=self._age(turn))
 
     # Outputs

@@ -73,6 +73,7 @@ class Evidence:
         self.cite = cite
         self.text = ""
         self.statuses: dict[str, str] = {}
+        self.labels: dict[str, Json] = {}  # each tool call's title and kind
         self.updated_at: dict[str, int] = {}  # by tool call
         self.spent: Usage | None = None
         self.occupancy: int | None = None
@@ -98,6 +99,8 @@ class Evidence:
             self.cite("P-tool-patch")
             id = update["toolCallId"]
             self.statuses[id], self.updated_at[id] = self._status_after(update), now
+            labels = self.labels.get(id, {"title": None, "kind": None})
+            self.labels[id] = {key: update.get(key, old) for key, old in labels.items()}
         elif name == "token_usage":
             self._spend(_usage(update.get("usage")))
         elif name == "usage_update":
@@ -138,8 +141,11 @@ class Evidence:
             "error": answer.error,
             "usage": usage,
             "usage_source": variables["usage"],
-            "text": self.text,
-            "tool_calls": [{"id": id, "status": status} for id, status in statuses.items()],
+            # Two chunks may hold a half each of a surrogate pair.
+            "text": self.text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"),
+            "tool_calls": [
+                {"id": id, "status": status, **self.labels[id]} for id, status in statuses.items()
+            ],
             "pending_tool_call_ids": pending,
             "terminal_trajectory_complete": answer.kind != "none" and not pending,
         }

@@ -88,7 +88,7 @@ class Submit(Input):
 
 @dataclass(frozen=True)
 class Cancel(Input):
-    """The user cancels this turn."""
+    """The user cancels this turn. If it has yet to be submitted, that happens as soon as it is."""
 
     turn: int
     do: Literal["cancel"] = "cancel"

@@ -64,7 +64,7 @@ class AgentDriver(Driver):
         self.replies: dict[str, str] = {}
         self._requests_made = 0
         self._requests_begun = 0
-        super().__init__(backend)
+        super().__init__(backend, limits=limits)
 
     def view(self) -> Json:
         return {

@@ -1,5 +1,7 @@
 """Runs the reference client on a script, with callbacks that do as the script says."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import anyio
@@ -23,6 +25,7 @@ class Call:
     has_returned: bool = False
     delivered: int = 0
     in_callback: bool = False
+    phases: list[str] = field(default_factory=list)
 
     async def run(self) -> None:
         try:
@@ -31,6 +34,10 @@ class Call:
                 assert not self.scope.cancel_called, "an abort must go on to the caller"
         except PromptRefused:
             self.refused = True
+        else:
+            with suppress(PromptRefused):
+                await self.turn.run()
+                raise AssertionError("a turn must run only once")
         self.has_returned = True
 
     async def on_update(self, update: Json) -> None:
@@ -46,12 +53,18 @@ class Call:
             finally:
                 self.in_callback = False
 
+    def check_phases(self) -> None:
+        """A phase callback has heard of the turn's phase, short of `done`."""
+        if self.options.on_update == "returns":
+            phase = self.turn.phase.replace("done", "draining")
+            assert self.phases[-1:] == [phase], f"in {phase}, the callback has heard {self.phases}"
+
     def outcome(self) -> Json | str | None:
         if self.refused:
             return "refused"
         if not (self.has_returned and self.turn.outcome):
             return None
-        outcome = self.turn.outcome.model_dump(mode="json")
+        outcome: Json = json.loads(self.turn.outcome.to_json())
         return outcome | {"elapsed_s": round(outcome["elapsed_s"] / TICK_S) / 1000}
 
 
@@ -68,17 +81,21 @@ class ClientDriver(Driver):
     def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
         self.calls: list[Call] = []
         self.handlers: dict[frames.Id, Handler] = {}
+        self._cancelled: set[int] = set()
         self._on_permission = self._handle if permission_handler else None
-        super().__init__(backend)
+        super().__init__(backend, permission_handler=permission_handler)
         self._early_frames = self.session.late
 
     def view(self) -> Json:
         accepted = [call for call in self.calls if not call.refused]
         late = [self._early_frames, *(call.turn.late for call in accepted)]
+        for call in accepted:
+            call.check_phases()
         return {
             "phase": accepted[-1].turn.phase if accepted else "ready",
             "frames": self.written,
             "outcomes": [call.outcome() for call in self.calls],
+            "answered": [call.turn.answered for call in accepted],
             "updates_delivered": [call.delivered for call in accepted],
             "callbacks_running": [call.in_callback for call in accepted],
             "handlers_running": sorted(self.handlers, key=str),
@@ -126,10 +143,14 @@ class ClientDriver(Driver):
             f"turn {len(self.calls)}",
             Deadlines(**{name: ms * TICK_S for name, ms in limits.items() if ms is not None}),
             on_update=None if step.on_update == "absent" else call.on_update,
+            on_phase=call.phases.append if step.on_update == "returns" else None,
         )
+        if len(self.calls) in self._cancelled:
+            call.turn.cancel()
         self.loop.start_task(call.run)
 
     def _on_cancel(self, step: script.Cancel) -> None:
+        self._cancelled.add(step.turn)
         for call in self.calls[step.turn - 1 : step.turn]:
             call.turn.cancel()
 

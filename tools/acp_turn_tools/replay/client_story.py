@@ -110,7 +110,8 @@ class _Director:
                 self._add(script.EndOutput(at))
 
     def answer(self) -> None:
-        if self.model.turns and (turn := self.model.turn) in self.model.unanswered:
+        turn = self.model.prompted.get(frames.prompt_id(max(self.model.turns, default=0)))
+        if turn and turn in self.model.unanswered:
             triggered = self.model.machine.variables["trigger"] != "none"
             answer = frames.answer(
                 turn.number, "cancelled" if triggered else "end_turn", usage=USAGE

@@ -28,7 +28,8 @@ for name in ("acp_turn", "acp_turn.agent"):
 class Driver(ABC):
     """Like a timed machine, it has `apply` and `view`, and a method `_on_NAME` for each input."""
 
-    def __init__(self, backend: str) -> None:
+    def __init__(self, backend: str, **options: Any) -> None:
+        self.arguments = {"backend": backend, **options}  # enough to make another like it
         self.loop = LOOPS[backend]()
         self.incoming = Incoming()
         self.outgoing = Outgoing(self._begin_write)

@@ -105,6 +105,9 @@ def _expectation(model: TimedClient) -> ClientExpectation:
             outcome = None
         else:
             used = next(spans)
+            # A port need not keep what only labels a tool call, or count for a callback it lacks.
+            calls = outcome["tool_calls"]
+            outcome["tool_calls"] = [{"id": call["id"], "status": call["status"]} for call in calls]
             if all(turn.on_update == "absent" for turn in model.turns.values()):
                 del outcome["undelivered_updates"]
             rests_on |= {key: among(used, (*GROUNDS[key], *SEALING)) for key in outcome}
