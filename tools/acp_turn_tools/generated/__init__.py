@@ -10,7 +10,7 @@ from acp_turn.outcome import Outcome
 from acp_turn_tools import vectors
 from acp_turn_tools.drawing import is_drawn_from, svg
 from acp_turn_tools.export.tables import Tables
-from acp_turn_tools.generated import gallery, spec
+from acp_turn_tools.generated import explorer, gallery, spec
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.terminal import BadInput
 
@@ -29,7 +29,12 @@ def schemas() -> Files:
     }
 
 
-GENERATORS: tuple[Callable[[], Files], ...] = (gallery.files, schemas, vectors.files)
+GENERATORS: tuple[Callable[[], Files], ...] = (
+    gallery.files,
+    schemas,
+    vectors.files,
+    explorer.files,
+)
 
 
 def files(root: Path) -> Files:

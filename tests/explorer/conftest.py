@@ -1,0 +1,49 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from acp_turn_model.design import INTENDED
+from acp_turn_tools import explorer
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+expect.set_options(timeout=30_000)
+
+
+# Not for the session: while Playwright runs, no other test can start an event loop.
+@pytest.fixture(scope="module")
+def browser(need):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=need("chromium"), args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def shipped(tmp_path_factory):
+    path = tmp_path_factory.mktemp("explorer") / "explorer.html"
+    path.write_text(explorer.page(INTENDED), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def visit(browser, shipped):
+    """Open the page from its file. It must raise no error, and ask for nothing else."""
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+
+    def visit(address="", file=shipped):
+        page.goto("about:blank")
+        page.goto(file.as_uri() + address)
+        return page
+
+    yield visit
+    context.close()
+    assert faults == []

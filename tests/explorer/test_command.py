@@ -1,0 +1,52 @@
+import webbrowser
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from acp_turn_model.design_file import load_design
+from acp_turn_tools.commands.explore import command
+from acp_turn_tools.explorer import data
+
+
+def test_the_page_is_written_with_no_other_program_on_the_path(acp_turn, tmp_path, shipped):
+    result = acp_turn("explore", "--output", tmp_path / "page.html", env={"PATH": ""})
+    assert (result.returncode, result.stdout) == (0, "")
+    assert (tmp_path / "page.html").read_bytes() == shipped.read_bytes()
+
+
+@pytest.mark.parametrize("starts", [True, False])
+def test_without_an_output_the_page_goes_to_the_browser(monkeypatch, tmp_path, starts):
+    opened = []
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(webbrowser, "open", lambda url: opened.append(url) or starts)
+    result = CliRunner().invoke(command, ["--design", "hard-cancel"])
+
+    (page,) = tmp_path.rglob("*.html")
+    assert opened == [page.as_uri()]
+    assert '"opening": "hard-cancel"' in page.read_text(encoding="utf-8")
+    assert str(page) in result.stderr
+    assert ("No browser" in result.stderr) != starts
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--output", "missing/page.html"], "missing/page.html: No such file"),
+        (["--output", "page.html", "--design", "hard-cancle"], "did you mean 'hard-cancel'?"),
+    ],
+)
+def test_bad_input_is_named(monkeypatch, tmp_path, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(command, arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert not Path("page.html").exists()
+
+
+def test_an_unfinished_check_is_not_shown_as_a_pass(monkeypatch, tmp_path):
+    monkeypatch.setattr(data, "MAX_STATES", 100)
+    (tmp_path / "mine.toml").write_text("durations.cleanup = 2")
+    checked = data.model(load_design(tmp_path / "mine.toml"))["designs"][1]["checked"]
+    assert "did not finish" in checked
+    assert "holds" not in checked

@@ -1,0 +1,48 @@
+// The steps that are possible, as buttons. Those that carry a turn forward come first.
+"use strict";
+
+const GROUPS = [
+  ["Client", "client", ["writer", "reader", "tasks"]],
+  ["Agent", "agent", ["agent", "engine"]],
+  ["Clock", "clock", ["clock"]],
+  ["Caller and user", "outside", ["caller", "user"]],
+  ["Connection", "outside", ["link"]],
+];
+const MOST_CHOICES = 3; // any more are folded away
+
+/** `next` is the name of the step that the story takes. */
+function eventButtons(moments, next) {
+  return GROUPS.map(([title, kind, actors]) => {
+    const own = moments.filter(({ step }) => actors.includes(step?.actor ?? "clock"));
+    const methods = Map.groupBy(own, ({ step }) => step?.method).values();
+    return own.length > 0 && html(`section.${kind}`, { role: "group", "aria-label": title },
+      html("h3", {}, title), [...methods].map((choices) => oneEvent(choices, next)));
+  });
+}
+
+/** The choices of one event share the words with which their sentences begin. */
+function oneEvent(choices, next) {
+  const button = ({ name, sentence }, text) =>
+    html("button", { "data-step": name, "aria-label": sentence, class: name === next && "next" },
+      text.replace(/\.$/, "").replace(/^\((.*)\)$/, "$1"));
+  if (choices.length === 1) return button(choices[0], choices[0].sentence);
+
+  const words = choices.map(({ sentence }) => sentence.split(" "));
+  const shared = words[0].findIndex((word, i) => words.some((other) => other[i] !== word));
+  const beginning = words[0].slice(0, shared).join(" ");
+  const buttons = choices.map((choice, i) => button(choice, words[i].slice(shared).join(" ")));
+  if (choices.length <= MOST_CHOICES) {
+    return html("div.choices", {}, html("span", {}, beginning), html("div", {}, buttons));
+  }
+  return html("details.choices", { open: choices.some(({ name }) => name === next) },
+    html("summary", {}, `${beginning.replace(/:$/, "")} …`), html("div", {}, buttons));
+}
+
+/** Move the focus up or down the list, which it enters at the story's step. */
+function moveFocus(by) {
+  const stops = [...byId("events").querySelectorAll("button, summary")]
+    .filter((each) => each.matches("summary, :not(details:not([open]) *)"));
+  const at = stops.indexOf(document.activeElement);
+  (at < 0 ? byId("events").querySelector(".next") ?? stops[0] : stops.at((at + by) % stops.length))
+    ?.focus();
+}
