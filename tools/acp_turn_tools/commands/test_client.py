@@ -30,9 +30,12 @@ NEEDS = {name: f"needs {', '.join(case.features) or 'no feature'}" for name, cas
     metavar="N",
     help="How many copies of the adapter to run at once.",
 )
+@click.option("--no-skips", is_flag=True, help="Do not pass if a case is skipped.")
 @runner_options("test-client", NEEDS, strict=True)
 @click.argument("adapter", nargs=-1, required=True, metavar="-- ADAPTER...")
-def command(runner: Runner, adapter: tuple[str, ...], timeout: float, jobs: int) -> None:
+def command(
+    runner: Runner, adapter: tuple[str, ...], timeout: float, jobs: int, no_skips: bool
+) -> None:
     """Test a client in any language, as a black box.
 
     ADAPTER is a small program around your client. It takes commands on stdin, and prints each
@@ -42,6 +45,10 @@ def command(runner: Runner, adapter: tuple[str, ...], timeout: float, jobs: int)
         anyio.run(run_cases, runner, CASES, adapter, timeout, jobs)
     except AdapterFault as fault:
         raise BadInput(str(fault)) from fault
-    spoilt = any(case.status == "not_exercised" for case in runner.results.values())
-    advice = "The machine was too busy for some cases. Try fewer --jobs."
-    runner.finish(shlex.join(adapter), advice if spoilt else "")
+    statuses = {case.status for case in runner.results.values()}
+    inconclusive = ""
+    if "not_exercised" in statuses:
+        inconclusive = "The machine was too busy for some cases. Try fewer --jobs."
+    elif no_skips and "skipped" in statuses:
+        inconclusive = "The adapter lacks features that some cases need."
+    runner.finish(shlex.join(adapter), inconclusive)

@@ -12,6 +12,8 @@ from acp_turn.process import AgentProcess, open_process
 from acp_turn.tasks import open_background
 from acp_turn_tools.conformance.client.cases import FEATURES
 
+STDERR_FOLLOWS = ". Its stderr ends:"  # as `with_stderr` words it
+
 
 class AdapterFault(Exception):
     """The adapter did not keep to its contract, so nothing is known of the client."""
@@ -37,8 +39,11 @@ class Adapter:
         self._is_closing = True
         await self._process.send_eof()
 
+    def with_stderr(self, what: str) -> str:
+        return self._process.with_stderr(what)
+
     def failure(self, what: str) -> AdapterFault:
-        return AdapterFault(self._process.with_stderr(what))
+        return AdapterFault(self.with_stderr(what))
 
     async def read(self) -> None:
         splitter = LineSplitter()
@@ -100,4 +105,4 @@ async def open_adapter(
 
 def _about_the_adapter(error: Exception) -> str:
     """`open_process` takes every process for an agent. The stderr is for `failure` to add."""
-    return str(error).partition(". Its stderr ends:")[0].replace("the agent", "the adapter", 1)
+    return str(error).partition(STDERR_FOLLOWS)[0].replace("the agent", "the adapter", 1)

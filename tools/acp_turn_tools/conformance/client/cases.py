@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
-from acp_turn_model.timed import script
+from acp_turn_model.timed import frames, script
 from acp_turn_tools.vectors import client_vectors
+from acp_turn_tools.vectors.client_cases import client_case
 from acp_turn_tools.vectors.schema import ClientCase, ExpectedFrame, ExpectedTurn
 
 FEATURES = (
@@ -15,6 +17,14 @@ FEATURES = (
 # The vectors ask these of the harness, and here the runner has them.
 OURS = ("write_failure", "write_stall")
 TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
+
+Quirk = Literal[
+    "none",
+    "rough_lines",  # Frames are parted by CRLF, and the last is not ended.
+    "loud_stderr",  # The agent writes nothing until a flood of its logs has been read.
+    "held_pipe",  # Where its output would end, it exits, and its pipes stay open.
+    "stubborn",  # It has a child, and both outlast the end of their input and SIGTERM.
+]
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ Due = DueFrame | DueTurn
 @dataclass(frozen=True)
 class Case:
     vector: ClientCase
+    quirk: Quirk = "none"
+    clause: str | None = None  # what any fault is put down to, if the vector cannot say
 
     @cached_property
     def inputs(self) -> list[script.ClientInput]:
@@ -80,7 +92,26 @@ class Case:
 
 
 def cases() -> dict[str, Case]:
-    return {each.name: Case(each) for each in client_vectors().cases if not any(_obstacles(each))}
+    playable = [Case(each) for each in client_vectors().cases if not any(_obstacles(each))]
+    return {case.vector.name: case for case in (*playable, *_connection_cases())}
+
+
+def _connection_cases() -> Iterator[Case]:
+    """What only real pipes and processes can show. The timed model still says what must come."""
+
+    def case(name: str, clause: str | None, quirk: Quirk, *inputs: script.ClientInput) -> Case:
+        return Case(client_case(name, [script.Submit(0), *inputs]), quirk, clause)
+
+    def answer(text: str = "Done.") -> script.Receive:
+        return script.Receive(500, (frames.say(text), frames.answer(1, "end_turn")))
+
+    end = script.EndOutput(500)
+    # Reads cut so long a line, at times inside a character.
+    yield case("long-line-is-read-whole", "P-framing", "none", answer("é\u2028🙂" * 40_000))
+    yield case("crlf-and-an-unended-last-line", "P-framing", "rough_lines", answer(), end)
+    yield case("stderr-is-drained", "P-output-end", "loud_stderr", answer())
+    yield case("grandchild-holds-the-pipe", "P-output-end", "held_pipe", end)
+    yield case("close-ends-the-process-group", None, "stubborn", answer())
 
 
 def _obstacles(vector: ClientCase) -> Iterator[bool]:

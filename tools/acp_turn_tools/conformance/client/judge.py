@@ -6,7 +6,7 @@ slip is reported, with any wrong outcome that came before it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -14,13 +14,13 @@ from acp_turn.framing import Json
 from acp_turn_model.timed.script import brief
 from acp_turn_model.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, DueTurn
-from acp_turn_tools.conformance.client.play import PATIENCE_MS, Play
+from acp_turn_tools.conformance.client.play import LONGEST_CLOSE_S, PATIENCE_MS, Play
 from acp_turn_tools.conformance.client.scripted_agent import Heard
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.vectors.matching import fits
 
 EARLY_MS = 100  # Load can only delay, so this is for a coarse timer.
-LATE_MS = 400  # An outcome gets the longest drain on top.
+LATE_MS = 400  # The faults that the vectors look for cost 500 ms or more.
 LONGEST_QUOTE = 300
 
 
@@ -43,7 +43,14 @@ def findings(case: Case, play: Play, slip: Slip | None) -> list[Finding]:
     for due in case.dues:
         if isinstance(due, DueTurn) and due.at < (slip.at if slip else inf):
             found += _wrong_outcome(case, play, due)
-    return [*found, slip.finding] if slip else found
+    if slip:
+        found.append(slip.finding)
+    if case.clause:
+        found = [_finding(case.clause, each.seen, each.allowed, each.place) for each in found[:1]]
+    if play.left_a_process:
+        seen = f"a process of the agent's group, {LONGEST_CLOSE_S} s after the close began"
+        found.append(_finding("P-close", seen, "none: SIGKILL goes to the whole group", ""))
+    return found
 
 
 def _frame_slips(case: Case, play: Play) -> Iterator[Slip]:
@@ -52,20 +59,24 @@ def _frame_slips(case: Case, play: Play) -> Iterator[Slip]:
         at, place = play.ms(heard.time), f"line {heard.line}"
         seen = f"{_quote(heard.frame)} at {at} ms"
         still_due = dues[index:]
-        if _name(heard.frame) not in [_name(due.expected.frame) for due in still_due]:
+        due = next((d for d in still_due if _name(d.expected.frame) == _name(heard.frame)), None)
+        if due is None:
             allowed = f"next, {_wanted(still_due[0])}" if still_due else "no further frame"
             yield Slip(at, _finding(_rule_against(case, heard), seen, allowed, place))
             return
-        due = still_due[0]
-        if not fits(due.expected.frame, heard.frame):
-            yield Slip(due.at, _finding(_rule_for(due), seen, _wanted(due), place))
-            return
         if "id" in heard.frame and "id" not in due.expected.frame:
             yield Slip(due.at, _finding("ACP-cancel-notification", seen, "no id", place))
+        # A frame that is early may overtake another, and that is not the other's fault.
+        is_early = at < due.at - EARLY_MS
+        if not is_early and not fits((next_due := still_due[0]).expected.frame, heard.frame):
+            yield Slip(next_due.at, _finding(_rule_for(next_due), seen, _wanted(next_due), place))
+            return
         yield from _mistimed(case, due, at, _quote(heard.frame), place)
-    if isinstance(due_last := play.overdue, DueFrame):
+        if is_early:
+            return
+    if isinstance(missing := play.overdue, DueFrame):
         seen = f"no such frame, even {PATIENCE_MS} ms later"
-        yield Slip(due_last.at, _finding(_rule_for(due_last), seen, _wanted(due_last), ""))
+        yield Slip(missing.at, _finding(_rule_for(missing), seen, _wanted(missing), ""))
 
 
 def _turn_slips(case: Case, play: Play) -> Iterator[Slip]:
@@ -73,7 +84,7 @@ def _turn_slips(case: Case, play: Play) -> Iterator[Slip]:
         place, refused = f"turn {due.number}", due.expected.refused
         allowed = f"{'a refusal' if refused else 'an outcome'} at {due.at} ms"
         if due is play.overdue:
-            seen = f"the call had not returned, even {PATIENCE_MS} ms later"
+            seen = f"no {'refusal' if refused else 'outcome'}, even {PATIENCE_MS} ms later"
             yield Slip(due.at, _finding(_rule_for_time(case, due), seen, allowed, place))
         elif report := play.adapter.reports.get(due.number):
             at, outcome = play.ms(report[0]), report[1]["outcome"]
@@ -86,16 +97,19 @@ def _turn_slips(case: Case, play: Play) -> Iterator[Slip]:
 
 def _mistimed(case: Case, due: Due, at: int, what: str, place: str) -> Iterator[Slip]:
     earliest = due.at - EARLY_MS
-    latest = due.at + LATE_MS + (LONGEST_DRAIN_MS if isinstance(due, DueTurn) else 0)
+    # Some languages cannot stop a waiting handler, and so spend the whole drain on it.
+    may_drain = isinstance(due, DueTurn) and case.handler == "waits"
+    latest = due.at + LATE_MS + (LONGEST_DRAIN_MS if may_drain else 0)
     is_late = case.is_timed and at > latest
     if at < earliest or is_late:
         allowed = f"at {due.at} ms ({max(0, earliest)} to {latest} on a real clock)"
         finding = _finding(_rule_for_time(case, due), f"{what} at {at} ms", allowed, place)
-        yield Slip(due.at, finding, is_late)
+        # ACP has no clocks, so no slip in time alone breaks one of its MUSTs.
+        yield Slip(due.at, replace(finding, level="warning"), is_late)
 
 
 def _wrong_outcome(case: Case, play: Play, due: DueTurn) -> Iterator[Finding]:
-    if not due.expected.outcome:
+    if not due.expected.outcome or due.number not in play.adapter.reports:
         return
     # The runner keeps the time itself. Whether a task is left behind depends on the language,
     # unless it is told to resist.
@@ -140,7 +154,8 @@ def _rule_against(case: Case, heard: Heard) -> str:
     if isinstance(heard.frame, str):
         return "P-one-writer"
     if "method" not in heard.frame:
-        return "ACP-respond"
+        # An error with no id is about a line that could not be parsed, which JSON-RPC allows.
+        return "P-framing" if heard.frame["id"] is None else "ACP-respond"
     return case.vector.allowed[0].no_more_frames_rests_on[0]
 
 

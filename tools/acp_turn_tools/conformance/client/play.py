@@ -5,15 +5,17 @@ from contextlib import asynccontextmanager
 
 import anyio
 
+from acp_turn.framing import Json
 from acp_turn.tasks import Bell
 from acp_turn_model.timed import script
 from acp_turn_tools.conformance.client.adapter import Adapter, open_adapter
-from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame
+from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, Quirk
 from acp_turn_tools.conformance.client.scripted_agent import Heard, ScriptedAgent, open_agent
 from acp_turn_tools.conformance.results import Frame
 
 PATIENCE_MS = 3000  # how long past its time a frame or an outcome is waited for
 LINGER_MS = 300  # how long a case goes on listening for a frame that must not come
+LONGEST_CLOSE_S = 8  # for the two short waits of P-close
 PADDING = " " * 2**20  # more than a pipe, a socket pair or a stream's buffer takes unread
 
 
@@ -23,6 +25,7 @@ class Play:
         self.zero = self.ended = anyio.current_time()
         self.overdue: Due | None = None  # what never came, and so cut the case short
         self.heard: list[Heard] = []  # up to the end of the case
+        self.left_a_process = False
         self._bell, self._timeout = bell, timeout
         self._turns = 0
         self._padding = ""
@@ -38,7 +41,7 @@ class Play:
 
     async def start(self, handler: str) -> list[str]:
         """Have the adapter open a session. Returns its features."""
-        await self.adapter.tell({"do": "start", "agent": self.agent.command, "handler": handler})
+        await self._tell({"do": "start", "agent": self.agent.command, "handler": handler})
         deadline = anyio.current_time() + self._timeout
         await self._wait(lambda: self.adapter.features is not None, deadline)
         if self.adapter.features is None:
@@ -53,10 +56,7 @@ class Play:
             for step in case.inputs:
                 if not await self._reach(step.at, case.dues):
                     return
-                with anyio.move_on_after(self._timeout) as stuck:
-                    await self._give(step)
-                if stuck.cancelled_caught:
-                    raise self.adapter.failure("the adapter stopped reading its input")
+                await self._give(step)
             await self._reach(case.ends_at + LINGER_MS, case.dues)
         finally:
             self.ended, self.heard = anyio.current_time(), list(self.agent.heard)
@@ -65,6 +65,11 @@ class Play:
         """Have the adapter close its connection, and print its outcomes again."""
         self.agent.exit_if_not_reading()
         await self.adapter.close_input()
+        if self.agent.quirk == "stubborn":
+            deadline = anyio.current_time() + LONGEST_CLOSE_S
+            if not await self._wait(lambda: self.agent.is_gone, deadline):
+                self.left_a_process = True
+                return
         if not await self._wait(
             lambda: bool(self.adapter.ending), anyio.current_time() + self._timeout
         ):
@@ -102,12 +107,17 @@ class Play:
             raise self.adapter.failure(self.adapter.fault)
         return condition()
 
+    async def _tell(self, command: Json) -> None:
+        with anyio.move_on_after(self._timeout):
+            return await self.adapter.tell(command)
+        raise self.adapter.failure("the adapter stopped reading its input")
+
     async def _give(self, step: script.ClientInput) -> None:
         match step:
             case script.Receive():
-                await self.agent.write(*step.frames)
+                await self.agent.write(step.frames, PATIENCE_MS / 1000)
             case script.EndOutput():
-                self.agent.close_output()
+                await self.agent.end_output()
             case script.Writes(mode="fail"):
                 self.agent.close_input()
                 self._padding = ""
@@ -118,19 +128,21 @@ class Play:
                 self._turns += 1
                 prompt = f"turn {self._turns}{self._padding}"
                 deadlines = {"wall": step.wall, "idle": step.idle, "cleanup": step.cleanup}
-                await self.adapter.tell(
+                await self._tell(
                     {"do": "submit", "turn": self._turns, "prompt": prompt, **deadlines}
                 )
             case script.Cancel():
-                await self.adapter.tell({"do": "cancel", "turn": step.turn})
+                await self._tell({"do": "cancel", "turn": step.turn})
             case script.Decide():
-                await self.adapter.tell({"do": "decide", "option": step.option})
+                await self._tell({"do": "decide", "option": step.option})
             case script.Abort():
-                await self.adapter.tell({"do": "abort", "turn": self._turns})
+                await self._tell({"do": "abort", "turn": self._turns})
 
 
 @asynccontextmanager
-async def open_play(argv: Sequence[str], timeout: float) -> AsyncIterator[Play]:
+async def open_play(
+    argv: Sequence[str], timeout: float, quirk: Quirk = "none"
+) -> AsyncIterator[Play]:
     bell = Bell()
-    async with open_agent(bell.ring) as agent, open_adapter(argv, bell.ring) as adapter:
+    async with open_agent(quirk, bell.ring) as agent, open_adapter(argv, bell.ring) as adapter:
         yield Play(adapter, agent, bell, timeout)

@@ -1,8 +1,10 @@
 """The agent that the client under test talks to. It shakes hands, and then does as it is told."""
 
+import json
+import os
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,10 +14,11 @@ from anyio.abc import SocketListener, UNIXSocketStream
 
 from acp_turn.decoding import PROTOCOL_VERSION, object_at, string_at
 from acp_turn.errors import CapExceeded
-from acp_turn.framing import METHOD_NOT_FOUND, Json, LineSplitter, encode, parse
+from acp_turn.framing import METHOD_NOT_FOUND, Json, LineSplitter, parse
 from acp_turn.pipes import PipeReceiver, PipeSender
 from acp_turn.tasks import open_background
 from acp_turn_model.timed import frames
+from acp_turn_tools.conformance.client.cases import Quirk
 from acp_turn_tools.conformance.results import Frame
 
 HANDSHAKE: dict[str, Json] = {
@@ -23,6 +26,7 @@ HANDSHAKE: dict[str, Json] = {
     "session/new": {"sessionId": frames.SESSION},
 }
 TURN_METHODS = ("session/prompt", "session/cancel")
+LOG_FLOOD = b"The agent is logging.\n" * 400_000  # more than a stream buffers unread
 MOST_FRAMES = 1000  # A case has about ten, so a client that writes more has long since failed.
 
 
@@ -33,26 +37,31 @@ class Heard(NamedTuple):
 
 
 class ScriptedAgent:
-    def __init__(self, socket: Path, on_change: Callable[[], None]) -> None:
+    def __init__(self, socket: Path, quirk: Quirk, on_change: Callable[[], None]) -> None:
         stand_in = Path(__file__).with_name("stand_in.py")
-        self.command = [sys.executable, "-I", "-S", str(stand_in), str(socket)]
+        self.command = [sys.executable, "-I", "-S", str(stand_in), str(socket), quirk]
         self.traffic: list[Frame] = []  # with the event loop's times
         self.heard: list[Heard] = []  # what the client wrote that bears on a turn
         self.has_session = False
-        self._on_change = on_change
+        self.is_gone = False  # every process of it
+        self.quirk, self._on_change = quirk, on_change
         self._prompt_ids: dict[str, object] = {}
         self._reading = anyio.CancelScope()
         self._hanging_up = anyio.CancelScope()
 
-    async def write(self, *lines: Json | str) -> None:
-        """Write these frames in one piece."""
-        data = [self._encode(line) for line in lines]
-        self.traffic += [(anyio.current_time(), "agent", each) for each in data]
-        with suppress(OSError, anyio.ClosedResourceError):  # The client need not be listening.
-            await self._stdout.send(b"".join(data))
+    async def write(self, lines: Sequence[Json | str], patience: float) -> None:
+        """Write these frames of the script in one piece, unless the client blocks the agent."""
+        with anyio.move_on_after(patience):
+            if self.quirk == "loud_stderr":
+                await _send_if_open(self._stderr, LOG_FLOOD)
+            await self._send(*lines, are_rough=self.quirk == "rough_lines")
 
-    def close_output(self) -> None:
-        self._stdout.close()
+    async def end_output(self) -> None:
+        if self.quirk == "held_pipe":
+            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                await self._stand_in.send(b"\0")
+        else:
+            self._stdout.close()
 
     def stop_reading(self) -> None:
         self._reading.cancel()
@@ -67,14 +76,30 @@ class ScriptedAgent:
             self._hanging_up.cancel()
 
     async def serve(self, listener: SocketListener) -> None:
-        async with await listener.accept() as stand_in:
+        async with await listener.accept() as stand_in, AsyncExitStack() as pipes:
             assert isinstance(stand_in, UNIXSocketStream)
+            self._stand_in = stand_in
             with self._hanging_up, suppress(anyio.EndOfStream, anyio.BrokenResourceError):
-                _, (stdin, stdout) = await stand_in.receive_fds(1, 2)
-                self._stdin, self._stdout = PipeReceiver(stdin), PipeSender(stdout)
-                async with self._stdin, self._stdout, open_background() as background:
+                _, (stdin, stdout, stderr) = await stand_in.receive_fds(1, 3)
+                self._stdin = await pipes.enter_async_context(PipeReceiver(stdin))
+                self._stdout = await pipes.enter_async_context(PipeSender(stdout))
+                if self.quirk == "loud_stderr":
+                    self._stderr = await pipes.enter_async_context(PipeSender(stderr))
+                else:  # It may be the adapter's own, which must not be made non-blocking.
+                    os.close(stderr)
+                async with open_background() as background:
                     background.start(self._read)
-                    await stand_in.receive()  # It says no more, so this ends if it is killed.
+                    await anext(stand_in, None)  # It says no more, so this waits for its death.
+                    if self.quirk == "held_pipe":
+                        await anyio.sleep_forever()
+        self.is_gone = True
+        self._on_change()
+
+    async def _send(self, *lines: Json | str, are_rough: bool = False) -> None:
+        data = [self._encode(line) for line in lines]
+        self.traffic += [(anyio.current_time(), "agent", each) for each in data]
+        joined = b"\r\n".join(data) if are_rough else b"\n".join([*data, b""])
+        await _send_if_open(self._stdout, joined)
 
     async def _read(self) -> None:
         splitter = LineSplitter()
@@ -85,7 +110,7 @@ class ScriptedAgent:
                         if line.strip() and len(self.traffic) < MOST_FRAMES:
                             await self._hear(line)
                     self._on_change()
-            if not self._reading.cancel_called:
+            if not self._reading.cancel_called and self.quirk != "stubborn":
                 self._hanging_up.cancel()
 
     async def _hear(self, line: bytes) -> None:
@@ -96,9 +121,9 @@ class ScriptedAgent:
             self.heard.append(Heard(anyio.current_time(), len(self.traffic), heard))
         elif "id" in frame and frame["method"] in HANDSHAKE:
             self.has_session |= frame["method"] == "session/new"
-            await self.write(frames.result(frame["id"], **HANDSHAKE[frame["method"]]))
+            await self._send(frames.result(frame["id"], **HANDSHAKE[frame["method"]]))
         elif "id" in frame:
-            await self.write(frames.error(frame["id"], code=METHOD_NOT_FOUND, message="Not found"))
+            await self._send(frames.error(frame["id"], code=METHOD_NOT_FOUND, message="Not found"))
 
     def _with_vector_id(self, frame: Json) -> Json:
         match object_at(frame, "params").get("prompt"):
@@ -109,19 +134,23 @@ class ScriptedAgent:
         return frame
 
     def _encode(self, line: Json | str) -> bytes:
-        if isinstance(line, str):
-            return f"{line}\n".encode()
-        if line.get("id") in self._prompt_ids:
-            return encode(line | {"id": self._prompt_ids[line["id"]]})
-        return encode(line)
+        if isinstance(line, dict):
+            ids = {"id": self._prompt_ids.get(line["id"], line["id"])} if "id" in line else {}
+            line = json.dumps(line | ids, ensure_ascii=False)  # Real agents write raw UTF-8.
+        return line.encode(errors="backslashreplace")
+
+
+async def _send_if_open(pipe: PipeSender, data: bytes) -> None:
+    with suppress(OSError, anyio.ClosedResourceError):  # The client need not be listening.
+        await pipe.send(data)
 
 
 @asynccontextmanager
-async def open_agent(on_change: Callable[[], None]) -> AsyncIterator[ScriptedAgent]:
+async def open_agent(quirk: Quirk, on_change: Callable[[], None]) -> AsyncIterator[ScriptedAgent]:
     """On leaving, the process that the client started from `command` exits."""
     with TemporaryDirectory(prefix="acp-turn-") as private:
         socket = Path(private, "agent")
-        agent = ScriptedAgent(socket, on_change)
+        agent = ScriptedAgent(socket, quirk, on_change)
         async with await anyio.create_unix_listener(socket) as listener, open_background() as tasks:
             tasks.start(lambda: agent.serve(listener))
             yield agent

@@ -1,7 +1,7 @@
-"""The process that a client starts as its agent: `python -I -S stand_in.py SOCKET`.
+"""The process that a client starts as its agent: `python -I -S stand_in.py SOCKET QUIRK`.
 
-It hands its stdin and stdout to the runner, which then reads and writes the real pipes with no
-relay to add delay. It lives until the runner hangs up, so it cannot be left behind.
+It hands its stdio to the runner, which then reads and writes the real pipes with no relay to add
+delay. It lives until the runner says a word or hangs up, so it cannot be left behind.
 """
 
 import _socket  # `socket` alone would double the time to start.
@@ -12,8 +12,12 @@ import sys
 if __name__ == "__main__":
     runner = _socket.socket(_socket.AF_UNIX)
     runner.connect(sys.argv[1])
-    runner.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("2i", 0, 1))])
-    os.close(0)
-    os.close(1)
+    runner.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
+    os.closerange(0, 3)
+    if sys.argv[2] == "stubborn":
+        import signal
+
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.fork()
     runner.recv(1)
     os._exit(0)

@@ -7,14 +7,16 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 import anyio
+import click
 
 from acp_turn.tasks import open_background
 from acp_turn_tools.conformance.client import judge
-from acp_turn_tools.conformance.client.adapter import AdapterFault
+from acp_turn_tools.conformance.client.adapter import STDERR_FOLLOWS, AdapterFault
 from acp_turn_tools.conformance.client.cases import Case
 from acp_turn_tools.conformance.client.play import open_play
 from acp_turn_tools.conformance.results import CaseResult
 from acp_turn_tools.conformance.runner import Runner
+from acp_turn_tools.terminal import printable
 
 PULSE_S = 0.02
 LONGEST_HARMLESS_STALL_S = 0.15  # well inside what the judge allows for lateness
@@ -58,14 +60,20 @@ class Suite:
         self._playing = anyio.Semaphore(jobs)
         # Starting is what takes the processors, and that must not starve the cases under way.
         self._starting = anyio.Semaphore(os.cpu_count() or 1)
-        self._pulse = Pulse()
+        self.pulse = Pulse()
 
     async def run(self, runner: Runner, cases: Mapping[str, Case]) -> None:
         """Add each result to the runner. Raises `AdapterFault` if the adapter gets no session."""
+        shown: set[str] = set()
 
         async def run_case(name: str) -> None:
             async with self._playing:
-                runner.add(await self._decide(name, cases[name]))
+                result = await self.decide(name, cases[name])
+            note, _, stderr = result.note.partition(STDERR_FOLLOWS)
+            runner.add(replace(result, note=note))
+            if stderr and stderr not in shown:  # A crash tends to be the same in every case.
+                shown.add(stderr)
+                click.echo(printable(f"The adapter's stderr in {name} ends:{stderr}"), err=True)
 
         async def stop_on_signal() -> None:
             with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as caught:
@@ -75,7 +83,7 @@ class Suite:
         async with open_background() as background:
             with anyio.CancelScope() as whole:
                 background.start(stop_on_signal)
-                background.start(self._pulse.beat)
+                background.start(self.pulse.beat)
                 features = await self._ask_for_features()
                 async with anyio.create_task_group() as group:
                     for name in sorted(runner.selected, key=lambda name: -cases[name].ends_at):
@@ -91,7 +99,8 @@ class Suite:
             await play.close()
         return features
 
-    async def _decide(self, name: str, case: Case) -> CaseResult:
+    async def decide(self, name: str, case: Case) -> CaseResult:
+        """Play a case until its result can be trusted. The pulse must be beating."""
         late: CaseResult | None = None
         for _ in range(MOST_PLAYS):
             attempt = await self._attempt(name, case)
@@ -112,7 +121,8 @@ class Suite:
         try:
             async with AsyncExitStack() as stack:
                 async with self._starting:
-                    play = await stack.enter_async_context(open_play(self._argv, self._timeout))
+                    opening = open_play(self._argv, self._timeout, case.quirk)
+                    play = await stack.enter_async_context(opening)
                     await play.start(case.handler)
                 await play.run(case)
                 if not (slip := judge.first_slip(case, play)):
@@ -122,11 +132,12 @@ class Suite:
             return Attempt(CaseResult(name, "failed", note=note, frames=play.trace if play else ()))
         found = tuple(judge.findings(case, play, slip))
         seconds = play.ended - play.zero
-        result = CaseResult(name, "failed" if found else "passed", found, "", seconds, play.trace)
+        note = play.adapter.with_stderr("The case stops there") if play.overdue else ""
+        result = CaseResult(name, "failed" if found else "passed", found, note, seconds, play.trace)
         depends_on_time = case.is_timed or slip is not None
         return Attempt(
             result,
-            is_spoilt=depends_on_time and self._pulse.stalled(play.zero, play.ended),
+            is_spoilt=depends_on_time and self.pulse.stalled(play.zero, play.ended),
             is_only_late=slip is not None and slip.is_late and len(found) == 1,
         )
 
