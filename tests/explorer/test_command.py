@@ -45,8 +45,16 @@ def test_bad_input_is_named(monkeypatch, tmp_path, arguments, message):
 
 
 def test_an_unfinished_check_is_not_shown_as_a_pass(monkeypatch, tmp_path):
-    monkeypatch.setattr(data, "MAX_STATES", 100)
+    monkeypatch.setattr(data, "STATE_LIMITS", (100, 200))
     (tmp_path / "mine.toml").write_text("durations.cleanup = 2")
     checked = data.model(load_design(tmp_path / "mine.toml"))["designs"][1]["checked"]
-    assert "did not finish" in checked
+    assert "did not finish, because it passed the limit of 200 states" in checked
     assert "holds" not in checked
+
+
+def test_a_large_search_stops_once_it_has_the_expected_story(monkeypatch, tmp_path):
+    monkeypatch.setattr(data, "STATE_LIMITS", (1000, 2000))
+    (tmp_path / "mine.toml").write_text('breaks = "within-budget"\ndurations.grace = 9')
+    design = data.model(load_design(tmp_path / "mine.toml"))["designs"][1]
+    assert design["counterexamples"][0]["name"] == "within-budget"
+    assert "limit of 1,000 states" in design["checked"]

@@ -21,7 +21,8 @@ SIDES = ("client", "agent")
 BOUNDS = {"default": DEFAULT_BOUNDS, "full": FULL_TABLES}
 # Those of the rejected designs take seconds to find, so `generate` keeps them here.
 COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
-MAX_STATES = 2_000_000  # for a design file; `check` goes further
+# A broken design file can have millions of states, but its shortest stories come early.
+STATE_LIMITS = (250_000, 2_000_000)
 
 
 def model(chosen: Design) -> Json:
@@ -84,9 +85,12 @@ def _design(design: Design, name: str, counterexamples: list[Json], checked: str
 
 def _checked(design: Design) -> tuple[list[Json], str]:
     """A design file's counterexamples, the one that it expects first, and the checker's verdict."""
-    report = check(design, max_states=MAX_STATES)
-    results = report.results.values()
-    found = [each for each in (*(r.counterexample for r in results), report.overflow) if each]
+    for limit in STATE_LIMITS:
+        report = check(design, max_states=limit)
+        results = report.results.values()
+        found = [each for each in (*(r.counterexample for r in results), report.overflow) if each]
+        if report.states <= limit or any(design.breaks in (None, c.property) for c in found):
+            break
     found.sort(key=lambda each: (each.property != design.breaks, len(each.path)))
 
     verdict = ["The checker finds that every property holds."] if report.holds else []
