@@ -91,8 +91,10 @@ OUTPUTS = {
         "Queue `cancelled` for each open request, oldest first, and cancel its handler."
     ),
     "seal": Output("Close the evidence."),
-    "stop_tasks": Output("Cancel the turn's tasks. Updates already read are still delivered."),
-    "abandon_tasks": Output("Leave behind the tasks that have not ended, and count them."),
+    "stop_tasks": Output(
+        "Start no more work for the turn. Updates already read are still delivered."
+    ),
+    "abandon_tasks": Output("Cancel the tasks that have not ended, count them and leave them."),
     "finish": Output("Give the caller the outcome."),
 }
 

@@ -4,7 +4,7 @@ Every callback here is a plain function that the reader or the writer calls. It 
 reader never does (P-one-reader), and it has finished before the next frame is looked at.
 """
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from itertools import count
@@ -106,12 +106,22 @@ class Connection:
     async def call(
         self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
     ) -> Any:
-        """Send a request and return its result. Raises `RpcError` or `ConnectionLost`.
+        """Send a request and return its result. A cancelled call withdraws an unsent request."""
+        if self.lost:
+            raise ConnectionLost(f"{method} was not sent: {self.lost}")
+        frame, result = self.start_call(method, params, on_result)
+        try:
+            return await result()
+        finally:
+            self.writer.withdraw(frame)
+
+    def start_call(
+        self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
+    ) -> tuple[Outgoing, Callable[[], Awaitable[Any]]]:
+        """Queue a request. Gives its frame, and a wait that raises `RpcError` or `ConnectionLost`.
 
         `on_result` gets the result sooner: before the frames behind it are handled.
         """
-        if self.lost:
-            raise ConnectionLost(f"{method} was not sent: {self.lost}")
         response: Json = {}
         news = Bell()
 
@@ -121,19 +131,22 @@ class Connection:
                 on_result(message.get("result"))
             news.ring()
 
+        async def result() -> Any:
+            self._callers.add(news)
+            try:
+                while not (response or self.lost or frame.failure):
+                    await news.wait()
+            finally:
+                self._callers.discard(news)
+            if not response:
+                await checkpoint()  # so that a caller who retries can still be cancelled
+                raise ConnectionLost(f"{method} got no response: {self.lost or frame.failure}")
+            if error := decode_error(response):
+                raise RpcError(*error)
+            return response.get("result")
+
         frame = self.request(method, params, on_response, lambda _: news.ring())
-        self._callers.add(news)
-        try:
-            while not (response or self.lost or frame.failure):
-                await news.wait()
-        finally:
-            self._callers.discard(news)
-            self.writer.withdraw(frame)
-        if not response:
-            raise ConnectionLost(f"{method} got no response: {self.lost or frame.failure}")
-        if error := decode_error(response):
-            raise RpcError(*error)
-        return response.get("result")
+        return frame, result
 
     def notify(self, method: str, params: Json, on_change: Watcher | None = None) -> Outgoing:
         return self._queue({"method": method, "params": params}, on_change)

@@ -48,7 +48,7 @@ class Error(_Value):
     """The agent's JSON-RPC error or, with no code, why the connection failed."""
 
     code: int | None
-    """The JSON-RPC error code. Null if the connection failed."""
+    """The JSON-RPC error code. Null if the connection failed, or the agent's error had none."""
     message: str
     """The agent's message, or what became of the connection."""
     data: Any = None

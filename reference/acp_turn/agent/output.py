@@ -6,11 +6,8 @@ from anyio.lowlevel import checkpoint
 
 from acp_turn.agent.limits import Stop
 from acp_turn.connection import Connection
-from acp_turn.decoding import decode_error
-from acp_turn.errors import ConnectionLost, RpcError
 from acp_turn.evidence import Evidence
 from acp_turn.framing import Json
-from acp_turn.tasks import Bell
 from acp_turn.writer import Outgoing
 
 BACKLOG_BYTES = 2**20  # Past this, an engine waits for the client. The writer's cap is far above.
@@ -34,30 +31,10 @@ class Output:
     async def request(self, method: str, params: Json) -> Any:
         if self._closed:  # A-late-update, A-stale-update
             raise Stop("cancelled")
-        response: Json = {}
-        news = Bell()
-
-        def on_response(message: Json, size: int) -> None:
-            response.update(message)
-            news.ring()
-
-        # Unlike `Connection.call`, a cancel leaves the request queued, and the answer behind it.
+        # A cancel leaves the request queued, and the answer goes behind it.
         params = {"sessionId": self._session_id, **params}
-        frame = self._connection.request(method, params, on_response, lambda _: news.ring())
-        self._last = frame  # A-update
-        self._connection._callers.add(news)
-        try:
-            while not (response or frame.failure or self._connection.lost):
-                await news.wait()
-        finally:
-            self._connection._callers.discard(news)
-        if not response:
-            await checkpoint()  # so that an engine which retries can still be cancelled
-            failure = frame.failure or self._connection.lost
-            raise ConnectionLost(f"{method} got no response: {failure}")
-        if error := decode_error(response):
-            raise RpcError(*error)
-        return response.get("result")
+        self._last, result = self._connection.start_call(method, params)  # A-update
+        return await result()
 
     def close_tool(self, call_id: str, status: str) -> None:
         """Give a tool call its final status, unless it has one."""
