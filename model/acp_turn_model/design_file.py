@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from acp_turn_model.client_rules import SEAL
 from acp_turn_model.design import INTENDED, Design, Durations
 from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.rules import (
@@ -137,7 +138,8 @@ def _place(place: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         raise InvalidDesign(f"{place}: not UTF-8 (byte {error.start}); save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise InvalidDesign(f"{place}: not TOML: {error}") from error
+        hint = "; a { table } must stay on one line" if "key part" in str(error) else ""
+        raise InvalidDesign(f"{place}: not TOML: {error}{hint}") from error
     except RecursionError as error:
         raise InvalidDesign(f"{place}: nested too deeply") from error
     except OSError as error:
@@ -216,6 +218,9 @@ def _build(id: str, entry: RuleEntry, old: Rule | None, table: Table) -> Rule:
     parts: dict[str, Any] = kept | entry.model_dump(exclude_unset=old is not None)
     if parts["dest"] == STAY:
         parts["dest"] = None
+    parts["outputs"] = [
+        o for each in parts["outputs"] for o in (SEAL if each == "SEAL" else [each])
+    ]
     built = rule(**parts)
     table.validate(built)
     outputs = each_output(built)

@@ -13,13 +13,17 @@ BEHAVIOUR = {
     "timeout-stays": "A deadline stays a timeout.",
     "nothing-invented": "Tool statuses and stop reasons come only from the agent, and usage only "
     "from a spend carrier.",
-    "limits-told": "None of the four limit causes is answered `end_turn`.",
+    "limits-told": "Each of the four limit causes is answered as a limit, never `end_turn`.",
     "exact-cause": "With no trigger, the exact cause reaches the stop condition.",
     "cancel-answered": "If a conforming agent answers after reading a cancel, it answers "
     "`cancelled`.",
     "turns-apart": "No cancel, timer, update or answer of one turn acts on the next.",
     "permissions-answered": "Each permission request has one answer queued, and no grant is queued "
     "after a trigger.",
+    "success-earned": "Every outcome has a verdict. Only finished work is answered `end_turn`, and "
+    "only that answer, with no trigger, is `completed`.",
+    "agent-tidy": "A conforming agent cancels its engine on reading a cancel, and closes its tool "
+    "calls before it answers.",
 }
 
 STRUCTURE = {

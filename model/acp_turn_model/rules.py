@@ -154,8 +154,9 @@ class Table:
 def require(kind: str, name: str, known: Iterable[str]) -> None:
     """Refuse a name that is not known, and offer the nearest one that is."""
     if name not in known:
-        nearest = get_close_matches(name, list(known), n=1, cutoff=0)
-        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        spelling = {each.lower(): each for each in known}
+        nearest = get_close_matches(name.lower(), list(spelling), n=1, cutoff=0)
+        hint = f"; did you mean {spelling[nearest[0]]!r}?" if nearest else ""
         raise InvalidRule(f"unknown {kind}: {name!r}{hint}")
 
 

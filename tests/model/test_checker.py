@@ -12,7 +12,7 @@ from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
 def test_the_intended_design_keeps_every_property():
     report = report_on("intended")
     assert report.holds
-    assert (report.states, report.full_table_states, len(report.results)) == (147_955, 9_778, 15)
+    assert (report.states, report.further_states, len(report.results)) == (150_955, 54_303, 17)
 
 
 def test_each_rejected_design_names_the_property_that_it_breaks():
@@ -155,6 +155,12 @@ def test_a_state_that_is_skipped_is_unreachable():
     faults = report_on("generic-first").results["reachable"].faults
     assert faults[0] == "The client never enters map_cause."
     assert "M-token-budget" in faults[1]
+
+
+def test_a_rule_that_only_other_agents_reach_is_checked_with_tools_and_permissions(tmp_path):
+    forgetful = '["disarm wall idle grace", "seal", "stop_tasks", "arm drain"]'
+    design = design_from(tmp_path, f"[replace.C-answer-no-usage]\noutputs = {forgetful}")
+    assert "permissions-answered" in broken(check(design, ONE_TURN))
 
 
 def test_smaller_bounds_are_not_blamed_on_the_design():

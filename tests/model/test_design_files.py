@@ -55,6 +55,8 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
          "replace.C-trigger: unknown state: 'cancel-sent'; did you mean 'cancel_sent'?"),
         ('[add.C-new]\nsource = "grace"\nevent = "abrot"',
          "add.C-new: unknown event: 'abrot'; did you mean 'abort'?"),
+        ('[add.C-new]\nsource = "grace"\nevent = "TRIGGER"',
+         "add.C-new: unknown event: 'TRIGGER'; did you mean 'trigger'?"),
         (NEW + 'guard = { triger = "wall" }',
          "add.C-new: unknown variable: 'triger'; did you mean 'trigger'?"),
         (NEW + 'assign = { trigger = "wal" }',

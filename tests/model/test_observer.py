@@ -36,6 +36,22 @@ PLANTED = {
         '[replace.C-answer]\nassign = { prompt = "settled", usage = "response" }',
     "A tool update that was read is not in the outcome.":
         "[replace.C-tool-open]\nassign = {}",
+    "An update that was read is not added to the evidence.":
+        "[replace.C-tool-open]\noutputs = []",
+    "An update is added to evidence that was sealed.":
+        '[replace.C-late-update]\noutputs = ["deliver"]',
+    "The outcome changes after the caller has it.":
+        '[replace.C-disconnect]\nassign = { link = "lost", stop_condition = "connection_lost" }',
+    "A limit stopped the engine, but the answer names none.":
+        '[replace.A-cause-max-total-tokens]\ndest = "map_refusal"',
+    "The engine did not finish, but the answer is `end_turn`.":
+        '[replace.A-cause-error]\ndest = "map_end_turn"',
+    "The turn is done, and has no verdict.":
+        "[replace.M-user]\nassign = {}",
+    "The agent has read a cancel, and lets its engine run on.":
+        "[replace.A-cancel]\noutputs = []",
+    "The agent answers with a tool call still open.":
+        "[replace.A-cause-done]\noutputs = []",
 }  # fmt: skip
 
 

@@ -1,10 +1,12 @@
 """A second opinion: SPIN must count the same states and find the same properties broken."""
 
+import json
+
 import pytest
 
 from acp_turn_model.checker import check
 from acp_turn_model.design_file import load_design
-from acp_turn_model.world.bounds import FULL_TABLES, Bounds
+from acp_turn_model.world.bounds import Bounds
 from acp_turn_tools.export.promela import promela
 from support import spin
 from support.designs import ONE_TURN, REJECTED, design_from, report_on
@@ -39,10 +41,12 @@ def test_spin_agrees_on_liveness(name, tmp_path):
     assert spin.every_turn_ends(tmp_path) == report.results["turn-ends"].holds == ends
 
 
-def test_spin_agrees_on_the_full_tables(tmp_path):
-    report = report_on("intended")
-    spin.generate(tmp_path, promela(report.design, FULL_TABLES))
-    assert spin.safety(tmp_path) == (report.full_table_states, set())
+def test_spin_agrees_with_every_cause_and_frame(acp_turn, tmp_path):
+    bounds = "--everything", "--turns=1", "--slots=1", "--tools=0"
+    spin.generate(tmp_path, acp_turn("export", "promela", *bounds).stdout)
+    report = json.loads(acp_turn("check", "--json", *bounds).stdout)
+    assert report["bounds"]["all_causes"]
+    assert spin.safety(tmp_path) == (report["states"], set())
 
 
 def test_a_design_with_awkward_text_and_names_still_exports(tmp_path):

@@ -1,15 +1,21 @@
 """Options that the commands on the model share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any
 
 import click
 
 from acp_turn_model.design import INTENDED, Design
-from acp_turn_model.world.bounds import DEFAULT_BOUNDS
+from acp_turn_model.world.bounds import DEFAULT_BOUNDS, Bounds
 from acp_turn_tools.terminal import BadInput
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+COUNTS = {
+    "turns": (1, "Turns on the session."),
+    "tools": (0, "Tool calls in a turn."),
+    "permissions": (0, "Permission requests in a turn."),
+    "slots": (1, "Frames that each wire holds."),
+}
 
 
 def _load(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Design:
@@ -32,20 +38,26 @@ design_option = click.option(
 )
 
 
-def bounds_options(command: Command) -> Command:
-    """Add the fields of `Bounds`, under their own names."""
-    for name, least, meaning in (
-        ("slots", 1, "Frames that each wire holds."),
-        ("permissions", 0, "Permission requests in a turn."),
-        ("tools", 0, "Tool calls in a turn."),
-        ("turns", 1, "Turns on the session."),
-    ):
-        command = click.option(
+def bounds_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add an option for each bound, and give them to the command as `bounds`."""
+
+    @wraps(command)
+    def bounded(everything: bool, **options: Any) -> None:
+        counts = {name: options.pop(name) for name in COUNTS}
+        command(**options, bounds=Bounds(**counts, all_causes=everything, all_frames=everything))
+
+    decorated: Callable[..., None] = click.option(
+        "--everything",
+        is_flag=True,
+        help="Interleave every cause and kind of frame within these bounds. Far more states.",
+    )(bounded)
+    for name, (least, meaning) in reversed(COUNTS.items()):
+        decorated = click.option(
             f"--{name}",
             type=click.IntRange(least, 9),
             default=getattr(DEFAULT_BOUNDS, name),
             show_default=True,
             metavar="N",
             help=meaning,
-        )(command)
-    return command
+        )(decorated)
+    return decorated

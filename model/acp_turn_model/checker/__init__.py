@@ -9,7 +9,7 @@ from acp_turn_model.checker.search import Search
 from acp_turn_model.design import Design
 from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.world import Moment, play
-from acp_turn_model.world.bounds import DEFAULT_BOUNDS, FULL_TABLES, Bounds
+from acp_turn_model.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Bounds
 from acp_turn_model.world.parts import OVERFLOW
 
 MAX_STATES = 20_000_000
@@ -50,7 +50,7 @@ class Report:
     design: Design
     bounds: Bounds
     states: int
-    full_table_states: int
+    further_states: int  # in the searches of what `bounds` leaves out
     stopped: str | None  # why the search did not finish
     overflow: Counterexample | None  # how a queue outgrew its bound, if that is why
     results: dict[str, Result]
@@ -67,15 +67,15 @@ def check(
     max_states: int = MAX_STATES,
     progress: Callable[[Search], None] = lambda search: None,
 ) -> Report:
-    """Search the interleavings within `bounds`, and then the full tables in one small turn."""
-    searches = main, apart = Search(design, bounds), Search(design, FULL_TABLES)
-    main.run(max_states, progress)
-    if main.stopped is None:
-        apart.run(MAX_STATES, lambda search: None)
-    stopped = main.stopped or apart.stopped
+    """Search the interleavings within `bounds`, and then every cause and every frame apart."""
+    searches = [Search(design, each) for each in (bounds, FULL_TABLES, ALL_FRAMES)]
+    for search, limit in zip(searches, (max_states, MAX_STATES, MAX_STATES), strict=True):
+        search.run(limit, progress)
+        if stopped := search.stopped:
+            break
 
     tables = design.client, design.agent
-    fired = main.fired | apart.fired
+    fired = {id for search in searches for id in search.fired}
     faults = {
         "reachable": [f for t in tables for f in structure.unreached(t, fired) if not stopped],
         "no-overlap": [fault for table in tables for fault in structure.overlaps(table)],
@@ -96,7 +96,8 @@ def check(
     # Smaller bounds leave rules unused through no fault of the design.
     roomy = all(given >= default for given, default in zip(bounds, DEFAULT_BOUNDS, strict=True))
     results = {id: result(id) for id in PROPERTIES if roomy or id != "reachable"}
-    return Report(design, bounds, main.states, apart.states, stopped, shortest(OVERFLOW), results)
+    states, *further = (search.states for search in searches)
+    return Report(design, bounds, states, sum(further), stopped, shortest(OVERFLOW), results)
 
 
 def _counterexample(design: Design, search: Search, id: str) -> Counterexample | None:

@@ -12,7 +12,7 @@ def unreached(table: Table, fired: Set[str]) -> Iterator[str]:
         if state not in entered:
             yield f"The {table.name} never enters {state}."
     if unused := [rule.id for rule in table.rules if rule.id not in fired]:
-        yield f"These rules never fire: {', '.join(unused)}."
+        yield f"These rules never fire, so reach them or remove them: {', '.join(unused)}."
 
 
 def overlaps(table: Table) -> Iterator[str]:

@@ -12,6 +12,7 @@ from acp_turn_model.world.wires import Wires
 
 class AgentSide(Wires):
     serving = variable(0)  # the turn of the latest prompt that started the engine
+    served_before = variable(0)
     # Then `running`, and `stopped` until the answer is queued. `gone` once a stranger has answered.
     engine = variable("off")
     tools_opened = variable(0)
@@ -24,6 +25,13 @@ class AgentSide(Wires):
     def engine_can_write(self) -> bool:
         return self.engine == "running" and self.agent_can_write()
 
+    def in_bounds(self, cause: str) -> bool:
+        return (
+            self.bounds.all_causes
+            or cause == "done"
+            or (cause in ("max_total_tokens", "error") and not self.bounds.all_frames)
+        )
+
     @step("agent", "The agent reads {frame}.", takes="to_agent")
     def agent_reads(self) -> None:
         only_if(len(self.to_agent) > 0 and self.engine != "gone")
@@ -34,13 +42,14 @@ class AgentSide(Wires):
             self.agent.fire("prompt")
         elif frame.kind == "cancel":
             if self.engine != "off":
-                self.observer.saw_cancel_read(frame.turn == self.serving)
+                self.observer.saw_cancel_read(frame.turn == self.serving, self.engine == "running")
             self.agent.fire("cancel")
+            self.observer.end()
         self.event_turn = 0
 
     @step("engine", "The engine sends an update: {kind}.", kind=("occupancy", "content", "spend"))
     def update(self, kind: str) -> None:
-        only_if((self.bounds.everything or kind == "occupancy") and self.engine_can_write())
+        only_if((self.bounds.all_frames or kind == "occupancy") and self.engine_can_write())
         self.emit(kind, self.serving)
 
     @step("engine", "The engine opens a tool call.")
@@ -69,10 +78,7 @@ class AgentSide(Wires):
 
     @step("engine", "The engine stops: {cause}.", cause=get_args(Cause))
     def engine_stops(self, cause: str) -> None:
-        only_if(
-            (self.bounds.everything or cause in ("done", "max_total_tokens", "error"))
-            and self.engine_can_write()
-        )
+        only_if(self.in_bounds(cause) and self.engine_can_write())
         self.engine = "stopped"
         self.tools_opened = 0
         self.requests_made = 0
@@ -91,8 +97,8 @@ class AgentSide(Wires):
 
     @step("engine", "A task of an earlier turn sends an update.")
     def stale_update(self) -> None:
-        only_if(self.serving > 1 and self.agent_can_write())
-        self.emit("content", self.serving - 1)
+        only_if(self.served_before > 0 and self.serving > 0 and self.agent_can_write())
+        self.emit("content", self.served_before)
 
     def emit(self, kind: str, turn: int) -> None:
         self.event_kind = kind
@@ -110,7 +116,8 @@ class AgentSide(Wires):
         cause=("none", "max_total_turns"),
     )
     def stranger_answers(self, answer: str, cause: str) -> None:
-        only_if(self.bounds.everything and (cause == "none" or answer == "end_turn"))
+        only_if(self.bounds.all_frames and (cause == "none" or answer == "end_turn"))
+        only_if(self.bounds.all_causes or (cause == "none" and answer == "end_turn"))
         only_if(self.engine_can_write())
         self.engine = "gone"
         self.send_to_client(Frame("bare_answer", self.serving, answer, cause))
@@ -118,18 +125,19 @@ class AgentSide(Wires):
 
     @step("agent", "Another make of client sends a second prompt in mid-turn.")
     def stranger_prompts(self) -> None:
-        only_if(self.bounds.everything and self.connected and self.engine in ("running", "stopped"))
+        only_if(self.bounds.all_frames and self.connected and self.engine in ("running", "stopped"))
         self.agent.fire("prompt")
 
     @step("agent", "Another make of client sends its cancel a second time.")
     def stranger_cancels(self) -> None:
-        only_if(self.bounds.everything and self.connected and self.agent["state"] == "cancelling")
+        only_if(self.bounds.all_frames and self.connected and self.agent["state"] == "cancelling")
         self.agent.fire("cancel")
 
     # What the outputs of the agent's rules do
 
     def agent_start_engine(self) -> None:
         self.observer.saw_engine_start(self.engine != "off")
+        self.served_before = self.serving
         self.serving = self.event_turn
         self.engine = "running"
 
@@ -150,7 +158,7 @@ class AgentSide(Wires):
             self.send_to_client(Frame("tools_closed", self.serving))  # one stands for them all
 
     def agent_send_answer(self, answer: str) -> None:
-        self.observer.saw_answer_queued(answer, self.agent["cause"])
+        self.observer.saw_answer_queued(answer, self.agent["cause"], self.tools_open)
         self.engine = "off"
         self.tools_open = 0
         self.send_to_client(Frame("answer", self.serving, answer, self.agent["cause"]))

@@ -8,8 +8,9 @@ class Bounds(NamedTuple):
     tools: int = 1  # tool calls in a turn
     permissions: int = 1  # permission requests in a turn
     slots: int = 2  # frames that each wire holds
-    # Without it the engine has three causes and one kind of plain update, and both peers conform.
-    everything: bool = False
+    all_causes: bool = False  # otherwise `done`, and without `all_frames` a limit and an error
+    # Otherwise the one plain update is `usage_update`, and both peers follow our tables.
+    all_frames: bool = False
 
     @property
     def longest_queue(self) -> int:
@@ -19,5 +20,6 @@ class Bounds(NamedTuple):
 
 DEFAULT_BOUNDS = Bounds()
 
-# What the interleavings leave out is checked apart, in one small turn.
-FULL_TABLES = Bounds(turns=1, tools=0, permissions=0, slots=1, everything=True)
+# What those leave out is checked apart, each in one turn.
+FULL_TABLES = Bounds(turns=1, tools=0, permissions=0, slots=1, all_causes=True, all_frames=True)
+ALL_FRAMES = Bounds(turns=1, slots=1, all_frames=True)

@@ -275,7 +275,7 @@ class ClientSide(Wires):
         self.restarted -= {timer}
 
     def client_deliver(self) -> None:
-        self.observer.saw_effect()
+        self.observer.saw_delivery()
 
     def client_ask_user(self) -> None:
         self.observer.saw_effect()
@@ -298,6 +298,7 @@ class ClientSide(Wires):
 
     def client_seal(self) -> None:
         self.observer.saw_seal()
+        self.has_wall = False  # the deadline is for the answer, which can no longer count
 
     def client_stop_tasks(self) -> None:
         self.observer.saw_local_cancellation()

@@ -11,7 +11,8 @@ LIMITS = ("max_total_turns", "max_total_tokens", "token_budget", "compaction_fai
 
 
 class Observer(Part):
-    # The current event: `stale` is an earlier turn's, and `ending` may end the grace.
+    # The current event. `stale` is an earlier turn's, and `ending` may end the grace. Before it
+    # ends, `evidence` must be delivered and `halting` must cancel the engine.
     handling = variable("other")
 
     # The client's latest turn
@@ -25,6 +26,8 @@ class Observer(Part):
     read_cause = variable("none")
     read_usage = variable("unavailable")
     read_tools = variable("none")
+    given_verdict = variable("none")
+    given_condition = variable("none")
 
     # The agent's latest turn
     heard_cancel = variable(False)
@@ -39,6 +42,10 @@ class Observer(Part):
         self.handling = kind
 
     def end(self) -> None:
+        if self.handling == "evidence":
+            self.breaks("evidence-kept", "An update that was read is not added to the evidence.")
+        elif self.handling == "halting":
+            self.breaks("agent-tidy", "The agent has read a cancel, and lets its engine run on.")
         self.handling = "other"
 
     def saw_effect(self) -> None:
@@ -59,6 +66,8 @@ class Observer(Part):
         self.read_cause = "none"
         self.read_usage = "unavailable"
         self.read_tools = "none"
+        self.given_verdict = "none"
+        self.given_condition = "none"
 
     def saw_trigger(self, by: str) -> None:
         if not self.sealed and self.first_trigger == "none":
@@ -99,6 +108,8 @@ class Observer(Part):
         if not current:
             self.begin("stale")
         elif not self.sealed:
+            if frame.kind in ("content", "tool_open", "tools_closed", "spend"):
+                self.begin("evidence")
             if frame.kind == "tool_open":
                 self.read_tools = "open"
             elif frame.kind == "tools_closed":
@@ -111,6 +122,13 @@ class Observer(Part):
                 self.read_cause = frame.cause
                 if frame.kind == "answer":
                     self.read_usage = "response"
+
+    def saw_delivery(self) -> None:
+        self.saw_effect()
+        if self.sealed:
+            self.breaks("evidence-kept", "An update is added to evidence that was sealed.")
+        elif self.handling == "evidence":
+            self.handling = "other"
 
     def saw_permissions_answered(self, count: int, choice: str) -> None:
         if choice == "chosen" and self.first_trigger != "none":
@@ -134,6 +152,8 @@ class Observer(Part):
         self.saw_seal()
         self.must_end = False
         self.armed_ms = 0
+        self.given_verdict = self.client["verdict"]
+        self.given_condition = self.client["stop_condition"]
 
     # At the agent
 
@@ -143,13 +163,16 @@ class Observer(Part):
         self.heard_cancel = False
         self.engine_cause = "none"
 
-    def saw_cancel_read(self, current: bool) -> None:
+    def saw_cancel_read(self, current: bool, engine_runs: bool) -> None:
+        if engine_runs and not self.heard_cancel:
+            self.begin("halting")
         if not current:
             self.breaks("turns-apart", "The cancel of another turn reaches this one.")
         self.heard_cancel = True
         self.engine_cause = "none"
 
     def saw_engine_cancelled(self) -> None:
+        self.handling = "other"
         if not self.heard_cancel:
             self.breaks("turns-apart", "The agent cancels a turn for which it has read no cancel.")
 
@@ -157,7 +180,9 @@ class Observer(Part):
         if not self.heard_cancel:
             self.engine_cause = cause
 
-    def saw_answer_queued(self, answer: str, cause: str) -> None:
+    def saw_answer_queued(self, answer: str, cause: str, open_tools: int) -> None:
+        if open_tools > 0:
+            self.breaks("agent-tidy", "The agent answers with a tool call still open.")
         if self.heard_cancel:
             if answer != "cancelled":
                 self.breaks(
@@ -170,8 +195,14 @@ class Observer(Part):
                 self.breaks(
                     "limits-told", "A limit stopped the engine, but the answer is `end_turn`."
                 )
+            elif answer not in ("max_tokens", "max_turn_requests"):
+                self.breaks("limits-told", "A limit stopped the engine, but the answer names none.")
             if cause != self.engine_cause:
                 self.breaks("exact-cause", "The snapshot does not name the limit that was reached.")
+        elif answer == "end_turn" and self.engine_cause not in ("done", "depth_limit"):
+            self.breaks(
+                "success-earned", "The engine did not finish, but the answer is `end_turn`."
+            )
         self.heard_cancel = False
         self.engine_cause = "none"
 
@@ -188,6 +219,16 @@ class Observer(Part):
             self.breaks("within-budget", "The turn was triggered, and no timer bounds the wait.")
 
     def check_outcome(self) -> None:
+        if self.given_verdict == "none":
+            self.breaks("success-earned", "The turn is done, and has no verdict.")
+        elif self.given_verdict == "completed" and not self.finished_its_work():
+            self.breaks("success-earned", "The verdict is `completed`, but the work was cut short.")
+        if (
+            self.client["verdict"] != self.given_verdict
+            or self.client["stop_condition"] != self.given_condition
+        ):
+            self.breaks("evidence-kept", "The outcome changes after the caller has it.")
+
         if self.first_trigger in ("wall", "idle") and self.client["verdict"] != "timed_out":
             self.breaks("timeout-stays", "A deadline passed, but the verdict is not `timed_out`.")
         if self.first_trigger == "none" and self.read_cause in LIMITS and not self.names_limit():
@@ -210,6 +251,9 @@ class Observer(Part):
                 )
             else:
                 self.breaks("evidence-kept", "A tool update that was read is not in the outcome.")
+
+    def finished_its_work(self) -> bool:
+        return self.first_trigger == "none" and self.read_answer == "end_turn"
 
     def names_limit(self) -> bool:
         return self.client["verdict"] == "truncated" and self.client["stop_condition"] == (

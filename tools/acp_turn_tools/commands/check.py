@@ -10,7 +10,7 @@ import click
 
 from acp_turn_model.checker import MAX_STATES, Counterexample, Report, check
 from acp_turn_model.checker.search import Search
-from acp_turn_model.design import Design
+from acp_turn_model.design import INTENDED, Design
 from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.world.bounds import Bounds
 from acp_turn_tools import storytelling
@@ -56,7 +56,7 @@ def command(
     save: tuple[Path, ...],
     replay: bool,
     as_json: bool,
-    **bounds: Any,
+    bounds: Bounds,
 ) -> None:
     """Explore every interleaving of client, agent, writer, wires and faults.
 
@@ -69,7 +69,7 @@ def command(
         if path.suffix not in SUFFIXES:
             raise BadInput(f"{path}: --save takes a file that ends in {', '.join(SUFFIXES)}")
 
-    report = check(design, Bounds(**bounds), max_states=max_states, progress=_progress())
+    report = check(design, bounds, max_states=max_states, progress=_progress())
     counterexample = _choose(report, wanted)
     if as_json:
         click.echo(json.dumps(_as_json(report)))
@@ -129,11 +129,13 @@ def _print_report(report: Report, counterexample: Counterexample | None) -> None
     click.echo(_wrapped(f"{design.name}. {design.summary}", 9, "Design:"))
     if design.changed_rules:
         click.echo(_wrapped(", ".join(design.changed_rules), 9, "Changes:"))
+    elif design is not INTENDED and design.durations == INTENDED.durations:
+        click.echo("Changes: none. This file leaves the intended design as it is.")
     times = ", ".join(f"{name} {ms / 1000:g} s" for name, ms in design.durations._asdict().items())
     click.echo(
         f"Bounds:  turns {bounds.turns}, tools {bounds.tools}, permissions {bounds.permissions}, "
-        f"slots {bounds.slots}; {times}\n"
-        f"States:  {report.states:,}, and {report.full_table_states:,} for the full cause table\n"
+        f"slots {bounds.slots}{', everything' if bounds.all_frames else ''}; {times}\n"
+        f"States:  {report.states:,}, and {report.further_states:,} for every cause and frame\n"
     )
     for id, text in PROPERTIES.items():
         result = report.results.get(id)
@@ -147,6 +149,8 @@ def _print_report(report: Report, counterexample: Counterexample | None) -> None
         click.secho(f"\nThe shortest story that breaks {counterexample.property}:\n", bold=True)
         click.echo("\n".join(storytelling.tell(counterexample)))
         click.secho(f"\n{_wrapped(counterexample.how(), 5, '  =>')}", fg="red", bold=True)
+        if counterexample.property == "within-budget":
+            click.echo(f"     Here the durations are: {times}.")
     click.echo()
     if report.stopped:
         click.echo(f"The search did not finish, because {report.stopped}. This is not a pass.")
@@ -164,7 +168,7 @@ def _as_json(report: Report) -> dict[str, Any]:
         "design": report.design.name,
         "bounds": report.bounds._asdict(),
         "states": report.states,
-        "full_table_states": report.full_table_states,
+        "further_states": report.further_states,
         "stopped": report.stopped,
         "properties": [
             {

@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -39,25 +38,25 @@ def export_json(design: Design, schema: bool) -> None:
 @command.command("promela")
 @design_option
 @bounds_options
-def export_promela(design: Design, **bounds: Any) -> None:
+def export_promela(design: Design, bounds: Bounds) -> None:
     """A model with its properties, for SPIN."""
     from acp_turn_tools.export.promela import promela
 
-    click.echo(promela(design, Bounds(**bounds)), nl=False)
+    click.echo(promela(design, bounds), nl=False)
 
 
 @command.command("tla")
 @design_option
 @bounds_options
 @output_option
-def export_tla(design: Design, output: Path | None, **bounds: Any) -> None:
+def export_tla(design: Design, output: Path | None, bounds: Bounds) -> None:
     """A module and its configuration, for TLC.
 
     Printed, the configuration follows the module's closing line, where TLA+ ignores it.
     """
     from acp_turn_tools.export.tla import tla
 
-    files = tla(design, Bounds(**bounds))
+    files = tla(design, bounds)
     if output:
         _write(output, files)
     else:
