@@ -48,7 +48,7 @@ def command(
     statuses = {case.status for case in runner.results.values()}
     inconclusive = ""
     if "not_exercised" in statuses:
-        inconclusive = "The machine was too busy for some cases. Try fewer --jobs."
+        inconclusive = "The timing of some cases is in doubt. On a busy machine, try fewer --jobs."
     elif no_skips and "skipped" in statuses:
         inconclusive = "The adapter lacks features that some cases need."
     runner.finish(shlex.join(adapter), inconclusive)

@@ -107,14 +107,12 @@ class Suite:
             if attempt.is_spoilt:
                 continue
             if late and attempt.result.status == "passed":
-                return replace(
-                    _in_doubt(late), status="warned", note="Late once, and then on time."
-                )
+                return _in_doubt(late, "Late once and then on time: the client, or the machine.")
             if late or not attempt.is_only_late:
                 return attempt.result
             late = attempt.result  # The machine may have held up the client alone.
         note = f"The machine was too busy to keep its timing, in {MOST_PLAYS} tries."
-        return replace(_in_doubt(late or attempt.result), status="not_exercised", note=note)
+        return _in_doubt(late or attempt.result, note)
 
     async def _attempt(self, name: str, case: Case) -> Attempt:
         play = None
@@ -142,5 +140,6 @@ class Suite:
         )
 
 
-def _in_doubt(result: CaseResult) -> CaseResult:
-    return replace(result, findings=tuple(replace(f, level="unclear") for f in result.findings))
+def _in_doubt(result: CaseResult, note: str) -> CaseResult:
+    findings = tuple(replace(each, level="unclear") for each in result.findings)
+    return replace(result, status="not_exercised", findings=findings, note=note)
