@@ -1,6 +1,9 @@
 """Counterexamples are replayed on the reference, and the lockstep comparison has teeth."""
 
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import Phase, settings
@@ -18,7 +21,7 @@ from acp_turn_tools.generated.gallery import counterexamples
 from acp_turn_tools.replay.client_driver import ClientDriver
 from acp_turn_tools.replay.counterexample import compare
 from acp_turn_tools.replay.lockstep import Disagreement, Lockstep
-from support.stateful import AgentMachine, ClientMachine
+from support.stateful import AgentMachine
 
 AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
 
@@ -106,15 +109,10 @@ def test_a_grace_that_is_one_millisecond_short_is_caught(monkeypatch, anyio_back
 
 
 def test_a_failure_shrinks_to_a_short_story_that_names_the_rule():
-    design = load_design("hard-cancel")
-    with pytest.raises(Disagreement) as failure:
-        run_state_machine_as_test(
-            lambda: ClientMachine("asyncio", design),
-            settings=settings(phases=[Phase.generate, Phase.shrink], report_multiple_bugs=False),
-        )
-    inputs = [line.split()[2] for line in str(failure.value).splitlines() if " ms  " in line]
-    assert inputs in (["submit", "cancel"], ["submit", "wait"])
-    assert "C-trigger" in str(failure.value)
+    command = [sys.executable, Path(__file__).with_name("find_bug.py"), "hard-cancel"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert 2 <= output.count(" ms  ") <= 5  # Two is the least, and shrinking may stop short of it.
+    assert "C-trigger" in output.rpartition(" ms  ")[2]
 
 
 @pytest.mark.parametrize("name", AGENTS_FAULTS)
@@ -123,5 +121,25 @@ def test_random_scripts_tell_the_reference_from_a_faulty_agent(name):
     with pytest.raises(Disagreement):
         run_state_machine_as_test(
             lambda: AgentMachine("trio", design),
-            settings=settings(phases=[Phase.generate], report_multiple_bugs=False),
+            settings=settings(
+                max_examples=2000, phases=[Phase.generate], report_multiple_bugs=False
+            ),
         )
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        (  # The second cancel is only queued when the story ends.
+            '[replace.C-later-trigger]\noutputs = ["queue_cancel"]',
+            "submit:wall start_prompt wall_expires user_cancels",
+        ),
+        (  # The story ends before the wall deadline that this design has lost.
+            '[replace.C-submit]\noutputs = ["queue_prompt", "arm idle"]',
+            "submit:wall",
+        ),
+    ],
+)
+def test_a_fault_that_shows_only_after_the_story_is_played_out(tmp_path, change, path):
+    (file := tmp_path / "idea.toml").write_text(f'summary = "An idea."\n{change}')
+    assert compare(story(path, load_design(file)))[0] == "The reference client behaves differently:"

@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import tomllib
+import warnings
 from collections import defaultdict
 from copy import deepcopy
 from pathlib import Path
@@ -31,11 +32,11 @@ TURN_LOGIC = {
         "acp_turn.turn": ["*"],
         "acp_turn.deadlines": ["*"],
         "acp_turn.evidence": ["*"],
-        "acp_turn.callbacks": ["*"],
+        "acp_turn.callbacks": ["*.announce", "*.ask", "*.abandon", "*._start"],
     },
     AgentDriver: {
         "acp_turn.agent.turn": ["Turn.*"],
-        "acp_turn.agent.output": ["*"],
+        "acp_turn.agent.output": ["*.__init__", "*.update", "*.request", "*.close*", "*.flush"],
         "acp_turn.agent.server": ["Agent.stop", "Agent._on_notification", "Agent._prompt"],
         "acp_turn.agent.limits": ["Ledger.*", "reached"],
         "acp_turn.agent.run": ["Run.begin_*", "Run.spend", "Run.output_*", "Run.delegate", "drive"],
@@ -73,7 +74,8 @@ def survives(mutant, driver, scripts):
         logging.exception("%s could not be planted", mutant.name)
         os._exit(0)
     try:
-        logging.disable()
+        warnings.simplefilter("ignore")
+        logging.lastResort = None
         for arguments, steps in scripts:
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_FOR_A_SCRIPT)
             reference = driver(**arguments)

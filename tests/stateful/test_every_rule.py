@@ -62,6 +62,7 @@ CLIENT_SITUATIONS = {
     "prompting": [SUBMIT],
     "two tools open": [SUBMIT, peer(f.tool_call("t1")), peer(f.tool_call("t2"))],
     "permission open": [SUBMIT, ASK],
+    "permission open, callback busy": [SLOW, peer(f.say("a"), f.say("\ud83d")), ASK],
     "cancel behind the prompt": [STALL, SUBMIT, CANCEL],
     "cancel being written": [SUBMIT, ASK, Resist(0, "ask"), STALL, CANCEL],
     "grace": [SUBMIT, ASK, Resist(0, "ask"), CANCEL],
@@ -69,6 +70,12 @@ CLIENT_SITUATIONS = {
     "draining, unanswered": [STALL, SLOW, peer(f.say("a")), Abort(10)],
     "done, answered": [SUBMIT, ANSWER],
     "done, unanswered": [STALL, SUBMIT, ASK, Resist(0, "ask"), Abort(10), Wait(300)],
+    "done, callback left behind": [
+        replace(SUBMIT, on_update="resists"),
+        peer(f.say("a"), f.say("b")),
+        ANSWER,
+        Wait(300),
+    ],
     "second turn": [SUBMIT, ASK, Resist(0, "ask"), STALL, CANCEL, ANSWER, Wait(300), SUBMIT],
 }
 CLIENT_PROBES = [
@@ -80,6 +87,7 @@ CLIENT_PROBES = [
     peer(f.update("token_usage", usage=f.usage(5, 1))), peer(f.occupancy()),
     peer(f.permission_request(2)), peer(f.request(3, "_example/unknown")),
     ANSWER, peer(f.answer(1, "cancelled")), Wait(1000),
+    Decide(10, "ask", "no-such-option"), peer(f.permission_request(2), *ANSWER.frames),
     Receive(800, ANSWER.frames, stalled=True), Receive(3000, (f.occupancy(),), stalled=True),
 ]  # fmt: skip
 CLIENT_ENDING = [Wait(4000), FLOW, Submit(10, wall=100), Wait(6000)]
@@ -92,6 +100,8 @@ AGENT_SITUATIONS = {
     "idle": [],
     "working": BUSY,
     "in a child": [*BUSY, Delegate(10), Spend(10, 20, 10)],
+    "both shared limits spent": [*BUSY, Delegate(10), Spend(10, 25, 5), Spend(10, 25, 5)],
+    "a shared limit ignored": [PROMPT, Spend(10, 90, 0), Spend(10, 1, 1, goes_on=True)],
     "cancelling": [*BUSY, STOP_IT],
     "request being written": [PROMPT, STALL, Ask(10, 1), Stop(10, "done")],
     **{
@@ -104,10 +114,12 @@ AGENT_SITUATIONS = {
 AGENT_PROBES = [
     peer(f.prompt(3)), STOP_IT, peer(f.cancel_request(f.prompt_id(1))), EndOutput(10), SAY,
     Ask(10, 1), peer(f.permission_answer(f.request_id(1), None)), Writes(10, "fail"),
+    peer(*(f.request(4, "session/prompt", prompt=bad) for bad in ({}, [{"type": "text"}]))),
+    peer(f.notification("_example/ping", requestId=f.prompt_id(1))),
     Spend(10, 20, 10, 3, 2, 1), Delegate(10), *(Stop(10, cause) for cause in ANSWER_FOR_CAUSE),
 ]  # fmt: skip
 AGENT_ENDING = [Spend(10, 1, 1, goes_on=True), Stop(10, "done"), Stop(10, "done"), FLOW, SAY]
-LIMITS = {"max_total_turns": 3, "token_budget": 20, "max_depth": 1}
+LIMITS = {"max_total_turns": 3, "max_total_tokens": 90, "token_budget": 20, "max_depth": 1}
 
 
 def client_scripts(situation):

@@ -17,6 +17,10 @@ from acp_turn_tools.replay.client_driver import ClientDriver
 from acp_turn_tools.replay.lockstep import Lockstep
 
 
+def changed_durations(design):
+    return None if design.durations == INTENDED.durations else design.durations._asdict()
+
+
 def one_of(*values):
     return st.sampled_from(values)
 
@@ -93,8 +97,11 @@ class InLockstep(RuleBasedStateMachine):
     def model(self):
         return self.lockstep.model
 
+    def do_step(self, step):
+        self.lockstep.apply(step)
+
     def do(self, kind, *arguments, **options):
-        self.lockstep.apply(kind(self.model.now, *arguments, **options))
+        self.do_step(kind(self.model.now, *arguments, **options))
 
     def teardown(self):
         if self.lockstep:
@@ -119,6 +126,7 @@ class ClientMachine(InLockstep):
         self.lockstep = Lockstep(
             TimedClient(
                 self.design.client,
+                changed_durations(self.design),
                 permission_handler=permission_handler,
             ),
             ClientDriver(self.backend, permission_handler=permission_handler),
@@ -167,7 +175,7 @@ class ClientMachine(InLockstep):
     def stall_the_loop_past_a_deadline(self, late, frame):
         frame = frame if "method" in frame else self.answer(0, frame)
         due = self.model.deadlines()[0][0]
-        self.lockstep.apply(script.Receive(due + late, (frame,), stalled=True))
+        self.do_step(script.Receive(due + late, (frame,), stalled=True))
 
     @precondition(lambda self: self.model.turns)
     @rule(age=AGES)
@@ -195,12 +203,12 @@ class ClientMachine(InLockstep):
 
     @rule(ms=one_of(1, 50, 100, 200, 1000))
     def wait(self, ms):
-        self.lockstep.apply(script.Wait(self.model.now + ms))
+        self.do_step(script.Wait(self.model.now + ms))
 
     @precondition(lambda self: self.model.deadlines())
     @rule(offset=one_of(0, -1, 1))
     def wait_for_a_deadline(self, offset):
-        self.lockstep.apply(script.Wait(self.model.deadlines()[0][0] + offset))
+        self.do_step(script.Wait(self.model.deadlines()[0][0] + offset))
 
 
 class AgentMachine(InLockstep):

@@ -8,6 +8,7 @@ from acp_turn_tools.replay.client_driver import ClientDriver
 from acp_turn_tools.vectors import agent_vectors, client_vectors
 from acp_turn_tools.vectors.matching import fits
 from acp_turn_tools.vectors.schema import ClientCase
+from support.stateful import changed_durations
 
 CASES = {
     f"{vectors.side}/{case.name}": case
@@ -19,7 +20,7 @@ CASES = {
 def timed_for(case, design=INTENDED):
     if not isinstance(case, ClientCase):
         return TimedAgent(design.agent, case.limits)
-    durations = None if design.durations == INTENDED.durations else design.durations._asdict()
+    durations = changed_durations(design)
     return TimedClient(design.client, durations, permission_handler=case.permission_handler)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from acp_turn_model.agent import AGENT, MAPPING
+from acp_turn_model.agent import AGENT, MAPPING, RESTING
 from acp_turn_model.machine import NoRule
 from acp_turn_model.rules import Table
 from acp_turn_model.timed import frames, script
@@ -42,6 +42,7 @@ class TimedAgent(Timed):
         self.limits = limits or {}
         self.turns: list[Turn] = []  # those for which an engine was started
         self.requests = 0
+        self.failures = 0
         self.awaited: set[str] = set()
         self.replies: dict[str, str] = {}  # what became of each of the engine's requests
 
@@ -63,6 +64,8 @@ class TimedAgent(Timed):
                 for turn in self.turns
             ],
             "replies": self.replies,
+            "failures_logged": self.failures,
+            "serving": self.output_open or self.machine.state not in RESTING or bool(self.writing),
         }
 
     @property
@@ -87,13 +90,24 @@ class TimedAgent(Timed):
             elif "method" not in frame:
                 self._settle_request(frame["id"], "error" if "error" in frame else "result")
             elif frame["method"] == "session/prompt":
-                self._fire("prompt", frame)
+                self._read_prompt(frame)
             elif frame == frames.cancel():
                 self._fire("cancel")
             elif frame["method"] == "$/cancel_request":
                 self._cite("ACP-cancel-request")
                 if self.turns and frame["params"]["requestId"] == self.turn.request_id:
                     self._fire("cancel")
+
+    def _read_prompt(self, frame: Json) -> None:
+        blocks = frame["params"]["prompt"]
+        is_valid = isinstance(blocks, list) and all(
+            b["type"] != "text" or "text" in b for b in blocks
+        )
+        if is_valid or self.machine.state not in RESTING:
+            self._fire("prompt", frame)
+        else:
+            refusal = frames.error(frame["id"], code=frames.INVALID_PARAMS)
+            self.queue.append(Outgoing(refusal, ["ACP-respond"], 0))
 
     def _on_end_output(self, _: script.EndOutput) -> None:
         """Nobody is left to cancel the turn, so the end of the client's output does."""
@@ -175,6 +189,7 @@ class TimedAgent(Timed):
                 return
         elif turn.told_to_stop:
             self._cite("ACP-abort-not-error")
+        self.failures += cause == "error"
         turn.workers.clear()
         self._fire("engine_stopped", cause=cause)
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from acp_turn_model.client import CLIENT, TIMERS
 from acp_turn_model.machine import NoRule
@@ -33,6 +33,11 @@ class Turn:
     abandoned_tasks: int = 0
     finished_at: int | None = None
     outcome: Json | None = None
+    phases: list[str] = field(default_factory=list)
+
+    @property
+    def hears_phases(self) -> bool:
+        return self.options.on_update == "returns"
 
 
 @dataclass(eq=False)
@@ -83,6 +88,7 @@ class TimedClient(Timed):
             "frames": self._frames(),
             "outcomes": [self.turns[n].outcome if n in self.turns else "refused" for n in numbers],
             "answered": [turn.evidence.answer.kind != "none" for turn in self.turns.values()],
+            "phases_heard": [turn.phases for turn in self.turns.values() if turn.hears_phases],
             "updates_delivered": [turn.delivered for turn in self.turns.values()],
             "callbacks_running": [turn.in_callback for turn in self.turns.values()],
             "handlers_running": sorted(self.handlers, key=str),
@@ -94,6 +100,12 @@ class TimedClient(Timed):
         if not self.turns:
             raise NoRule("an output needs a turn, and there is none")
         return next(reversed(self.turns.values()))
+
+    def _fire(self, event: str, subject: object = None, /, **fields: str) -> None:
+        before = self.machine.state
+        super()._fire(event, subject, **fields)
+        if self.turns and self.machine.state not in (before, "done", *MAPPING):
+            self.turn.phases.append(self.machine.state)
 
     # Time
 
@@ -325,7 +337,7 @@ class TimedClient(Timed):
         permission, option = subject if isinstance(subject, tuple) else (subject, None)
         if answer == "cancelled":
             self._answer(permission, None)
-        elif option is None:
+        elif option not in [each["optionId"] for each in permission.request["params"]["options"]]:
             self._answer(permission, _default_option(permission.request), "P-default-permission")
         else:
             self._answer(permission, option)

@@ -114,6 +114,8 @@ class Evidence:
         self.answer = answer
         if answer.cause:
             self.cite("P-cause")
+        if answer.usage and answer.usage["total_tokens"] is None:
+            self.cite("P-usage-absent")
         if answer.has_bad_usage:
             self.cite("P-usage-malformed")
 

@@ -8,6 +8,7 @@ from acp_turn_model.vocabulary import SNAPSHOT_KEY
 SESSION = "session-1"
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 
 Id = str | int

@@ -25,12 +25,15 @@ class Engine:
     orders: deque[Order] = field(default_factory=deque)
     news: Bell = field(default_factory=Bell)
     told_to_stop: bool = False
+    torn_down: bool = False
     child_causes: list[str] = field(default_factory=list)
 
     async def work(self, run: Run) -> None:
         try:
             cause = await self._obey(run)
         except anyio.get_cancelled_exc_class():
+            if self.torn_down:
+                raise
             self.told_to_stop = True
             with anyio.CancelScope(shield=True):
                 cause = await self._obey(run)
@@ -62,11 +65,15 @@ class AgentDriver(Driver):
         self.agent = Agent(self._engine, Limits(**limits or {}))
         self.engines: list[Engine] = []
         self.replies: dict[str, str] = {}
+        self._serving = True
         self._requests_made = 0
         self._requests_begun = 0
         super().__init__(backend, limits=limits)
 
     def view(self) -> Json:
+        for error in (each["frame"].get("error", {}) for each in self.written):
+            if error.get("code") == frames.INTERNAL_ERROR:
+                assert ScriptedFailure.__name__ in error["message"], "it must name the exception"
         return {
             "phase": self.agent.phase(self.session_id),
             "frames": self.written,
@@ -75,10 +82,12 @@ class AgentDriver(Driver):
                 for engine in self.engines
             ],
             "replies": self.replies,
+            "failures_logged": len(self.logged),
+            "serving": self._serving,
         }
 
     async def _set_up(self) -> None:
-        self.loop.start_task(partial(self.agent.serve, self.incoming, self.outgoing))
+        self.loop.start_task(self._serve)
         call: Json = {"jsonrpc": "2.0", "id": "set-up"}
         await self._exchange(call | {"method": "initialize", "params": {"protocolVersion": 1}})
         await self._exchange(
@@ -86,10 +95,17 @@ class AgentDriver(Driver):
         )
         self.session_id = self.written[-1]["frame"]["result"]["sessionId"]
 
-    async def _let_go(self) -> None:
+    async def _serve(self) -> None:
+        with anyio.CancelScope() as self._scope:
+            await self.agent.serve(self.incoming, self.outgoing)
+        self._serving = False
+
+    def _let_go(self) -> None:
+        self._scope.cancel()
         for engine in self.engines:
-            engine.orders.append(script.Stop(0, "error"))
-            engine.news.ring()
+            engine.torn_down = True
+        if self.engines and self.engines[-1].told_to_stop:
+            self._order(script.Stop(0, "error"))
 
     def _placeholder(self, request: Json) -> str:
         self._requests_begun += 1

@@ -52,6 +52,8 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
             return emit(kind)
         case "open_tool", _, _:
             return emit("tool_open")
+        case "report_progress", _, _ if open_tools:
+            return [script.Emit(at, turn, frames.tool_update(open_tools[0])["params"]["update"])]
         case "close_tool", _, _:
             return emit("tools_closed")
         case "late_update", _, _:

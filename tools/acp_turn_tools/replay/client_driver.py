@@ -53,19 +53,16 @@ class Call:
             finally:
                 self.in_callback = False
 
-    def check_phases(self) -> None:
-        """A phase callback has heard of the turn's phase, short of `done`."""
-        if self.options.on_update == "returns":
-            phase = self.turn.phase.replace("done", "draining")
-            assert self.phases[-1:] == [phase], f"in {phase}, the callback has heard {self.phases}"
-
     def outcome(self) -> Json | str | None:
         if self.refused:
             return "refused"
-        if not (self.has_returned and self.turn.outcome):
+        assert self.has_returned == (self.turn.outcome is not None)
+        if self.turn.outcome is None:
             return None
         outcome: Json = json.loads(self.turn.outcome.to_json())
-        return outcome | {"elapsed_s": round(outcome["elapsed_s"] / TICK_S) / 1000}
+        elapsed_ms = round(outcome["elapsed_s"] / TICK_S)
+        # Reading JSON would mend a text in which a surrogate pair was left in halves.
+        return outcome | {"text": self.turn.outcome.text, "elapsed_s": elapsed_ms / 1000}
 
 
 @dataclass
@@ -89,13 +86,12 @@ class ClientDriver(Driver):
     def view(self) -> Json:
         accepted = [call for call in self.calls if not call.refused]
         late = [self._early_frames, *(call.turn.late for call in accepted)]
-        for call in accepted:
-            call.check_phases()
         return {
             "phase": accepted[-1].turn.phase if accepted else "ready",
             "frames": self.written,
             "outcomes": [call.outcome() for call in self.calls],
             "answered": [call.turn.answered for call in accepted],
+            "phases_heard": [c.phases for c in accepted if c.options.on_update == "returns"],
             "updates_delivered": [call.delivered for call in accepted],
             "callbacks_running": [call.in_callback for call in accepted],
             "handlers_running": sorted(self.handlers, key=str),
@@ -112,7 +108,7 @@ class ClientDriver(Driver):
             self.session = await agent.new_session(on_permission=self._on_permission)
             await anyio.sleep_forever()
 
-    async def _let_go(self) -> None:
+    def _let_go(self) -> None:
         for event in (
             *(c.released for c in self.calls),
             *(h.decided for h in self.handlers.values()),
@@ -125,6 +121,7 @@ class ClientDriver(Driver):
         return frames.prompt_id(int(request["params"]["prompt"][0]["text"].removeprefix("turn ")))
 
     async def _handle(self, request: PermissionRequest) -> str:
+        assert any(call.turn.phase == "prompting" for call in self.calls), "asked too late"
         id = request.tool_call["rawInput"]["request"]
         handler = self.handlers[id] = Handler()
         try:
@@ -138,10 +135,15 @@ class ClientDriver(Driver):
 
     def _on_submit(self, step: script.Submit) -> None:
         self.calls.append(call := Call(step))
+        # A caller may give text or blocks, and leave out what is default. Scripts use each way.
+        text = f"turn {len(self.calls)}"
         limits = {name: getattr(step, name) for name in ("wall", "idle", "cleanup")}
+        given = {
+            name: ms * TICK_S for name, ms in limits.items() if ms != getattr(script.Submit, name)
+        }
         call.turn = self.session.turn(
-            f"turn {len(self.calls)}",
-            Deadlines(**{name: ms * TICK_S for name, ms in limits.items() if ms is not None}),
+            text if len(self.calls) % 2 else [frames.text(text)],
+            Deadlines(**given) if given else None,
             on_update=None if step.on_update == "absent" else call.on_update,
             on_phase=call.phases.append if step.on_update == "returns" else None,
         )

@@ -47,15 +47,16 @@ def client_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[C
     """Ways to play the run, the plainest first. The caller checks which of them keep to it.
 
     A run stops where its property breaks, which may be before anything shows. So each way has an
-    ending: the agent answers, or the timers run out.
+    ending: the agent answers, or the timers run out, or everything that is pending happens.
     """
-    for holds_writes, holds_tasks, answers in product((False, True), (False, True), (True, False)):
+    endings = (_Director.answer, None, _Director.play_on)
+    for holds_writes, holds_tasks, ending in product((False, True), (False, True), endings):
         director = _Director(design, moments, holds_writes, holds_tasks)
         with suppress(NoRule):  # The script ends on the input that the design cannot take.
             for index, moment in enumerate(moments):
                 director.play(moment, moments[index + 1 :])
-            if answers:
-                director.answer()
+            if ending:
+                ending(director)
         yield run_out(director.inputs)
 
 
@@ -71,11 +72,12 @@ class _Director:
         self.inputs: list[ClientInput] = [script.Writes(0, "stall")] if holds_writes else []
         self.model = timed_client(design, self.inputs)
         self.queue_length = 0
+        self.has_wall = False
 
     def play(self, moment: Moment, rest: Sequence[Moment]) -> None:
         if not self.holds_writes and len(moment.after["queue"]) > self.queue_length:
             self._settle_fate(moment, rest)
-        self.queue_length = len(moment.after["queue"])
+        self.queue_length, self.has_wall = len(moment.after["queue"]), moment.after["has_wall"]
         model, at, method = self.model, self._soon(), moment.step.method
         argument = next(iter(moment.step.arguments), "")
         turns = list(model.turns)
@@ -118,6 +120,15 @@ class _Director:
             )
             self._add(script.Receive(self._soon(), (answer,)))
 
+    def play_on(self) -> None:
+        """Pass a wall deadline that the story set but did not reach, and release every write."""
+        if self.has_wall and self.model.turn.options.wall is None:
+            self._set_deadline("wall", self.model.turn.options)
+        for step in run_out(self.inputs)[len(self.inputs) :]:
+            self._add(step)
+        if self.holds_writes:
+            self._add(script.Writes(self._soon(), "flow"))
+
     def _add(self, step: ClientInput) -> None:
         self.inputs.append(step)
         self.model.apply(step)
@@ -138,7 +149,7 @@ class _Director:
 
     def _submit(self, at: int, rest: Sequence[Moment]) -> None:
         events = (firing.event for each in rest for firing in each.firings)
-        if self.holds_writes and next(events, None) not in ("prompt_started", None):
+        if self.holds_writes and next(events, None) != "prompt_started":
             self._add(script.Receive(at, (BLOCKER,)))
         submit = script.Submit(at, cleanup=self.design.durations.cleanup)
         self._add(replace(submit, on_update="resists") if self.holds_tasks else submit)
@@ -146,18 +157,21 @@ class _Director:
             self._add(script.Receive(at, (FILLER,)))
 
     def _expire(self, timer: str, turns: list[int]) -> None:
-        """Wait for a timer. A deadline is set only now, to a length that suits the run."""
+        """Wait for this timer of one of these turns."""
         turn = next(
             (t for name, t in self.model.timers if name == timer and t.number in turns), None
         )
         if turn and timer in ("wall", "idle"):
-            length: dict[str, Any] = {timer: self._soon() - turn.options.at}
-            index = next(i for i, step in enumerate(self.inputs) if step is turn.options)
-            self.inputs[index] = replace(turn.options, **length)
-            self.model = timed_client(self.design, self.inputs)
+            self._set_deadline(timer, turn.options)
         for due, name, owner in self.model.deadlines():
             if turn and (name, owner.number) == (timer, turn.number):
                 self._add(script.Wait(due))
+
+    def _set_deadline(self, timer: str, submit: script.Submit) -> None:
+        """Go back and give a turn a deadline that falls just after all that has happened since."""
+        length: dict[str, Any] = {timer: self._soon() - submit.at}
+        self.inputs = [replace(submit, **length) if s is submit else s for s in self.inputs]
+        self.model = timed_client(self.design, self.inputs)
 
     def _read(self, at: int, frame: Frame) -> None:
         id = f"ask-{len(self.inputs)}"

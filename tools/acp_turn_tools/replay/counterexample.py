@@ -119,4 +119,4 @@ def _replay(design: Design, side: Side, inputs: list[Any]) -> list[str]:
                     "Here they differ:",
                     *(f"  {difference}" for difference in differences),
                 ]
-    return [f"The reference {side.name} behaves as this design does, to the end of the story."]
+    return [f"At the {side.name}, no difference from the reference shows in this story."]

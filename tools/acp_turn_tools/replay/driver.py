@@ -4,25 +4,20 @@ import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Any, Self
 
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.script import Json
-from acp_turn_tools.replay.loops import LOOPS
+from acp_turn_tools.replay.loops import CLOSING_MS, LOOPS, Job
 from acp_turn_tools.replay.streams import Incoming, Outgoing
+
+LOGGERS = [logging.getLogger(name) for name in ("acp_turn", "acp_turn.agent")]
 
 
 class ScriptedFailure(Exception):
-    """What user code raises when the script says so. The reference's log leaves it out."""
-
-
-def _is_unscripted(record: logging.LogRecord) -> bool:
-    return not (record.exc_info and isinstance(record.exc_info[1], ScriptedFailure))
-
-
-for name in ("acp_turn", "acp_turn.agent"):
-    logging.getLogger(name).addFilter(_is_unscripted)
+    """What user code raises when the script says so."""
 
 
 class Driver(ABC):
@@ -34,6 +29,7 @@ class Driver(ABC):
         self.incoming = Incoming()
         self.outgoing = Outgoing(self._begin_write)
         self.written: list[Json] = []
+        self.logged: list[object] = []
         self.session_id = frames.SESSION
         self._real_ids: dict[str, Any] = {}  # by the placeholder that scripts use for each
         self.loop.run(self._set_up)
@@ -46,11 +42,15 @@ class Driver(ABC):
         self.close()
 
     def close(self) -> None:
-        self.loop.run(self._let_go)
-        self.loop.close()
+        async def let_go() -> None:
+            self._let_go()
+            await self.loop.advance(self.loop.now_ms + CLOSING_MS)
+
+        with closing(self.loop):
+            self._run(let_go)
 
     def apply(self, step: script.ClientInput | script.AgentInput) -> None:
-        self.loop.run(partial(self._apply, step))
+        self._run(partial(self._apply, step))
 
     @abstractmethod
     def view(self) -> Json: ...
@@ -60,12 +60,30 @@ class Driver(ABC):
         """Start the reference, and open a session."""
 
     @abstractmethod
-    async def _let_go(self) -> None:
+    def _let_go(self) -> None:
         """Release the tasks that resist cancellation."""
 
     @abstractmethod
     def _placeholder(self, request: Json) -> str:
         """The id by which scripts know a request that the reference is sending."""
+
+    def _run(self, job: Job) -> None:
+        """The reference logs what user code raises. Any but a scripted failure is a fault."""
+        for logger in LOGGERS:
+            logger.addFilter(self._keep_from_log)
+        try:
+            self.loop.run(job)
+        finally:
+            for logger in LOGGERS:
+                logger.removeFilter(self._keep_from_log)
+        for error in self.logged:  # A `ValueError` is for a choice that is not on offer.
+            assert isinstance(error, ScriptedFailure | ValueError), (
+                f"the reference logged {error!r}"
+            )
+
+    def _keep_from_log(self, record: logging.LogRecord) -> bool:
+        self.logged.append(record.exc_info[1] if record.exc_info else record.getMessage())
+        return False
 
     async def _apply(self, step: script.ClientInput | script.AgentInput) -> None:
         if isinstance(step, script.Receive) and step.stalled:

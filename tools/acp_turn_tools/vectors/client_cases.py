@@ -8,7 +8,7 @@ from typing import get_args
 
 from acp_turn_model.client import CLIENT
 from acp_turn_model.timed import script
-from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.client import CONNECTION_FAILURES, TimedClient
 from acp_turn_model.timed.script import ClientInput
 from acp_turn_tools.replay.client_story import run_out
 from acp_turn_tools.vectors.grounds import among, expected_frames
@@ -30,11 +30,11 @@ GROUNDS = {
     "trigger": DEADLINE,
     "stop_reason": ANSWER,
     "cause": ("P-cause", *ANSWER),
-    "error": ANSWER,
+    "error": (*CONNECTION_FAILURES, *ANSWER),
     "usage": USAGE,
     "usage_source": USAGE,
     "text": ("C-late-update", "P-sessions", "P-framing", "P-text", "C-update"),
-    "tool_calls": TOOLS,
+    "tool_calls": ("C-late-update", "P-tool-patch", *TOOLS),
     "pending_tool_call_ids": TOOLS,
     "terminal_trajectory_complete": (*TOOLS, *ANSWER),
     "abandoned_tasks": ("C-drain*", "P-callbacks"),

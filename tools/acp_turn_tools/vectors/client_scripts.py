@@ -78,6 +78,9 @@ ANSWERS: Scripts = {
 EVIDENCE: Scripts = {
     "no-usage-is-unavailable-not-zero": answered(f.answer(1, "end_turn")),
     "occupancy-is-not-spend": answered(f.occupancy(), f.answer(1, "end_turn")),
+    "only-the-kind-of-an-update-says-what-it-holds": answered(
+        f.update("_example", usage=USAGE, toolCallId="t1"), f.answer(1, "end_turn")
+    ),
     "missing-total-is-not-computed": answered(
         f.answer(1, "end_turn", usage={"inputTokens": 100, "outputTokens": 0})
     ),
@@ -101,6 +104,8 @@ EVIDENCE: Scripts = {
         f.tool_update("t2"),
         f.tool_call("t3", status="completed"),
         f.tool_update("t3", status="in_progress"),
+        f.tool_call("t4", status="completed"),
+        f.tool_update("t4", status="failed"),
         FINISHED,
     ),
     "update-behind-the-answer-is-late": answered(OPEN_TOOL, FINISHED, CLOSE_TOOL, f.say("Late.")),
@@ -163,6 +168,10 @@ DEADLINES: Scripts = {
         agent(6000, CANCELLED),
     ],
     "wall-beats-idle-in-a-tie": [Submit(0, wall=1000, idle=1000), agent(2000, CANCELLED)],
+    "wall-beats-idle-after-a-stall": [
+        Submit(0, wall=1500, idle=1000), Receive(2000, (f.occupancy(),), stalled=True),
+        agent(3000, CANCELLED),
+    ],
     "answer-just-before-the-deadline": [Submit(0, wall=1000), agent(999, FINISHED)],
     "answer-ties-with-the-deadline": [Submit(0, wall=1000), agent(1000, FINISHED)],
     "answer-just-after-the-deadline": [Submit(0, wall=1000), agent(1001, FINISHED)],

@@ -7,6 +7,7 @@ from typing import Any
 
 from acp_turn_model.agent import AGENT
 from acp_turn_tools.generated.gallery import counterexamples
+from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.replay.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import agent_scripts, client_scripts
 from acp_turn_tools.vectors.agent_cases import agent_case
@@ -53,8 +54,7 @@ def text(side: str, *, schema: bool) -> str:
         vectors = _client() if side == "client" else _agent()
         return _layout(vectors.model_dump(mode="json")) + "\n"
     kind = ClientVectors if side == "client" else AgentVectors
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(dialect | kind.model_json_schema(mode="serialization"), indent=2) + "\n"
+    return json.dumps(schema_of(kind), indent=2) + "\n"
 
 
 def _layout(value: Any, name: str = "", indent: str = "") -> str:
