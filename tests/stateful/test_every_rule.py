@@ -62,7 +62,7 @@ CLIENT_SITUATIONS = {
     "prompting": [SUBMIT],
     "two tools open": [SUBMIT, peer(f.tool_call("t1")), peer(f.tool_call("t2"))],
     "permission open": [SUBMIT, ASK],
-    "permission open, callback busy": [SLOW, peer(f.say("a"), f.say("\ud83d")), ASK],
+    "permission open, callback busy": [SLOW, peer(f.say("a"), f.say("\ud83d")), ASK, Wait(600)],
     "cancel behind the prompt": [STALL, SUBMIT, CANCEL],
     "cancel being written": [SUBMIT, ASK, Resist(0, "ask"), STALL, CANCEL],
     "grace": [SUBMIT, ASK, Resist(0, "ask"), CANCEL],
@@ -75,6 +75,10 @@ CLIENT_SITUATIONS = {
         peer(f.say("a"), f.say("b")),
         ANSWER,
         Wait(300),
+    ],
+    "a very short drain": [
+        replace(SUBMIT, cleanup=10, on_update="resists"),
+        peer(f.say("a"), f.say("b"), *ANSWER.frames),
     ],
     "second turn": [SUBMIT, ASK, Resist(0, "ask"), STALL, CANCEL, ANSWER, Wait(300), SUBMIT],
 }
