@@ -1,5 +1,6 @@
 """`acp-turn run`, as a user runs it."""
 
+import io
 import json
 import os
 import pty
@@ -12,8 +13,10 @@ from pathlib import Path
 
 import pytest
 from jsonschema import validate
+from rich.text import Text
 
 from acp_turn import Outcome
+from acp_turn_tools.running.screen import LONGEST_LIVE_BACKLOG, Screen
 from support.unruly_agent import command, survivors
 
 RUN = [sys.executable, "-m", "acp_turn_tools", "run"]
@@ -115,6 +118,7 @@ def test_ctrl_c_once_keeps_the_usage_and_sends_no_further_prompt(tmp_path):
         ([signal.SIGINT, signal.SIGINT], "user_cancelled"),
         ([signal.SIGTERM], "aborted"),
         ([signal.SIGHUP], "aborted"),
+        ([signal.SIGQUIT], "aborted"),
     ],
 )
 def test_an_abort_still_reports_and_leaves_no_agent(tmp_path, signals, condition):
@@ -139,6 +143,25 @@ def test_a_terminal_gets_a_live_phase_line_and_its_cursor_back(tmp_path):
         process.send_signal(signal.SIGINT)
         assert b"\x1b[?25h" in read_until(ours, b"tool calls")
     os.close(ours), os.close(theirs)
+
+
+def test_a_terminal_that_falls_behind_a_flood_gets_all_of_it_unwrapped(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    screen = Screen()
+    screen.row(Text("agent "), "")
+    for _ in range(LONGEST_LIVE_BACKLOG + 1):
+        screen.more("word ")
+    with screen:
+        pass
+    assert terminal.getvalue().endswith(f"agent {'word ' * (LONGEST_LIVE_BACKLOG + 1)}\n")
+
+
+def test_a_closed_stdout_is_bad_usage():
+    done = subprocess.run(RUN, stderr=-1, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, b"Standard output is closed" in done.stderr) == (2, True)
 
 
 def test_a_reader_that_stalls_delays_no_deadline_and_one_that_leaves_ends_the_run(tmp_path):

@@ -34,7 +34,7 @@ export const object = (value) => (value && typeof value === "object" && !Array.i
 function readUsage(sent) {
   const usage = Object.fromEntries(COUNTS.map(([name, key]) => [name, sent?.[key] ?? null]));
   const counts = Object.values(usage).filter((count) => count !== null);
-  return counts.length && counts.every((count) => Number.isInteger(count) && count >= 0) ? usage : null;
+  return counts.length && counts.every((count) => Number.isSafeInteger(count) && count >= 0) ? usage : null;
 }
 
 function addUsage(a, b) {

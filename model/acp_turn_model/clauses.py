@@ -107,8 +107,8 @@ EVIDENCE = (
            "is not computed.",
            "Absent is not zero, and agents disagree on what a total holds."),
     Clause("P-usage-malformed", "client", "policy",
-           "A `usage` is ignored whole unless each count in it is null or a whole number of zero "
-           "or more, and at least one is a number. The rest of its frame stands.",
+           "A `usage` is ignored whole unless each count in it is null or a whole number from 0 "
+           "to 2^53 - 1, and at least one is a number. The rest of its frame stands.",
            "A bad count must not cost the stop reason."),
     Clause("P-tool-patch", "client", "policy",
            "A tool update patches its call, and creates it if this turn has not seen the id. A "

@@ -89,6 +89,7 @@ HOUSEKEEPING_UPDATES = frozenset(
 
 SNAPSHOT_KEY = "acp-turn/session-v1"
 REQUEST_CANCELLED = -32800
+LARGEST_COUNT = 2**53 - 1  # of tokens; every JSON parser holds it exactly
 
 DEFAULT_CLEANUP_MS = 5000
 LONGEST_DRAIN_MS = 250

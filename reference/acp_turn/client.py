@@ -73,7 +73,7 @@ class Agent:
     ) -> Session:
         """Take up a session that was opened with `request`, as by `session/load`."""
         session = self._sessions.setdefault(session_id, Session(self._connection, session_id))
-        session._on_permission = on_permission
+        session._on_permission = on_permission or session._on_permission
         return session
 
     async def request(self, method: str, params: Json | None = None) -> Any:

@@ -5,7 +5,8 @@ Nothing here raises, whatever the JSON: a malformed field costs only that field.
 
 from typing import Any, Literal, NamedTuple
 
-from acp_turn_model.vocabulary import REQUEST_CANCELLED, Answer
+from acp_turn.framing import whole_number
+from acp_turn_model.vocabulary import LARGEST_COUNT, REQUEST_CANCELLED, Answer
 
 PROTOCOL_VERSION = 1
 
@@ -107,12 +108,10 @@ def decode_usage(holder: dict[str, Any]) -> Counts | None:
     usage = object_at(holder, "usage")
     counts = {}
     for wire_name, name in USAGE_FIELDS.items():
-        count = usage.get(wire_name)
-        if count is None:  # P-usage-absent
+        if usage.get(wire_name) is None:  # P-usage-absent
             continue
-        if type(count) is float and count.is_integer():  # JSON does not tell 5.0 from 5.
-            count = int(count)
-        if type(count) is not int or count < 0:
+        count = whole_number(usage[wire_name])
+        if count is None or not 0 <= count <= LARGEST_COUNT:
             return None
         counts[name] = count
     return counts or None
@@ -132,9 +131,8 @@ def decode_error(response: dict[str, Any]) -> ErrorFacts | None:
         return None
     if type(error) is not dict:
         return ErrorFacts(None, str(error), None)
-    code = error.get("code")
     message = string_at(error, "message") or ""
-    return ErrorFacts(code if type(code) is int else None, message, error.get("data"))
+    return ErrorFacts(whole_number(error.get("code")), message, error.get("data"))
 
 
 def decode_answer(response: dict[str, Any]) -> AnswerFacts:

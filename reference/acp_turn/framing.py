@@ -47,13 +47,22 @@ def load_json(line: bytes) -> Any:
         return None
 
 
+def whole_number(value: Any) -> int | None:
+    """JSON does not tell 5.0 from 5."""
+    if type(value) is float and value.is_integer():
+        return int(value)
+    return value if type(value) is int else None
+
+
 def parse(line: bytes) -> Json | None:
     """The request, notification or response on a line, or None if it holds none."""
     message = load_json(line)
     if type(message) is not dict or message.get("jsonrpc") != "2.0":
         return None
     if "id" in message and type(message["id"]) not in (int, str, type(None)):
-        return None
+        message["id"] = whole_number(message["id"])
+        if message["id"] is None:
+            return None
     if "method" in message:
         return message if type(message["method"]) is str else None
     return message if "id" in message else None

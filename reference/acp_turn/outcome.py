@@ -128,4 +128,7 @@ class Outcome(_Value):
 
     def to_json(self) -> str:
         """One line of ASCII. Unlike `model_dump_json`, it can carry a lone surrogate."""
-        return json.dumps(self, default=vars)
+        line = json.dumps(self, default=vars)
+        if "Infinity" in line:  # It may be an agent's 1e999, and JSON has no such word.
+            return json.dumps(json.loads(line, parse_constant=lambda _: None))
+        return line

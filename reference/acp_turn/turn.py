@@ -188,6 +188,8 @@ class Turn:
             elapsed_s=round(anyio.current_time() - self._submitted_at, 6),
         )
         self.phase = "done"
+        if not self._answer_owed:
+            self._session._turn = None  # so that the evidence lives no longer than the caller wants
         return self.outcome
 
     def _enter(self, phase: Phase) -> None:

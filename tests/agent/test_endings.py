@@ -128,6 +128,31 @@ async def test_a_failure_is_an_error_that_carries_the_usage_and_the_next_turn_is
         }
 
 
+class Speechless(Exception):
+    def __str__(self):
+        raise ValueError
+
+
+@pytest.mark.parametrize("error", [SystemExit(2), Speechless()], ids=["exit", "speechless"])
+async def test_no_way_of_failing_costs_the_answer(error):
+    async def engine(run):
+        run.spend(input_tokens=10, output_tokens=2)
+        raise error
+
+    async with serving(engine) as client:
+        assert (await client.turn())["data"] == {"usage": SPENT, "_meta": snapshot("error")}
+
+
+async def test_many_tasks_that_speak_at_once_stay_under_the_writers_cap():
+    async def engine(run):
+        async with anyio.create_task_group() as group:
+            for _ in range(70):
+                group.start_soon(run.say, "x" * 2**20)
+
+    async with serving(engine) as client:
+        assert (await client.turn())["stopReason"] == "end_turn"
+
+
 @pytest.mark.parametrize("anyio_backend", ["asyncio"])
 async def test_a_cancellation_from_within_the_engine_is_still_answered():
     async def engine(run):
@@ -135,7 +160,7 @@ async def test_a_cancellation_from_within_the_engine_is_still_answered():
         await future
 
     async with serving(engine) as client:
-        assert (await client.turn())["message"] == "CancelledError"
+        assert (await client.turn())["message"] == "asyncio.exceptions.CancelledError"
 
 
 async def test_a_cause_that_is_not_in_the_table_never_reaches_the_wire_as_a_stop_reason():
@@ -262,7 +287,7 @@ async def test_an_engine_waits_for_a_slow_client_and_can_be_cancelled_meanwhile(
         prompt = client.prompt()
         for _ in range(500):
             await anyio.lowlevel.checkpoint()
-        assert said == 12  # one that is being written, and just over 1 MiB behind it
+        assert said == 13  # one being written, just over 1 MiB behind it, and one that waits
         client.cancel()
         await client.reaches("map_cancelled")
         assert (await client.answer(prompt))["stopReason"] == "cancelled"

@@ -44,7 +44,12 @@ async def test_a_limit_is_never_end_turn_even_if_the_engine_swallows_it(limit, e
         with suppress(Exception):
             await loop(run)
 
-    assert await ending(loop, **limit) == await ending(forgiving, **limit) == expected
+    async def retrying(run):
+        await forgiving(run)
+        raise RuntimeError("no attempt is left")
+
+    for engine in loop, forgiving, retrying:
+        assert await ending(engine, **limit) == expected
 
 
 async def test_an_engine_that_finishes_on_its_last_allowed_call_is_done():

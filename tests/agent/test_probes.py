@@ -78,6 +78,7 @@ def test_a_finding_says_how_it_was_proved(suspect, proof):
         ("second answer", "cancel-mid-stream", "ACP-answer"),
         ("sticky cancel", "cancel-when-idle", "A-idle-cancel"),
         ("sticky cancel", "cancel-twice", "A-idle-cancel"),
+        ("flag never cleared", "cancel-in-tool", "A-idle-cancel"),
         ("stays busy", "cancel-in-tool", "A-prompt"),
         ("dead session", "cancel-in-tool", "ACP-answer"),
         ("responds to an idle cancel", "cancel-when-idle", "ACP-respond"),
@@ -88,6 +89,12 @@ def test_a_finding_says_how_it_was_proved(suspect, proof):
 def test_a_fault_fails_its_probe_by_the_right_rule(fault, case, rule):
     [result] = probe(Suspect(fault), case).cases
     assert (result.status, result.findings[0].rule) == ("failed", rule)
+
+
+@pytest.mark.parametrize("case", ["plain-turn", "cancel-in-tool"])
+def test_an_agent_that_never_finishes_a_turn_does_not_pass(case):
+    [result] = probe(Suspect("always gives up"), case).cases
+    assert result.status == "not_exercised"
 
 
 def test_an_agent_that_reads_nothing_during_a_turn_fails():

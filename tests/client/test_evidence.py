@@ -1,6 +1,8 @@
 """What goes into an outcome."""
 
+import gc
 import json
+import weakref
 
 import pytest
 from hypothesis import given
@@ -45,7 +47,7 @@ async def test_each_turn_reports_its_usage_as_sent_whether_cumulative_or_zero():
 
 
 @pytest.mark.parametrize(
-    "usage", [None, {}, [], "5", *({"totalTokens": n} for n in (-1, 1.5, True, "5", None))]
+    "usage", [None, {}, [], "5", *({"totalTokens": n} for n in (-1, 1.5, True, "5", None, 2**53))]
 )
 async def test_a_malformed_usage_costs_only_the_usage(usage):
     async with scene() as agent:
@@ -137,3 +139,25 @@ def test_any_json_from_an_agent_gives_an_outcome_that_fits_its_schema(updates, k
     )
     assert outcome.verdict != "completed"
     OUTCOME_SCHEMA.validate(json.loads(outcome.to_json()))
+
+
+async def test_an_id_or_a_code_may_be_written_as_a_float_and_infinity_stays_json():
+    async with scene() as agent:
+        turn = await agent.start()
+        id = agent.written[-1]["id"]
+        error = '{"code": -32800.0, "message": "Infinity", "data": 1e999}'
+        agent.write(f'{{"jsonrpc": "2.0", "id": {id}.0, "error": {error}}}\n'.encode())
+        outcome = json.loads((await outcome_of(turn)).to_json())
+    assert outcome["stop_condition"] == "agent_cancelled"
+    assert outcome["error"] == {"code": -32800, "message": "Infinity", "data": None}
+
+
+async def test_a_session_does_not_hold_on_to_a_turn_that_was_answered():
+    async with scene() as agent:
+        turn = await agent.start()
+        agent.answer()
+        outcome = weakref.ref(await outcome_of(turn))
+        del turn
+        await settle()
+        gc.collect()
+        assert outcome() is None

@@ -130,3 +130,11 @@ async def test_a_callback_may_cancel_its_own_turn():
         turn = await agent.start(on_update=lambda update: turn.cancel())
         agent.say("enough")
         assert (await outcome_of(turn)).stop_condition == "user_cancelled"
+
+
+async def test_taking_up_a_session_again_keeps_its_permission_handler():
+    async with scene(on_permission=lambda request: request.choose("allow_once")) as agent:
+        await agent.start(agent.agent.session("s1"))
+        agent.ask()
+        await settle()
+        assert agent.written[-1]["result"]["outcome"]["optionId"] == "yes"

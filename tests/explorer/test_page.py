@@ -251,3 +251,9 @@ def test_a_missing_rule_is_shown(visit, tmp_path):
     press(page, "ArrowRight", "ArrowRight")
     expect(page.locator(".rules").first).to_contain_text("no rule for prompt_started in prompting")
     expect(page.locator("#verdict")).to_contain_text("Step 2 breaks complete")
+
+
+def test_a_story_from_the_search_of_every_frame_plays(visit, tmp_path):
+    design = '[replace.C-spend]\nassign = { usage = "token_usage", tools = "none" }'
+    page = visit(file=page_for(tmp_path, design))
+    expect(page.locator("#bounds")).to_have_value("frames")

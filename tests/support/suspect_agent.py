@@ -85,6 +85,7 @@ class Process:
         self.suspect, self.fault, self.group, self.wire = suspect, suspect.fault, group, wire
         self.lengths, self.ids = cycle(suspect.turn_seconds), count()
         self.running, self.waiting, self.tainted, self.open_tools = {}, {}, set(), set()
+        self.ever_cancelled = set()
         self.cancels = 0
 
     def send(self, **message):
@@ -157,7 +158,9 @@ class Process:
                 await answered.wait()
             await self.pause(math.inf if self.fault == "never finishes" else pause)
             del self.running[session]
-            self.answer(id, session, "end_turn")
+            spoilt = self.fault == "flag never cleared" and session in self.ever_cancelled
+            gives_up = spoilt or self.fault == "always gives up"
+            self.answer(id, session, "cancelled" if gives_up else "end_turn")
         return None
 
     async def pause(self, seconds):
@@ -182,6 +185,7 @@ class Process:
             return
         del self.running[session]
         scope.cancel()
+        self.ever_cancelled.add(session)
         if self.fault in ("stays busy", "dead session"):
             self.tainted.add(session)
         if self.suspect.stop_seconds:

@@ -1,5 +1,6 @@
 """The `acp-turn` command. Only the subcommand in use is imported, so that start-up is quick."""
 
+import sys
 from importlib import import_module
 
 import click
@@ -42,3 +43,5 @@ def main() -> None:
 
     Exit status: 0 holds or completed, 1 a violation or any other verdict, 2 bad usage or input.
     """
+    if sys.stdout is None:
+        raise click.UsageError("Standard output is closed. Redirect it to /dev/null instead.")

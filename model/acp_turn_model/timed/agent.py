@@ -180,16 +180,19 @@ class TimedAgent(Timed):
         return limit in self.limits and spent >= self.limits[limit]
 
     def _stop_worker(self, cause: str) -> None:
-        """A limit that refused a model call outranks the worker's own account, but for an error."""
+        """A limit that refused a model call outranks the worker's own account."""
         turn, worker = self.turn, self.turn.workers.pop()
-        if cause != "error":
-            cause = turn.stopped_by or worker.stopped_by or cause
-            if turn.workers and not turn.stopped_by:
-                turn.child_causes.append(cause)
-                return
-        elif turn.told_to_stop:
+        limit = turn.stopped_by or worker.stopped_by
+        if cause == "error" and not limit and turn.workers:
+            self._stop_worker("error")  # The exception reaches the parent.
+            return
+        if cause == "error" and turn.told_to_stop:
             self._cite("ACP-abort-not-error")
         self.failures += cause == "error"
+        cause = limit or cause
+        if turn.workers and not turn.stopped_by:
+            turn.child_causes.append(cause)
+            return
         turn.workers.clear()
         self._fire("engine_stopped", cause=cause)
 

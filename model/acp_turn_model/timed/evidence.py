@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from acp_turn_model.timed.script import Json
-from acp_turn_model.vocabulary import FINAL_TOOL_STATUSES, REQUEST_CANCELLED, AgentAnswer, Cause
+from acp_turn_model.vocabulary import (
+    FINAL_TOOL_STATUSES,
+    LARGEST_COUNT,
+    REQUEST_CANCELLED,
+    AgentAnswer,
+    Cause,
+)
 
 COUNTS = {
     "total_tokens": "totalTokens",
@@ -29,7 +35,8 @@ def _object(value: object) -> Json:
 def _usage(value: object) -> Usage | None:
     usage = {name: _object(value).get(key) for name, key in COUNTS.items()}
     counts = [count for count in usage.values() if count is not None]
-    return usage if counts and all(type(n) is int and n >= 0 for n in counts) else None
+    whole = all(type(n) is int and 0 <= n <= LARGEST_COUNT for n in counts)
+    return usage if counts and whole else None
 
 
 @dataclass(frozen=True)

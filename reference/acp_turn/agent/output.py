@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from anyio.lowlevel import checkpoint
-
 from acp_turn.agent.limits import Stop
 from acp_turn.connection import Connection
 from acp_turn.evidence import Evidence
@@ -48,9 +46,8 @@ class Output:
         self._closed = True
 
     async def wait_for_room(self) -> None:
-        await checkpoint()  # An engine that only talks can still be cancelled.
-        if self._connection.writer.queued_bytes > BACKLOG_BYTES:
-            await self.flush()
+        while self._connection.writer.queued_bytes > BACKLOG_BYTES:
+            await self._connection.writer.flush()
 
     async def flush(self) -> None:
         """Wait until the write of everything that this turn has queued has ended."""

@@ -1,14 +1,19 @@
 """What an engine is given: one agent's part in one turn."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
+from anyio.lowlevel import checkpoint
+
 from acp_turn.agent.limits import Ledger, Stop, reached
 from acp_turn.agent.output import Output
 from acp_turn_model.vocabulary import Cause
+
+logger = logging.getLogger("acp_turn.agent")
 
 Engine = Callable[["Run"], Awaitable[None]]
 
@@ -80,12 +85,18 @@ class Run:
         budget = self._ledger.limits.token_budget
         return None if budget is None else max(0, budget - self._output_tokens)
 
+    @property
+    def _spent_limit(self) -> Cause | None:
+        """A limit that refused a model call stands, whatever a retry loop made of its `Stop`."""
+        return self._ledger.stopped_by or self._stopped_by
+
     # Speaking to the client
 
     async def update(self, update: dict[str, Any]) -> None:
-        """Queue any `session/update`, and then wait if the client is far behind."""
-        self._output.update(update)
+        """Queue any `session/update`, after a wait if the client is far behind."""
         await self._output.wait_for_room()
+        self._output.update(update)
+        await checkpoint()  # An engine that only talks can still be cancelled.
 
     async def say(self, text: str) -> None:
         await self.update({"sessionUpdate": "agent_message_chunk", "content": _text_block(text)})
@@ -124,14 +135,18 @@ class Run:
 
 
 async def drive(engine: Engine, run: Run) -> Cause:
-    """Run an engine until it stops, and say why. Exceptions other than `Stop` pass through."""
+    """Run an engine until it stops, and say why. Short of a limit, exceptions pass through."""
     cause: Cause = "done"
     try:
-        await engine(run)
-    except* Stop as stops:
-        cause = _first(stops).cause
-    # A limit that refused a model call stands, even if a retry loop swallowed its `Stop`.
-    return run._ledger.stopped_by or run._stopped_by or cause
+        try:
+            await engine(run)
+        except* Stop as stops:
+            cause = _first(stops).cause
+    except Exception:
+        if not run._spent_limit:
+            raise
+        logger.exception("The engine raised an exception after a limit had stopped it")
+    return run._spent_limit or cause
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@
 """
 
 import logging
+from traceback import format_exception_only
 from typing import cast
 
 import anyio
@@ -56,8 +57,8 @@ class Turn:
                 return await drive(engine, self._root)
             return "cancelled"
         # On asyncio, an engine that awaits a cancelled task raises a cancellation that is not ours.
-        except (Exception, anyio.get_cancelled_exc_class()) as error:
-            if not isinstance(error, Exception):
+        except (Exception, SystemExit, anyio.get_cancelled_exc_class()) as error:
+            if isinstance(error, anyio.get_cancelled_exc_class()):
                 await checkpoint_if_cancelled()
             logger.exception("The engine raised an exception")
             self._failure = _describe(error)
@@ -89,4 +90,4 @@ class Turn:
 def _describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    return "".join(format_exception_only(error)).strip()  # safe even if its `__str__` raises

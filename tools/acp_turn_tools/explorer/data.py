@@ -11,14 +11,14 @@ from acp_turn_model.properties import PROPERTIES
 from acp_turn_model.rules import LEVEL_NAMES
 from acp_turn_model.stories import STORIES
 from acp_turn_model.world import FRAME_NAMES, STEPS, World
-from acp_turn_model.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES
 from acp_turn_tools.export.program import Program
 from acp_turn_tools.export.tables import tables
 
 Json = dict[str, Any]
 
 SIDES = ("client", "agent")
-BOUNDS = {"default": DEFAULT_BOUNDS, "full": FULL_TABLES}
+BOUNDS = {"default": DEFAULT_BOUNDS, "full": FULL_TABLES, "frames": ALL_FRAMES}
 # Those of the rejected designs take seconds to find, so `generate` keeps them here.
 COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
 # A broken design file can have millions of states, but its shortest stories come early.

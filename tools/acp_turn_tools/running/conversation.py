@@ -45,7 +45,8 @@ class Conversation:
         self._keyboard = anyio.Lock()
         # Under nohup a hang-up is ignored, and stays so.
         hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
+        heeded = signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, *hang_up
+        with anyio.open_signal_receiver(*heeded) as signals:
             async with open_background() as background:
                 with anyio.CancelScope() as abort:
                     background.start(lambda: self._obey(signals, abort))

@@ -18,6 +18,7 @@ from rich.text import Text
 from acp_turn_tools.terminal import printable
 
 NARROWEST_BODY = 20
+LONGEST_LIVE_BACKLOG = 2000  # jobs
 
 
 class Screen:
@@ -80,6 +81,8 @@ class Screen:
 
     def _work(self) -> None:
         while job := self._jobs.get():
+            if self._is_live and self._jobs.qsize() > LONGEST_LIVE_BACKLOG:
+                self._attempt(self._go_plain)
             self._attempt(job)
             if self._jobs.empty() or len(self._finished) > 1000:
                 self._attempt(self._flush)
@@ -94,6 +97,16 @@ class Screen:
                 with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
                     os.dup2(nowhere.fileno(), sys.stdout.fileno())
                 self.on_error()
+
+    def _go_plain(self) -> None:
+        """Wrapping cannot keep up with a flood, so write as to a pipe from here on."""
+        margin, body = self._margin, self._body.plain
+        self._margin = None
+        self._flush()
+        self._live.stop()
+        self._is_live = False
+        if margin is not None:
+            self._begin_row(margin, body, "")
 
     def _begin_row(self, margin: Text, text: str, style: str) -> None:
         self._end_row()
@@ -142,7 +155,7 @@ class Screen:
 
     def _show_status(self, describe: Callable[[], Text] | None) -> None:
         self._status = describe
-        if describe:
+        if describe and self._is_live:
             self._live.start()
         else:
             self._live.stop()

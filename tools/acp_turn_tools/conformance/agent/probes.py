@@ -20,7 +20,7 @@ from acp_turn_tools.findings import Finding
 
 LINGER_S = 3.0  # how long a follow-up turn that shows life may run, before it is cancelled
 
-Symptom = Literal["silent", "cancelled", "error", "empty"]
+Symptom = Literal["silent", "cancelled", "gave_up", "error", "empty"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ async def plain_turn(subject: Subject) -> Conclusion:
     await subject.listen(3 * QUIET_S)
     seconds = prompt.answered.time - prompt.sent.time
     note = f"Ended with {said(prompt.answer)} in {seconds:.1f} s."
-    if prompt.answer.error:
+    if prompt.answer.error or prompt.answer.answer == "cancelled":
+        if prompt.asked and not subject.settings.allow:
+            note += " If the refused permission is why, try --permission allow."
         return Conclusion(note, exercised=False, doubtful=True)
     if prompt.told.usage[0] is None:
         finding = _finding("P-agent-usage", prompt, "no usage", "what the turn has spent")
@@ -87,7 +89,7 @@ async def follow_up(subject: Subject, session_id: str) -> Conclusion:
     rule, what = "ACP-answer", f"nothing in {subject.settings.timeout:g} s"
     if prompt.answer:
         rule = "A-prompt" if symptom == "error" else "A-idle-cancel"
-        what = said(prompt.answer) + ("" if symptom == "error" else " with no output")
+        what = said(prompt.answer) + (" with no output" if symptom == "empty" else "")
     # It counts only if a session that has had no cancel does better.
     _, anyway = await _try_turn(subject, await subject.fresh_session())
     if anyway == symptom == "empty":
@@ -110,7 +112,8 @@ async def _try_turn(subject: Subject, session_id: str) -> tuple[Prompt, Symptom 
         return prompt, None
     await subject.listen(QUIET_S)
     if prompt.answer.answer in ("cancelled", "error_cancelled"):
-        return prompt, None if prompt.asked else "cancelled"  # A-cause-cancelled
+        # A refused permission may be the reason (A-cause-cancelled), which a new session shows.
+        return prompt, "gave_up" if prompt.asked else "cancelled"
     if prompt.answer.error:
         return prompt, "error"
     return prompt, None if prompt.active else "empty"
