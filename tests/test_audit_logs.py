@@ -1,7 +1,10 @@
 """Logs as people save them, and the audit as a command."""
 
+import cProfile
 import io
 import json
+import subprocess
+import sys
 import tracemalloc
 from contextlib import closing, suppress
 
@@ -73,6 +76,64 @@ def test_a_damaged_line_is_reported_and_blames_nobody(form):
             assert {each["level"] for each in report["findings"]} <= {"unclear"}
 
 
+@pytest.mark.parametrize("form", ["bare", "codecompanion"])
+@pytest.mark.parametrize("noise", ["[stderr] Loaded settings:\n", "stderr: Aborting:\n"])
+def test_a_line_of_stderr_does_not_swallow_the_frame_below(form, noise):
+    report = audited(
+        saved(BAD, form).replace("}\n", "}\n" + noise).replace("\nSent", f"\n{noise}Sent")
+    )
+    assert (report["frames"], found(report)) == (len(BAD), ["violation agent ACP-cancelled"])
+
+
+@pytest.mark.parametrize("form", ["bare", "send-recv", "clock", "acpdbg"])
+@pytest.mark.parametrize("words", ["INFO prompt finished: ", "agent received in 3 s:\n"])
+def test_a_quoted_frame_is_no_second_frame_but_one_sent_twice_is(form, words):
+    story = [prompt(), cancel(), answer("cancelled")]
+    text = saved(story, form)
+    for quoted in (
+        *(frame for _, frame in story),
+        {"id": 1, "result": {"stopReason": "cancelled"}},
+    ):
+        text += f"{words}{json.dumps(quoted)}\n"
+    assert (audited(text)["frames"], found(audited(text))) == (3, [])
+    for second in ("cancelled", "end_turn"):
+        twice = audited(text + saved([answer(second)], form))
+        assert found(twice) == ["violation agent ACP-answer"]
+
+
+@pytest.mark.parametrize(
+    ("cancelled_at", "answered_at", "seconds", "findings"),
+    [
+        ("23:59:59.000", "00:00:09.000", 10, ["violation", "warning"]),
+        ("00:00:00.001", "23:59:59.999", -0.002, ["unclear"]),  # logged out of order
+    ],
+)
+def test_times_of_day_run_on_past_midnight(cancelled_at, answered_at, seconds, findings):
+    times = ("23:59:50.000", cancelled_at, answered_at)
+    frames = zip(times, (prompt(), cancel(), answer("end_turn")), strict=True)
+    report = audited("".join(f"{t} {json.dumps(frame)}\n" for t, (_, frame) in frames))
+    assert report["turns"][0]["cancel_to_answer_s"] == seconds
+    assert [each["level"] for each in report["findings"]] == findings
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_id_is_the_same_with_a_fraction_of_zero(form):
+    report = audited(saved([*handshake(), prompt(2), answer("end_turn", 2.0)], form))
+    assert (report["turns"][0]["verdict"], found(report)) == ("completed", [])
+
+
+def test_counts_too_large_to_print_are_malformed():
+    spend = update("token_usage", usage={"totalTokens": 10**4300 - 1})
+    report = audited(saved([prompt(), spend, spend, answer("end_turn", usage=None)]))
+    assert report["turns"][0]["usage"] is None
+
+
+def test_a_closed_standard_input_is_bad_input():
+    command = ["sh", "-c", '"$0" -m acp_turn_tools audit - <&-', sys.executable]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (2, "Error: -: standard input is closed\n")
+
+
 def test_a_wrapper_that_lost_its_message_is_reported():
     log = saved(GOOD, "acpdbg").splitlines()
     log[2] = json.dumps({"direction": "sent", "frame": "(elided)"})
@@ -120,6 +181,12 @@ def test_the_status_is_that_of_the_worst_file_and_every_file_is_judged(acp_turn,
 def test_a_file_that_cannot_be_judged_says_why(text, message):
     with pytest.raises((Unreadable, OtherVersion), match=message):
         audited(text)
+
+
+def test_no_depth_of_nesting_gives_a_traceback(acp_turn, log):
+    text = saved([prompt(), answer("%")], "bare")
+    files = [log(text.replace('"%"', "[" * n + "]" * n), str(n)) for n in range(940, 1000)]
+    assert "Traceback" not in acp_turn("audit", *files).stderr
 
 
 def test_a_long_frame_is_read_and_an_endless_one_refused(monkeypatch):
@@ -190,6 +257,27 @@ def test_memory_does_not_grow_with_the_frames(story, form, log, monkeypatch):
                 tracemalloc.stop()
 
     assert peak(4500) < 1.25 * peak(1500)
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        lambda n: [say(session=f"s{n}"), answer("end_turn", n)],
+        lambda n: [answer("end_turn", n), say(session=f"s{n}"), say(session=f"t{n}")],
+        lambda n: [prompt(n, f"s{n}"), answer("end_turn", n), answer("end_turn", f"stray{n}")],
+        lambda n: [prompt(n), cancel()],
+        lambda n: [prompt(n), cancel(id=f"c{n}")],
+    ],
+    ids=["agent's side", "many running", "stray answers", "unanswered", "faulty cancels"],
+)
+def test_work_grows_no_faster_than_the_log(turn):
+    def calls(size):
+        text = saved([frame for n in range(size) for frame in turn(n)])
+        with cProfile.Profile() as profile:
+            audited(text)
+        return sum(each.callcount for each in profile.getstats())
+
+    assert calls(600) < 3.3 * calls(200)
 
 
 def test_the_diagram_shows_the_faulty_turn_or_the_one_asked_for(acp_turn, log, tmp_path):

@@ -146,3 +146,9 @@ def test_the_reference_agent_recorded_through_a_cancel_passes_the_audit(trace):
     report = audited(trace.read_text())
     assert [turn["stop_reason"] for turn in report["turns"]] == [frame["result"]["stopReason"]]
     assert "violation" not in [each["level"] for each in report["findings"]]
+
+
+def test_the_home_of_an_unknown_user_is_bad_input():
+    result = run("~no-such-user/trace.jsonl", "cat")
+    assert result.returncode == 2
+    assert b"~no-such-user/trace.jsonl: No such file" in result.stderr

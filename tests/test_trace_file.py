@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acp_turn_tools import trace_file
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.redaction import Redactor
 from acp_turn_tools.trace_file import TraceFile
-from support.exchanges import answer, ask, cancel, decide, prompt, say, tool, update
+from support.exchanges import answer, ask, audited, cancel, decide, found, prompt, say, tool, update
 
 SECRET = "hunter2"
 
@@ -59,6 +60,8 @@ LEAKS = [
     in_meta(database=f"postgres://me:{SECRET}@db.example/x"),
     in_meta(config=json.dumps({"client_secret": SECRET})),
     say(f"curl -H 'Authorization: Bearer {SECRET}' https://x.example?access_token={SECRET}")[1],
+    in_meta(command=["gh", "--token", SECRET]),
+    in_meta(SECRET_KEY_BASE=SECRET),
     f"starting with API_KEY={SECRET}".encode(),
     json.dumps(server(args=[SECRET])).encode()[:-3],
     json.dumps([server(args=[SECRET])]).encode(),
@@ -75,11 +78,58 @@ def test_a_credential_does_not_reach_the_file(frame, tmp_path):
     assert repr(frame) == before
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'API_KEY = "%" # stays',
+        'PASSWORD="%" stays',
+        'gh --token "%" stays',
+        "login --db-password  '%' stays",
+        r"{\"api_key\":\"%\",\"stays\":1}",
+        '["gh", "--token", "%", "stays"]',
+        "os.environ['OPENAI_KEY'] = '%'",
+        'password: "%',
+    ],
+)
+def test_a_quoted_value_goes_whole(text):
+    assert Redactor().text(text.replace("%", "two words")) == text.replace("%", "[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{name}=% stays" for name in ("STRIPE_KEY", "DB_PASS", "GH_PAT", "SECRET_KEY_BASE")),
+        "https://x.example/a?token=%&page=2",
+        "curl -u me:% stays",
+        "Cookie: %",
+        "-----BEGIN PRIVATE KEY-----%-----END PRIVATE KEY-----",
+    ],
+)
+def test_a_named_value_goes(text):
+    assert Redactor().text(text.replace("%", "a=1/b")) == text.replace("%", "[redacted]")
+
+
+@pytest.mark.parametrize("secret", ["Tr0ub&dor!x", "ab/Cd+ef/12=", "/kQZ7abcdefghij12", "x1" * 75])
+@pytest.mark.parametrize("others", [0, 200])
+def test_a_repeat_goes_whatever_stands_beside_it(secret, others):
+    redactor = Redactor()
+    values = [secret, "/usr/local/bin", "production", *(f"{n}-other-one" for n in range(others))]
+    redactor.message("client", server(env=[{"name": "A", "value": each} for each in values]))
+    text = "\x1b[31m%\x1b[0m y-% %.json in production from /usr/local/bin"
+    assert redactor.text(text.replace("%", secret)) == text.replace("%", "[redacted]")
+
+
+def test_a_name_that_was_removed_still_gives_its_value_away():
+    redactor = Redactor()
+    redactor.message("client", server(args=["-e", "GITHUB_TOKEN"]))
+    assert SECRET not in redactor.text(f"GITHUB_TOKEN={SECRET}")
+
+
 def test_nor_does_the_result_of_a_login():
     redact = Redactor().message
     redact("client", {"id": 1, "method": "authenticate", "params": {}})
     redact("client", {"id": 1, "result": {}})  # for a request of the agent's
-    assert SECRET not in str(redact("agent", {"id": 1, "result": {"_meta": {"x": SECRET}}}))
+    assert SECRET not in str(redact("agent", {"id": 1.0, "result": {"_meta": {"x": SECRET}}}))
 
 
 def test_nor_does_a_credential_that_the_agent_repeats():
@@ -100,6 +150,7 @@ def test_everything_that_a_turn_is_judged_by_stays():
     for sender, message in [
         prompt(session="session-12345"),
         say("The token limit is near. See https://example.org/docs?page=2", "session-12345"),
+        say('{"input_tokens": 30, "token_count": 3} MAX_TOKENS=5 --max-tokens 9 token == other'),
         tool("in_progress"),
         ask(),
         cancel(),
@@ -135,6 +186,41 @@ def test_bytes_may_be_cut_anywhere(cut, tmp_path_factory):
         for start in range(0, len(wire.encode()), cut):
             trace.feed("agent", wire.encode()[start : start + cut])
     assert messages(trace.path) == [frames[0], "Loading", frames[1]]
+
+
+def audit_of(wire, tmp_path):
+    with TraceFile(tmp_path / "trace") as trace:
+        trace.write(*prompt())
+        trace.write(*tool("pending"))
+        trace.feed("agent", wire.encode())
+    return audited(trace.path.read_text())
+
+
+def holding(frame, value):
+    return json.dumps(frame[1] | {"_meta": "%"}).replace('"%"', value) + "\n"
+
+
+def test_a_deep_answer_is_stored_without_its_depths(tmp_path):
+    report = audit_of(holding(answer("refusal"), "[" * 600 + "]" * 600), tmp_path)
+    assert (report["turns"][0]["stop_reason"], report["skipped"]) == ("refusal", 0)
+
+
+@pytest.mark.parametrize(
+    "value", ["[" * 50_000 + "]" * 50_000, "9" * 5000, f'"{"x" * 200_000}"'], ids=len
+)
+@pytest.mark.parametrize("lost", ["answer", "update"])
+def test_what_could_not_be_stored_is_held_against_nobody(value, lost, tmp_path, monkeypatch):
+    monkeypatch.setattr(trace_file, "LONGEST_FRAME", 150_000)
+    wire = holding(answer("end_turn"), value)
+    if lost == "update":
+        wire = holding(tool("completed"), value) + holding(answer("end_turn"), "0")
+    report = audit_of(wire, tmp_path)
+    assert (found(report), report["first_skipped_line"]) == ([], 3)
+
+
+def test_broken_json_is_the_senders_fault_unless_the_recording_ended_first(tmp_path):
+    assert "violation agent ACP-stdout" in found(audit_of('{"id": 1,\n', tmp_path))
+    assert found(audit_of('{"id": 1,', tmp_path)) == []
 
 
 def test_a_full_disk_is_reported_once(need, capsys):

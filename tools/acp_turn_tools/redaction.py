@@ -9,33 +9,20 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from acp_turn_tools.secret_text import SECRET_NAME, KnownSecrets, named_secrets
+
 REDACTED = "[redacted]"
 
-_SECRET = (
-    r"(?:token|secret|passw(?:or)?d|passphrase|credential|authorization|cookie|bearer|jwt"
-    r"|(?:api|access|private|secret|auth|signing|license)[-_ ]?key)"
-)
 _SECRET_NAME = re.compile(
-    rf"(?:{_SECRET}|key|auth|(?:^|[-_])(?:pass|pwd|pat)|env(?:ironment|[-_]?vars)?|header)"
+    rf"(?:{SECRET_NAME}|key|auth|^(?:pass|pwd|pat)|env(?:ironment|[-_]?vars)?|header)"
     r"s?(?:[-_]?value)?$",
     re.IGNORECASE,
 )
 _AUTH_METHOD = re.compile(r"auth|login|^providers/set", re.IGNORECASE)
 _SETUP_METHODS = ("initialize", "session/new", "session/load", "session/resume", "session/fork")
 
-# In each alternative the group stays and the rest goes.
-_IN_TEXT = re.compile(
-    r"(://)[^\s/?#\"']+(?=@)"
-    r"|([?&](?:key|sig|signature|auth|code)=)[^\s&#\"']+"
-    r"|(bearer )[\w.~+/=-]{8,}"
-    rf"|({_SECRET}[\"']?(?:=|: ?(?=[\"']|\S{{0,200}}\d|basic |bearer |token ))[\"']?"
-    r"(?:basic |bearer |token )?)[^\s&\"']+"
-    rf"|(-{_SECRET} )[^\s\"'-][^\s\"']*",
-    re.IGNORECASE,
-)
-_HINTS = ("://", "key", "token", "secret", "pass", "credential", "auth", "cookie", "bearer", "jwt")
+_FLAG = re.compile(r"--?[\w-]+")
 _ORIGIN = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)([^@]*)", re.DOTALL)
-_WORD = re.compile(r"\w[\w.~+-]{6,}\w")
 
 # What a trace is judged by.
 _EVIDENCE = frozenset(
@@ -46,14 +33,15 @@ _EVIDENCE = frozenset(
 
 class Redactor:
     def __init__(self) -> None:
-        self._secret_words: set[str] = set()
-        self._awaited: dict[tuple[bool, str], bool] = {}  # is it a login, or only set-up?
+        self._known = KnownSecrets()
+        self._awaited: dict[tuple[bool, Any], bool] = {}  # is it a login, or only set-up?
 
     def message(self, sender: str, message: dict[str, Any]) -> dict[str, Any]:
         """A copy of a JSON-RPC message that is safe to keep."""
         method = message.get("method")
         asked_by_client = (sender == "client") == (method is not None)
-        id = (asked_by_client, repr(message.get("id")))
+        number = message.get("id")  # 2.0 is 2
+        id = (asked_by_client, number if isinstance(number, int | float) else repr(number))
         is_login = isinstance(method, str) and bool(_AUTH_METHOD.search(method))
         if is_login or method in _SETUP_METHODS:
             self._awaited[id] = is_login
@@ -68,25 +56,19 @@ class Redactor:
         return {name: self._field(name, value) for name, value in message.items()}
 
     def text(self, text: str) -> str:
-        """The quick searches spare most text the slow patterns, since a frame waits for this."""
-        if _has_hint(text):
-            text = "\n".join(
-                _IN_TEXT.sub(_keep_group, line) if _has_hint(line) else line
-                for line in text.split("\n")
-            )
-        secrets = self._secret_words
-        if secrets and (len(secrets) > 100 or any(word in text for word in secrets)):
-            text = _WORD.sub(lambda word: REDACTED if word[0] in secrets else word[0], text)
-        return text
+        kept: list[str] = []
+        position = 0
+        for start, end in sorted([*named_secrets(text), *self._known.repeats(text)]):
+            if start > position or not kept:  # spans that touch are one
+                kept.append(text[position:start])
+            position = max(position, end)
+        return REDACTED.join([*kept, text[position:]])
 
     def _field(self, name: str, value: Any) -> Any:
         if name in _EVIDENCE and isinstance(value, str):
             return value
         if name == "mcpServers":
             return self._blank(value, keep=("name", "type", "command"))
-        if name == "args" and isinstance(value, list):
-            flags = ["", *(each if str(each).startswith("-") else "" for each in value)]
-            return [self._field(*pair) for pair in zip(flags, value, strict=False)]
         if _holds_secrets(name):
             return self._blank(value, keep=("name",) if isinstance(value, list) else ())
         if isinstance(value, str):
@@ -99,8 +81,9 @@ class Redactor:
                 k for k in ("data", "blob") if "mimeType" in value and type(value.get(k)) is str
             ]
             return {k: each if k in media else self._field(k, each) for k, each in value.items()}
-        if isinstance(value, list):
-            return [self._field("", each) for each in value]
+        if isinstance(value, list):  # in a command line, a flag names the item behind it
+            flags = (each if type(each) is str and _FLAG.fullmatch(each) else "" for each in value)
+            return [self._field(*pair) for pair in zip(["", *flags], value, strict=False)]
         return value
 
     def _blank_at(self, holder: Any, key: str, *deeper: str, keep: tuple[str, ...] = ()) -> Any:
@@ -124,22 +107,8 @@ class Redactor:
         if name in keep:
             return self.text(value)
         url = _ORIGIN.fullmatch(value) if name.lower().endswith("url") else None
-        self._remember(value.replace(url[2], " ") if url and url[2] else value)
+        self._known.add(value.replace(url[2], " ") if url and url[2] else value)
         return f"{url[1]}{url[2]}{'/' + REDACTED if url[3] else ''}" if url else REDACTED
-
-    def _remember(self, secret: str) -> None:
-        """Agents repeat what they were given, as in errors. Words and paths are no secret."""
-        for word in () if secret.startswith("/") else _WORD.findall(secret):
-            if word != "redacted" and not (word.isalpha() and word[1:].islower() and not word[16:]):
-                self._secret_words.add(word)
-
-
-def _has_hint(text: str) -> bool:
-    return any(map(text.lower().__contains__, _HINTS))
-
-
-def _keep_group(match: re.Match[str]) -> str:
-    return match[match.lastindex or 0] + REDACTED
 
 
 @lru_cache(maxsize=1024)

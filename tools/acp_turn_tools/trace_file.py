@@ -18,6 +18,8 @@ Sender = Literal["client", "agent"]
 
 LONGEST_FRAME = 64 * 2**20
 LONGEST_NOISE = 200
+DEEPEST = 100
+NOT_STORED = "{..."  # stands for what may have been a valid message
 
 
 class TraceFile:
@@ -43,12 +45,17 @@ class TraceFile:
 
     def write(self, sender: Sender, frame: dict[str, Any] | bytes, t: float | None = None) -> None:
         """Add a message, or one line as it was on the wire. `t` defaults to the time so far."""
+        self._add(sender, frame, t, is_whole=True)
+
+    def _add(
+        self, sender: Sender, frame: dict[str, Any] | bytes, t: float | None, *, is_whole: bool
+    ) -> None:
         with self._lock:
             if self.error or self._file.closed or (isinstance(frame, bytes) and not frame.strip()):
                 return
             t = time.monotonic() - self._started if t is None else t
             start = f'{{"t": {round(t, 6)}, "from": "{sender}", "message": '
-            rest = memoryview(f"{start}{self._safe_json(sender, frame)}}}\n".encode())
+            rest = memoryview(f"{start}{self._safe_json(sender, frame, is_whole)}}}\n".encode())
             try:
                 while rest:
                     rest = rest[self._file.write(rest) :]
@@ -62,7 +69,7 @@ class TraceFile:
             unended = self._unended[sender]
             *ends, rest = (chunk or b"\n").split(b"\n")
             for end in ends:
-                self.write(sender, bytes(unended) + end)
+                self._add(sender, bytes(unended) + end, None, is_whole=bool(chunk))
                 unended.clear()
             if len(unended) <= LONGEST_FRAME:
                 unended += rest
@@ -79,16 +86,34 @@ class TraceFile:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _safe_json(self, sender: Sender, frame: dict[str, Any] | bytes) -> str:
+    def _safe_json(self, sender: Sender, frame: dict[str, Any] | bytes, is_whole: bool) -> str:
         """A line that is no message is kept as a string: its start, up to any JSON in it."""
         text = frame.decode("utf-8-sig", "replace") if isinstance(frame, bytes) else "{"
+        fault = ""
         if len(frame) <= LONGEST_FRAME:
-            with suppress(ValueError, RecursionError):
+            try:
                 message = json.loads(text) if isinstance(frame, bytes) else frame
                 if isinstance(message, dict):
-                    return json.dumps(self._redactor.message(sender, message))
-        start, brace, _ = text[: 10 * LONGEST_NOISE].strip().partition("{")
+                    return json.dumps(self._redactor.message(sender, _shallow(message, DEEPEST)))
+            except json.JSONDecodeError as error:
+                fault = f" (not JSON at column {error.colno})" if is_whole else ""
+            except (ValueError, RecursionError):
+                pass  # Python's limits, and no fault of the sender's
+        start, brace, _ = text.strip()[: 10 * LONGEST_NOISE].partition("{")
+        if brace and not start:
+            return json.dumps(NOT_STORED + fault)
         return json.dumps(self._redactor.text(start)[:LONGEST_NOISE] + ("{..." if brace else ""))
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Nothing that ends a turn lies deep, so a message is worth keeping without its depths."""
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "[too deep]"
+    if isinstance(value, list):
+        return [_shallow(each, depth - 1) for each in value]
+    return {key: _shallow(each, depth - 1) for key, each in value.items()}
 
 
 def _create(wanted: Path) -> tuple[Path, FileIO]:

@@ -19,6 +19,8 @@ GRACE_S = (DEFAULT_CLEANUP_MS - LONGEST_DRAIN_MS) / 1000
 LONGEST_CROSSING_S = 2.0  # two frames that are further apart than this did not cross
 LONGEST_OVERTAKING_S = 0.25  # an SDK may write a later response just ahead of a finished answer
 
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Fault(NamedTuple):
     """A finding that has yet to be placed."""
@@ -33,11 +35,13 @@ class Fault(NamedTuple):
 
 def shown(value: Any) -> str:
     """A value from the wire, short enough for a sentence."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = _encode(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def answered(turn: Turn, answer: AnswerFacts, response: dict[str, Any]) -> Iterator[Fault]:
+def answered(
+    turn: Turn, answer: AnswerFacts, response: dict[str, Any], *, frames_lost: bool
+) -> Iterator[Fault]:
     error = answer.error
     said = f"error {error.code} {shown(error.message)}" if error else shown(answer.stop_reason)
     if answer.answer == "unrecognised":
@@ -55,17 +59,18 @@ def answered(turn: Turn, answer: AnswerFacts, response: dict[str, Any]) -> Itera
         if answer.answer != expected:
             seen = f"{said}, with the cause {shown(answer.cause)}"
             yield Fault(rule.id, "agent", seen, f"the stop reason {shown(expected)}")
-    if pending := turn.evidence.pending_tool_call_ids:
+    if not frames_lost and (pending := turn.evidence.pending_tool_call_ids):
         seen = f"an answer while tool calls are open: {shown(pending[:10])}"
         yield Fault("P-agent-closes-tools", "agent", seen, "a final status for each, first")
     usage = object_at(response, "result").get("usage")
     if usage is not None and answer.usage is None:
         seen = f"a usage that a client must ignore: {shown(usage)}"
         yield Fault("P-agent-usage", "agent", seen, "counts that are whole numbers, zero or more")
-    elif turn.cancel and turn.evidence.usage[0] is None:
+    elif turn.cancel and turn.evidence.usage[0] is None and not frames_lost:
         seen = "no usage for a cancelled turn"
         yield Fault("P-agent-usage", "agent", seen, "what the turn had spent so far")
-    yield from _stopped_without_cancel(turn)
+    if not frames_lost:
+        yield from _stopped_without_cancel(turn)
 
 
 def unanswered(turn: Turn, last: Spot, *, frames_lost: bool) -> Iterator[Fault]:
@@ -76,7 +81,8 @@ def unanswered(turn: Turn, last: Spot, *, frames_lost: bool) -> Iterator[Fault]:
     if not frames_lost and (waited := last.since(turn.cancel) or 0) > GRACE_S:
         seen = f"still no answer {waited:.2f} s after this cancel"
         yield Fault("P-agent-in-grace", "agent", seen, f"{GRACE_S} s", at=turn.cancel)
-    yield from _stopped_without_cancel(turn)
+    if not frames_lost:
+        yield from _stopped_without_cancel(turn)
 
 
 def _after_cancel(turn: Turn, answer: AnswerFacts, said: str) -> Iterator[Fault]:

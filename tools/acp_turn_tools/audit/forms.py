@@ -36,6 +36,10 @@ _NUMBER = re.compile(r"[\s\[(+]*(\d+\.\d+|\d{10,13}|\d+(?= ?ms\b))( ?ms\b)?")
 _EPOCH = datetime(1970, 1, 1)
 
 
+class TimeOfDay(float):
+    """Seconds since a midnight, with no date to say which."""
+
+
 class Layout(NamedTuple):
     labels: tuple[str, ...]
     time: str | None
@@ -43,18 +47,27 @@ class Layout(NamedTuple):
     others: tuple[str, ...]
 
 
-def context(before: str) -> tuple[float | None, str] | None:
-    """The time and the label in the text before an object, or None if that is a comment."""
+def context(before: str) -> tuple[float | None, str, str] | None:
+    """The time, label and words in front of an object, or None if it is a comment or stderr."""
     earlier, _, prefix = before.rpartition("\n")
-    if not prefix.strip():
-        prefix = " ".join(earlier.split("\n")[-2:]) if earlier.rstrip().endswith(":") else ""
-        if not prefix or _COMMENT.match(earlier.rpartition("\n")[2]):
-            return None, ""
+    above = ""
+    if not prefix.strip():  # a heading such as "Sent:" may be on the line above, under its time
+        above, prefix = ["", *earlier.split("\n")][-2:]
+        if not prefix.rstrip().endswith(":") or _COMMENT.match(prefix) or _is_stderr(prefix):
+            return None, "", ""
     elif _COMMENT.match(prefix):
         return None
-    if "\x1b" in prefix:
-        prefix = click.unstyle(prefix)
-    return _time_in(prefix), _label(prefix.encode().translate(None, _DIGITS))
+    if "\x1b" in before:
+        above, prefix = click.unstyle(above), click.unstyle(prefix)
+    label = _label(prefix.encode().translate(None, _DIGITS))
+    if "stderr" in label:
+        return None
+    t = _time_in(prefix)
+    return _time_in(above) if t is None and not _is_stderr(above) else t, label, prefix
+
+
+def _is_stderr(line: str) -> bool:
+    return "stderr" in line.lower()
 
 
 def entries(record: Json, t: float | None, label: str, depth: int = 0) -> Iterator[Entry]:
@@ -171,7 +184,8 @@ def _iso_time(text: str) -> float | None:
 
 def _time_in(text: str) -> float | None:
     if ":" in text and (clock := _CLOCK.search(text)):
-        return _iso_time(clock[0] if clock[1] else f"1970-01-01 {clock[0]}")
+        t = _iso_time(clock[0] if clock[1] else f"1970-01-01 {clock[0]}")
+        return t if clock[1] or t is None else TimeOfDay(t)
     if number := _NUMBER.match(text):
         return seconds(float(number[1]), bool(number[2]))
     return None

@@ -24,6 +24,7 @@ Json = dict[str, Any]
 CHUNKS = ("agent_message_chunk", "agent_thought_chunk")
 TURN_OUTPUT = (*CHUNKS, "tool_call", "tool_call_update")
 REOPENING = ("session/load", "session/resume")
+RESPONSE_KEYS = frozenset({"jsonrpc", "id", "result", "error"})
 UNREADABLE = (-32700, -32600)  # the errors that JSON-RPC sends with a null id
 
 
@@ -60,6 +61,7 @@ class Judge:
         self._sessions = Sessions()
         self._cited: set[tuple[str, str, bool]] = set()
         self._offers_close = False
+        self._excused_up_to = 0
         self._awaiting_barrier: deque[Turn] = deque(maxlen=MOST_REMEMBERED)
 
     def feed(
@@ -78,7 +80,7 @@ class Judge:
             self._update(message)
         elif type(method) is str:
             self._call(sender, method, message)
-        elif len(message.keys() & {"jsonrpc", "id", "result", "error"}) > 1:
+        elif len(RESPONSE_KEYS.intersection(message)) > 1:
             self._response(sender, message)
         else:
             self._noise(sender, message)
@@ -86,6 +88,10 @@ class Judge:
     def gap(self) -> None:
         """Frames are missing here, so nothing may be concluded from a frame's absence."""
         self._sessions.gap_after(self.frames)
+
+    def excuse_open_requests(self) -> None:
+        """The missing frame was sent, and our own trace could not hold it. It may be a response."""
+        self._excused_up_to = self.frames
 
     def finish(self) -> None:
         """The log, or this connection's part of it, ends."""
@@ -137,7 +143,8 @@ class Judge:
             self._cancel(self._sessions.named_in(params), method, message)
         elif method in REOPENING:  # the agent may now replay old turns
             session = self._sessions.named_in(params)
-            session.last, session.seen_at = None, self.frames
+            session.last = None
+            self._sessions.see(session, self.frames)
         if is_request:
             displaced = self.ledger.add(sender, message["id"], Request(method, self._here, turn))
             if displaced:
@@ -170,7 +177,7 @@ class Judge:
             self._draw(session.last, "client", message)
             self._report(None, faults)
             session.idle_cancel = None if faults else self._here
-        for turn in session.running:
+        for turn in session.reached_by_cancel(binding=not faults):
             self._draw(turn, "client", message)
             self._report(turn, faults)
             turn.stop = turn.stop or self._here
@@ -210,7 +217,7 @@ class Judge:
             offers = object_at(result.get("agentCapabilities"), "sessionCapabilities")
             self._offers_close = offers.get("close") is not None
         elif string_at(result, "sessionId") is not None:
-            self._sessions.named_in(result).seen_at = self.frames
+            self._sessions.see(self._sessions.named_in(result), self.frames)
         waiting = self._awaiting_barrier
         while sender == "agent" and waiting and (waiting[0].cancel or request.at) <= request.at:
             waiting.popleft().barrier = self._here
@@ -243,7 +250,8 @@ class Judge:
         turn.end = self._here
         answer = turn.evidence.answer = decode_answer(message)
         self._sessions.end(turn)
-        self._report(turn, endings.answered(turn, answer, message))
+        lost = not self._sessions.whole_since(turn.start.frame)
+        self._report(turn, endings.answered(turn, answer, message, frames_lost=lost))
         self._on_turn(turn)
 
     def _stray(self, sender: Sender, message: Json, before: Request | None) -> Request | None:
@@ -289,7 +297,7 @@ class Judge:
         self._turns += 1
         timeline = Timeline(self._t) if self._timelines else None
         turn = Turn(self._turns, session.id, self._here, prompt_seen, timeline)
-        session.begin(turn)
+        self._sessions.begin(session, turn)
         return turn
 
     def _headless(self, session: Session, shows_a_turn: bool) -> Turn | None:
@@ -304,12 +312,14 @@ class Judge:
     def _give_up(self, request: Request) -> None:
         """No response to this request is in the log."""
         turn, lost = request.turn, not self._sessions.whole_since(request.at.frame)
+        excused = request.at.frame <= self._excused_up_to
         if turn and request.method == PROMPT:
             self._sessions.end(turn)
             lost = lost or not turn.prompt_seen
-            self._report(turn, endings.unanswered(turn, self._here, frames_lost=lost))
+            if not excused:
+                self._report(turn, endings.unanswered(turn, self._here, frames_lost=lost))
             self._on_turn(turn)
-        elif request.method == PERMISSION and self._sessions.client_seen:
+        elif request.method == PERMISSION and self._sessions.client_seen and not excused:
             faults = requests.permission_unanswered(
                 request, self._here, at_agent=self.at_agent, frames_lost=lost
             )

@@ -3,20 +3,25 @@
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
+from math import ceil
 from typing import IO, Any
 
 from acp_turn.decoding import object_at
 from acp_turn_tools.audit import forms
-from acp_turn_tools.audit.forms import Json
+from acp_turn_tools.audit.forms import Json, TimeOfDay
 from acp_turn_tools.audit.judge import Judge
+from acp_turn_tools.audit.quotes import Quotes
 from acp_turn_tools.audit.requests import PROMPT
 from acp_turn_tools.audit.scanning import Unreadable, objects
 from acp_turn_tools.audit.senders import Senders, caller, responder
+from acp_turn_tools.trace_file import NOT_STORED
 
 LOOK_AHEAD = 200  # frames, to tell whose response this is when both sides await the same id
+DAY_S = 24 * 3600
+LONGEST_STEP_BACK_S = 2 * 3600  # lines may be out of order, and clocks go back in autumn
 
-# Line, time, label, whether the label is the sender, and message.
-Record = tuple[int, float | None, Any, bool, Any]
+# Line, time, label, wording and message. In our traces the label is the sender, with no wording.
+Record = tuple[int, float | None, Any, str | None, Any]
 
 
 class Log:
@@ -28,21 +33,30 @@ class Log:
 
     def feed_to(self, judge: Judge, *, at_agent: bool | None) -> None:
         """Raises `Unreadable`. If `at_agent` is None, the log's own labels decide."""
-        senders, is_acp = Senders(judge.ledger), False
+        senders, quotes, is_acp = Senders(judge.ledger), Quotes(), False
+        clock: float | None = None
         judge.at_agent = bool(at_agent)
         ahead, records = self._read_ahead, self._records
         while record := ahead.popleft() if ahead else next(records, None):
-            line, t, sender, is_ours, message = record
+            line, t, sender, wording, message = record
             is_acp = is_acp or _is_acp(message)
-            if not is_ours:
+            if wording is not None:
+                if type(t) is TimeOfDay:
+                    t = clock = _next_after(clock, t)
                 sender = message and senders.of(sender, message, self._ahead)
                 if not sender:
                     self._skip(judge, line, message)
+                    continue
+                if quotes.is_quote(sender, message, wording):
                     continue
                 if at_agent is None:
                     judge.at_agent = senders.at_agent
                 if message.get("method") == PROMPT and "id" not in message:
                     raise Unreadable(f"line {line}: a prompt has no id, so no answer can match it")
+            elif message == NOT_STORED:
+                self._skip(judge, line, None)
+                judge.excuse_open_requests()
+                continue
             judge.feed(t, sender, message, line)
         if not is_acp:
             damage = f"; line {self.first_skipped_line} could not be read" if self.skipped else ""
@@ -61,23 +75,29 @@ class Log:
         return (each[-1] for each in self._read_ahead if type(each[-1]) is dict)
 
 
+def _next_after(clock: float | None, time_of_day: float) -> float:
+    """The first moment since `clock` that has this time of day."""
+    days = 0 if clock is None else ceil((clock - LONGEST_STEP_BACK_S - time_of_day) / DAY_S)
+    return time_of_day + days * DAY_S
+
+
 def _records(file: IO[str]) -> Iterator[Record]:
     for line, before, record in objects(file):
-        around = (None, "") if before == "\n" else forms.context(before)
-        if around is None or "stderr" in around[1]:
+        around = (None, "", "") if before == "\n" else forms.context(before)
+        if around is None:
             continue
         if record is None:
-            yield line, None, "", False, None
+            yield line, None, "", "", None
         elif len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
-            yield line, *around, False, record
+            yield line, *around, record
         elif (sender := record.get("from")) in ("client", "agent") and _is_ours(record):
             t = record.get("t")
             if not ((type(t) is float or type(t) is int) and 0 <= t < 1e11):
                 t = forms.seconds(t)
-            yield line, t, sender, True, record["message"]
+            yield line, t, sender, None, record["message"]
         else:
-            for t, label, message in forms.entries(record, *around):
-                yield line, t, label, False, message
+            for t, label, message in forms.entries(record, around[0], around[1]):
+                yield line, t, label, around[2] or label, message
 
 
 def _is_ours(record: Json) -> bool:

@@ -15,6 +15,7 @@ from acp_turn_tools.sequence import Sequence
 from acp_turn_tools.terminal import one_line
 
 LEVELS: tuple[Severity, ...] = get_args(Severity)
+BATCH = 200  # rows, since each call to the database or the terminal has a cost
 
 
 class Report:
@@ -32,10 +33,12 @@ class Report:
         self._judge = Judge(self._add_turn, self._add_finding, timelines=draws)
         self._rows = sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (kind, position, text)")
+        self._unsaved: list[tuple[str, int, str]] = []
 
     def read(self, file: IO[str], *, at_agent: bool | None = None) -> None:
         self._log = Log(file)
         self._log.feed_to(self._judge, at_agent=at_agent)
+        self._save()
 
     def close(self) -> None:
         self._rows.close()
@@ -53,14 +56,16 @@ class Report:
         out.write(json.dumps(head)[:-1])
         for kind in ("turns", "findings"):
             out.write(f', "{kind}": [')
-            out.writelines(f", {row}" if n else row for n, row in enumerate(self._in_order(kind)))
+            for number, rows in enumerate(self._in_order(kind)):
+                out.write((", " if number else "") + ", ".join(rows))
             out.write("]")
         out.write("}\n")
 
     def _write_text(self, out: TextIO) -> None:
         out.write(f"{one_line(self.name)}\n")
         for kind in ("turns", "findings"):
-            out.writelines("  " + row.replace("\n", "\n  ") + "\n" for row in self._in_order(kind))
+            for rows in self._in_order(kind):
+                out.write("  " + "\n".join(rows).replace("\n", "\n  ") + "\n")
         if self._log.skipped:
             out.write(
                 f"  skipped {_count(self._log.skipped, 'record')}, damaged or from an unknown side;"
@@ -77,9 +82,11 @@ class Report:
         turn = self._drawn[1] if self._drawn else None
         return turn.timeline.sequence(_describe(turn.as_json())) if turn and turn.timeline else None
 
-    def _in_order(self, kind: str) -> Iterator[str]:
+    def _in_order(self, kind: str) -> Iterator[list[str]]:
         query = "SELECT text FROM rows WHERE kind = ? ORDER BY position, rowid"
-        return (row for (row,) in self._rows.execute(query, (kind,)))
+        cursor = self._rows.execute(query, (kind,))
+        while rows := cursor.fetchmany(BATCH):
+            yield [text for (text,) in rows]
 
     def _add_turn(self, turn: Turn) -> None:
         self.turns += 1
@@ -100,7 +107,13 @@ class Report:
             self._consider(turn, LEVELS.index(finding.level))
 
     def _add(self, kind: str, position: int, text: str) -> None:
-        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?)", (kind, position, text))
+        self._unsaved.append((kind, position, text))
+        if len(self._unsaved) >= BATCH:
+            self._save()
+
+    def _save(self) -> None:
+        self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?)", self._unsaved)
+        self._unsaved.clear()
 
     def _consider(self, turn: Turn, mildness: int) -> None:
         rank = (mildness, turn.number)

@@ -17,6 +17,7 @@ PERMISSION = "session/request_permission"
 # An agent sends these for the sake of the response, so it waits for that response.
 BLOCKING = frozenset({PERMISSION, "fs/read_text_file", "elicitation/create"})
 
+ID_TYPES = frozenset({int, str, float})  # 2.0 is 2
 MOST_ANSWERED = 1000
 CANCELLED = 'the outcome "cancelled"'
 
@@ -44,13 +45,15 @@ class Ledger:
 
     def add(self, asker: Sender, id: Any, request: Request) -> Request | None:
         """Returns the open request that had to make way, if there is one."""
-        displaced = self.open.pop(_key(asker, id), None)
-        self.open[_key(asker, id)] = request
+        key = _key(asker, id)
+        displaced = self.open.pop(key, None)
+        self.open[key] = request
         return self.open.popitem(last=False)[1] if len(self.open) > MOST_REMEMBERED else displaced
 
     def settle(self, asker: Sender, id: Any, request: Request) -> None:
-        self.open.pop(_key(asker, id), None)
-        self._answered[_key(asker, id)] = request
+        key = _key(asker, id)
+        self.open.pop(key, None)
+        self._answered[key] = request
         if len(self._answered) > MOST_ANSWERED:
             self._answered.popitem(last=False)
 
@@ -61,7 +64,7 @@ class Ledger:
 
 def _key(asker: Sender, id: Any) -> tuple[Sender, Any]:
     """Any JSON can stand where an id should. 1 and "1" are different ids."""
-    return asker, id if type(id) in (int, str, float) else (repr(id),)
+    return asker, id if type(id) in ID_TYPES else (repr(id),)
 
 
 def permission_answered(

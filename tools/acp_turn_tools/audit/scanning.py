@@ -30,8 +30,9 @@ def objects(file: IO[str]) -> Iterator[tuple[int, str, dict[str, Any] | None]]:
     while True:
         opening = _OPENING.search(text, position)
         start = opening.start() if opening else len(text)
-        line += text.count("\n", position, start)
-        before = text[position if start - position < CONTEXT else start - CONTEXT : start]
+        between = text[position:start]
+        line += between.count("\n")
+        before = between[-CONTEXT:]
         if opening:
             try:
                 found, position = _decode(text, start)

@@ -1,7 +1,10 @@
 """Which turn a frame belongs to. Frames name a session at most, and a log may start anywhere."""
 
+from bisect import bisect_left
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from operator import attrgetter
 from typing import Any
 
 from acp_turn.decoding import string_at
@@ -30,13 +33,19 @@ class Session:
         self.last, self.idle_cancel, self.seen_at = None, None, turn.start.frame
 
     def end(self, turn: Turn) -> None:
-        if turn not in self.running:
+        position = bisect_left(self.running, turn.number, key=attrgetter("number"))
+        if turn not in self.running[position : position + 1]:
             return
-        position, answer = self.running.index(turn), turn.evidence.answer
+        answer = turn.evidence.answer
         # A result overtakes any earlier turn. A refused prompt leaves that turn running.
         del self.running[0 if answer and not answer.error else position : position + 1]
         if turn.end:
             self.last, self.seen_at = turn, turn.end.frame
+
+    def reached_by_cancel(self, *, binding: bool) -> list[Turn]:
+        """The turns begun since the last such cancel, or else the newest."""
+        new = takewhile(lambda it: not (it.cancel if binding else it.stop), reversed(self.running))
+        return [*new][::-1] or self.running[-1:]
 
 
 class Sessions:
@@ -47,6 +56,8 @@ class Sessions:
         self.from_the_start = False  # the handshake is in the log, and no frame is missing since
         self.client_seen = False  # some logs hold the agent's side alone
         self._last_gap = -1
+        self._headless: OrderedDict[str | None, Session] = OrderedDict()
+        self._idle: OrderedDict[str | None, Session] = OrderedDict()  # the longest unseen first
 
     def named_in(self, holder: Any) -> Session:
         id = string_at(holder, "sessionId")
@@ -55,12 +66,34 @@ class Sessions:
                 oldest = self.by_id.popitem(last=False)[1]
                 if oldest.running:
                     self.by_id[oldest.id] = oldest
+                self._idle.pop(oldest.id, None)
             session = self.by_id[id] = Session(id)
+            self._index(session, just_seen=False)
         return session
 
+    def see(self, session: Session, frame: int) -> None:
+        session.seen_at = frame
+        self._index(session, just_seen=True)
+
+    def begin(self, session: Session, turn: Turn) -> None:
+        session.begin(turn)
+        if session is self.by_id.get(session.id):
+            self._index(session, just_seen=True)
+
     def end(self, turn: Turn) -> None:
-        if session := self.by_id.get(turn.session):
+        if (session := self.by_id.get(turn.session)) and session.running:
             session.end(turn)
+            self._index(session, just_seen=turn.end is not None)
+
+    def _index(self, session: Session, *, just_seen: bool) -> None:
+        """Keep the possible owners of a stray answer at hand, since every answer may be one."""
+        self._headless.pop(session.id, None)
+        self._idle.pop(session.id, None)
+        if not session.running:
+            self._idle[session.id] = session
+            self._idle.move_to_end(session.id, last=just_seen)
+        elif session.headless:
+            self._headless[session.id] = session
 
     def gap_after(self, frame: int) -> None:
         self._last_gap, self.from_the_start = frame, False
@@ -75,7 +108,6 @@ class Sessions:
 
     def owner_of_stray_answer(self) -> Session:
         """An answer names no session. If more than one could be meant, it is given to none."""
-        sessions = self.by_id.values()
-        able = [each for each in sessions if each.headless]
-        able = able or [each for each in sessions if self.may_hide_a_turn(each)]
+        able = [*islice(self._headless.values(), 2)]
+        able = able or [*filter(self.may_hide_a_turn, islice(self._idle.values(), 2))]
         return able[0] if len(able) == 1 else Session(None)

@@ -1,15 +1,15 @@
 """One turn, as far as the wire shows it."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from acp_turn.evidence import Evidence
 from acp_turn_model.stop_reasons import ENDING_FOR_TRIGGER
-from acp_turn_model.vocabulary import Trigger
 from acp_turn_tools.audit.decisions import WirePhase
 from acp_turn_tools.audit.timeline import Timeline
 
 MOST_REMEMBERED = 10_000  # of each: sessions, open requests, closed tool calls
+VERDICTS_AFTER_CANCEL = sorted({ending.verdict for ending in ENDING_FOR_TRIGGER.values()})
 
 
 class Spot(NamedTuple):
@@ -75,7 +75,7 @@ class Turn:
         possible = [verdict] if answer else []
         if self.stop:
             verdict, stop_condition = ENDING_FOR_TRIGGER["user"].verdict, None
-            possible = sorted({self.evidence.ending(each).verdict for each in get_args(Trigger)})
+            possible = [*VERDICTS_AFTER_CANCEL]
         error = answer and answer.error
         return {
             "turn": self.number,

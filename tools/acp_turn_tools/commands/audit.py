@@ -72,6 +72,8 @@ def command(
 
 
 def _read(report: Report, at_agent: bool | None) -> None:
+    if report.name == "-" and sys.stdin is None:
+        raise BadInput("-: standard input is closed")
     try:
         with (
             file_errors(),
@@ -80,5 +82,7 @@ def _read(report: Report, at_agent: bool | None) -> None:
             report.read(file, at_agent=at_agent)
     except (Unreadable, OtherVersion) as error:
         raise BadInput(f"{report.name}: {error}") from None
+    except RecursionError:  # just shallow enough to be read, and too deep to be shown
+        raise BadInput(f"{report.name}: the JSON is nested too deeply") from None
     except sqlite3.OperationalError as error:
         raise BadInput(f"cannot keep the report in the temporary directory: {error}") from None

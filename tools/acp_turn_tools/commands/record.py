@@ -23,8 +23,10 @@ def command(file: Path, agent: tuple[str, ...]) -> None:
     """
     if not shutil.which(agent[0]):
         raise BadInput(f"cannot start the agent: {agent[0]!r} is not a program")
+    with suppress(RuntimeError):  # as in a shell, an unknown ~user stays as it is
+        file = file.expanduser()  # an editor's setting passes through no shell
     with file_errors():
-        record(agent, _trace(file.expanduser()))  # an editor's setting passes through no shell
+        record(agent, _trace(file))
 
 
 def _trace(file: Path) -> TraceFile:
