@@ -39,7 +39,14 @@ TURN_LOGIC = {
         "acp_turn.agent.output": ["*.__init__", "*.update", "*.request", "*.close*", "*.flush"],
         "acp_turn.agent.server": ["Agent.stop", "Agent._on_notification", "Agent._prompt"],
         "acp_turn.agent.limits": ["Ledger.*", "reached"],
-        "acp_turn.agent.run": ["Run.begin_*", "Run.spend", "Run.output_*", "Run.delegate", "drive"],
+        "acp_turn.agent.run": [
+            "Run.begin_*",
+            "Run.spend",
+            "Run.output_*",
+            "Run._spent_*",
+            "Run.delegate",
+            "drive",
+        ],
     },
 }
 

@@ -181,15 +181,15 @@ class TimedAgent(Timed):
 
     def _stop_worker(self, cause: str) -> None:
         """A limit that refused a model call outranks the worker's own account."""
-        turn, worker = self.turn, self.turn.workers.pop()
-        limit = turn.stopped_by or worker.stopped_by
-        if cause == "error" and not limit and turn.workers:
-            self._stop_worker("error")  # The exception reaches the parent.
-            return
-        if cause == "error" and turn.told_to_stop:
-            self._cite("ACP-abort-not-error")
-        self.failures += cause == "error"
-        cause = limit or cause
+        turn = self.turn
+        if cause == "error":
+            self.failures += 1
+            if turn.told_to_stop:
+                self._cite("ACP-abort-not-error")
+            while len(turn.workers) > 1 and not turn.workers[-1].stopped_by:
+                turn.workers.pop()  # The exception goes on to the parent.
+        worker = turn.workers.pop()
+        cause = turn.stopped_by or worker.stopped_by or cause
         if turn.workers and not turn.stopped_by:
             turn.child_causes.append(cause)
             return

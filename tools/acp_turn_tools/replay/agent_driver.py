@@ -47,6 +47,8 @@ class Engine:
     async def _obey(self, run: Run) -> Cause:
         while True:
             while not self.orders:
+                if self.torn_down and self.told_to_stop:
+                    return "error"
                 await self.news.wait()
             match self.orders.popleft():
                 case script.Stop(cause=cause):
@@ -104,8 +106,7 @@ class AgentDriver(Driver):
         self._scope.cancel()
         for engine in self.engines:
             engine.torn_down = True
-        if self.engines and self.engines[-1].told_to_stop:
-            self._order(script.Stop(0, "error"))
+            engine.news.ring()
 
     def _placeholder(self, request: Json) -> str:
         self._requests_begun += 1
