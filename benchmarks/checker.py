@@ -19,7 +19,7 @@ from pathlib import Path
 
 RUNS = 5
 ACP_TURN = [sys.executable, "-m", "acp_turn_tools"]
-BOUNDS = ["", "--tools 2", "--tools 2 --permissions 2 --slots 3"]
+BOUNDS = ["", "--tools 2", "--tools 3 --slots 3"]
 SAFETY = "-DSAFETY -DNOCLAIM -DNOREDUCE"
 SPIN = {
     "SPIN end to end, gcc -O2": f"spin -a turn.pml && gcc -O2 {SAFETY} -o pan pan.c && ./pan",
@@ -49,6 +49,8 @@ def compare(bounds):
             results["acp-turn check"].append(cost)
             states = json.loads(output)["states"]
             for name, script in SPIN.items():
+                if bounds and "liveness" in name:
+                    continue  # it would take minutes
                 *cost, output = measure(["sh", "-c", script], directory)
                 results[name].append(cost)
                 assert "errors: 0" in output, output

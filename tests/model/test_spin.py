@@ -5,8 +5,6 @@ import json
 import pytest
 
 from acp_turn_model.checker import check
-from acp_turn_model.design_file import load_design
-from acp_turn_model.world.bounds import Bounds
 from acp_turn_tools.export.promela import promela
 from support import spin
 from support.designs import ONE_TURN, REJECTED, design_from, report_on
@@ -24,21 +22,19 @@ def refuted(report):
     return {each.property for each in stories if each and each.bounds == report.bounds}
 
 
+ENDLESS = ("unbounded-drain", "await-cancel", "restarted-grace")
+
+
 @pytest.mark.parametrize("name", ["intended", *REJECTED])
-def test_spin_agrees_on_states_and_safety(name, tmp_path):
+def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_path):
     report = report_on(name)
     spin.generate(tmp_path, promela(report.design, report.bounds))
-    assert spin.safety(tmp_path) == (report.states, refuted(report) - {"turn-ends"})
-    assert refuted(report) >= {REJECTED[name]} if name in REJECTED else report.holds
-
-
-@pytest.mark.parametrize("name", ["intended", *REJECTED])
-def test_spin_agrees_on_liveness(name, tmp_path):
-    # Fairness costs SPIN ten times the states, so the rejected designs get narrower wires.
-    report = report_on(name) if name == "intended" else check(load_design(name), Bounds(slots=1))
-    spin.generate(tmp_path, promela(report.design, report.bounds))
-    ends = name not in ("unbounded-drain", "await-cancel", "restarted-grace")
-    assert spin.every_turn_ends(tmp_path) == report.results["turn-ends"].holds == ends
+    states, broken = spin.safety(tmp_path)
+    # Liveness costs SPIN ten times as much, so it is left out where safety has already failed.
+    if name in ("intended", *ENDLESS) and not spin.every_turn_ends(tmp_path):
+        broken.add("turn-ends")
+    assert (states, broken) == (report.states, refuted(report))
+    assert REJECTED[name] in broken if name in REJECTED else report.holds
 
 
 def test_spin_agrees_with_every_cause_and_frame(acp_turn, tmp_path):

@@ -17,6 +17,8 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     """As `printable`, for a place where a line break could forge a line of our output."""
+    if text.isprintable():
+        return text
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
