@@ -87,6 +87,13 @@ def test_the_tla_export_has_the_design_and_the_bounds(acp_turn, tmp_path):
     assert "  Tools = 3\n" in (tmp_path / "AcpTurn.cfg").read_text()
 
 
+def test_the_vectors_are_printed_or_written_with_their_schemas(acp_turn, tmp_path):
+    acp_turn("export", "vectors", "--output", tmp_path)
+    cases = json.loads(acp_turn("export", "vectors", "--side", "agent").stdout)
+    assert cases == json.loads((tmp_path / "agent.json").read_text())
+    jsonschema.validate(cases, json.loads((tmp_path / "agent.schema.json").read_text()))
+
+
 def test_each_story_ends_as_its_title_says():
     assert {story.name: story.moments()[-1].after["client.verdict"] for story in STORIES} == {
         "completed": "completed",

@@ -9,7 +9,7 @@ So only the states behind a fair cycle of that graph need a closer look.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from acp_turn_model.checker.search import Graph, Search
 from acp_turn_model.world import STEPS
@@ -31,16 +31,23 @@ def endless_run(search: Search) -> tuple[list[str], list[str]] | None:
     if not suspect:
         return None
     states = {
-        state: {(effect.step.name, effect.on(state)) for effect in search.space.moves(state)}
+        state: _edges(search, state, FAIR) | {("", other) for other in search.successors(state)}
         for level in search.levels
         for state in level
         if state & search.view in suspect
-    }
+    }  # Naming a step is slow, so until there is a loop to tell, only the fair ones have names.
     component_of = {state: each for each in fair_components(states) for state in each}
     if not component_of:
         return None
     path, start = _nearest(search, component_of.__contains__)
-    return path, _fair_loop(states, component_of[start], start)
+    component = component_of[start]
+    named = {state: _edges(search, state, STEPS) for state in component}
+    return path, _fair_loop(named, component, start)
+
+
+def _edges(search: Search, state: int, steps: Iterable[str]) -> set[tuple[str, int]]:
+    effects = (search.space.effect(name, state)[1] for name in steps)
+    return {(effect.step.name, effect.on(state)) for effect in effects if effect}
 
 
 def _nearest(search: Search, wanted: Callable[[int], bool]) -> tuple[list[str], int]:

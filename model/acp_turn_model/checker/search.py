@@ -74,6 +74,10 @@ class Search:
             if depth == len(self.levels) - 1:
                 steps.add(effect.step.name)
 
+    def successors(self, state: int) -> list[int]:
+        """Of a state that the search has expanded."""
+        return [state ^ flip for actor in self._actors for flip in actor[state & actor.mask]]
+
     def path_that_breaks(self, property: str) -> list[str]:
         depth, steps = self.broken[property]
 

@@ -75,9 +75,9 @@ def export_vectors(side: str, schema: bool, output: Path | None) -> None:
     from acp_turn_tools import vectors
 
     if output:
-        _write(output, {Path(path).name: text for path, text in vectors.files().items()})
+        _write(output, vectors.shipped())
     else:
-        click.echo(vectors.export(side, schema=schema), nl=False)
+        click.echo(vectors.shipped()[f"{side}.schema.json" if schema else f"{side}.json"], nl=False)
 
 
 def _write(directory: Path, files: dict[str, str]) -> None:

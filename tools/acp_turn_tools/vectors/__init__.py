@@ -20,17 +20,17 @@ def agent_vectors() -> AgentVectors:
     return AgentVectors.model_validate_json((COMMITTED / "agent.json").read_bytes())
 
 
-def export(side: str, *, schema: bool = False) -> str:
-    """The text of one side's vectors, generated afresh, or of their JSON Schema."""
-    from acp_turn_tools.vectors.generate import text  # It needs the checker, and loading does not.
-
-    return text(side, schema=schema)
+def shipped() -> dict[str, str]:
+    """The text of each file that `generate` last wrote, by its name."""
+    return {path.name: path.read_text(encoding="utf-8") for path in COMMITTED.glob("*.json")}
 
 
 def files() -> dict[str, str]:
-    """The text of each committed file, by its path in a checkout."""
+    """The text of each file, made afresh from the model, by its path in a checkout."""
+    from acp_turn_tools.vectors.generate import text  # It needs the checker, and loading does not.
+
     return {
-        f"vectors/{side}{suffix}": export(side, schema=schema)
+        f"vectors/{side}{suffix}": text(side, schema=schema)
         for side in SIDES
         for suffix, schema in ((".json", False), (".schema.json", True))
     }
