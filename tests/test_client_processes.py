@@ -16,7 +16,8 @@ from anyio.abc import UNIXSocketStream
 
 import acp_turn
 from acp_turn import AuthenticationRequired, Deadlines, HandshakeFailed, SpawnFailed
-from support.unruly_agent import command, survivors
+from support.processes import survivors
+from support.unruly_agent import command
 
 pytestmark = pytest.mark.anyio
 

@@ -18,6 +18,7 @@ from acp_turn_model.design import INTENDED
 from acp_turn_model.design_file import rejected_designs
 from acp_turn_tools.conformance.client.cases import FEATURES, cases
 from acp_turn_tools.conformance.client.suite import Suite
+from support.processes import is_running
 
 ROOT = Path(__file__).parents[1]
 SUPPORT = ROOT / "tests/support"
@@ -57,11 +58,6 @@ def careless(tmp_path):
 @pytest.fixture
 def run(acp_turn, tmp_path):
     return lambda *arguments: acp_turn("test-client", *arguments, cwd=tmp_path)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 def until(condition):

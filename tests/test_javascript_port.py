@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.unruly_agent import command, survivors
+from support.processes import survivors
+from support.unruly_agent import command
 
 PORT = Path(__file__).parents[1] / "examples/javascript"
 

@@ -17,7 +17,8 @@ from rich.text import Text
 
 from acp_turn import Outcome
 from acp_turn_tools.running.screen import LONGEST_LIVE_BACKLOG, Screen
-from support.unruly_agent import command, survivors
+from support.processes import survivors
+from support.unruly_agent import command
 
 RUN = [sys.executable, "-m", "acp_turn_tools", "run"]
 

@@ -19,17 +19,6 @@ def command(fault, folder):
     return [sys.executable, "-S", __file__, fault, str(folder)]
 
 
-def survivors(folder):
-    """Those of the agent's processes that still run. A killed one may need a moment to go."""
-    pids = ",".join(Path(folder, "pids").read_text().split())
-    for _ in range(100):
-        listed = subprocess.run(["ps", "-o", "stat=,pid=", "-p", pids], capture_output=True)
-        if not (alive := [row for row in listed.stdout.splitlines() if b"Z" not in row]):
-            break
-        time.sleep(0.05)
-    return alive
-
-
 def write(data):
     with writing:
         sys.stdout.buffer.write(data)
