@@ -101,14 +101,15 @@ def test_a_key_on_the_command_line_or_on_stderr_stays_out_of_the_report(probe):
     assert (report.count("--api-key [redacted]"), "sk-12345678" in report) == (2, False)
 
 
-def test_an_interrupted_run_does_not_pass_and_leaves_no_process(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGQUIT])
+def test_an_interrupted_run_does_not_pass_and_leaves_no_process(tmp_path, number):
     pid_file = tmp_path / "pid"
     agent = "sh", "-c", f"echo $$ > {pid_file}.new; mv {pid_file}.new {pid_file}; exec sleep 600"
     command = [*TOOLS, "test-agent", "--jobs", "1", "--", *agent]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as run:
         while not pid_file.exists():
             time.sleep(0.02)
-        run.send_signal(signal.SIGINT)
+        run.send_signal(number)
         assert "The run did not finish" in run.communicate()[0]
     assert run.returncode == 1
     with pytest.raises(ProcessLookupError):

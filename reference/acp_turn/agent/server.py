@@ -11,10 +11,9 @@ from acp_turn.agent.run import Engine, Session
 from acp_turn.agent.turn import Turn
 from acp_turn.connection import Connection
 from acp_turn.decoding import PROTOCOL_VERSION, object_at, string_at
-from acp_turn.framing import INVALID_PARAMS, METHOD_NOT_FOUND, Json
+from acp_turn.framing import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Json
 from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS, AgentPhase
 
-INVALID_REQUEST = -32600
 RESOURCE_NOT_FOUND = -32002
 
 

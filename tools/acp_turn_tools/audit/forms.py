@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import click
 
-Json = dict[str, Any]
+from acp_turn.framing import Json
 
 # Time, direction label and message. No message means that frames are missing here.
 Entry = tuple[float | None, str, Json | None]

@@ -7,8 +7,9 @@ from math import ceil
 from typing import IO, Any
 
 from acp_turn.decoding import object_at
+from acp_turn.framing import Json
 from acp_turn_tools.audit import forms
-from acp_turn_tools.audit.forms import Json, TimeOfDay
+from acp_turn_tools.audit.forms import TimeOfDay
 from acp_turn_tools.audit.judge import Judge
 from acp_turn_tools.audit.quotes import Quotes
 from acp_turn_tools.audit.requests import PROMPT

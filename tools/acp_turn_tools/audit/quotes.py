@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from acp_turn_tools.audit.forms import Json
+from acp_turn.framing import Json
 from acp_turn_tools.audit.requests import ID_TYPES
 from acp_turn_tools.trace_file import Sender
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from acp_turn.decoding import object_at
-from acp_turn_tools.audit.forms import INWARD, OUTWARD, Json
+from acp_turn.framing import Json
+from acp_turn_tools.audit.forms import INWARD, OUTWARD
 from acp_turn_tools.audit.requests import PROMPT, Ledger
 from acp_turn_tools.trace_file import Sender
 

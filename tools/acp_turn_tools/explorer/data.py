@@ -2,8 +2,8 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
+from acp_turn.framing import Json
 from acp_turn_model.checker import Counterexample, check
 from acp_turn_model.design import INTENDED, Design
 from acp_turn_model.design_file import rejected_designs
@@ -14,8 +14,6 @@ from acp_turn_model.world import FRAME_NAMES, STEPS, World
 from acp_turn_model.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES
 from acp_turn_tools.export.program import Program
 from acp_turn_tools.export.tables import tables
-
-Json = dict[str, Any]
 
 SIDES = ("client", "agent")
 BOUNDS = {"default": DEFAULT_BOUNDS, "full": FULL_TABLES, "frames": ALL_FRAMES}

@@ -18,6 +18,7 @@ from acp_turn.tasks import open_background
 from acp_turn_tools.running.asking import ask, subject
 from acp_turn_tools.running.screen import Screen
 from acp_turn_tools.running.timeline import Timeline
+from acp_turn_tools.signals import stop_signals
 from acp_turn_tools.terminal import one_line
 
 Policy = Literal["reject", "allow", "ask"]
@@ -43,10 +44,7 @@ class Conversation:
 
     async def run(self) -> None:
         self._keyboard = anyio.Lock()
-        # Under nohup a hang-up is ignored, and stays so.
-        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-        heeded = signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, *hang_up
-        with anyio.open_signal_receiver(*heeded) as signals:
+        with anyio.open_signal_receiver(*stop_signals()) as signals:
             async with open_background() as background:
                 with anyio.CancelScope() as abort:
                     background.start(lambda: self._obey(signals, abort))

@@ -1,6 +1,5 @@
 """Run the probes side by side, and add what the audit's judge finds in their traffic."""
 
-import signal
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.redaction import Redactor
+from acp_turn_tools.signals import stop_signals
 
 # These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
 FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})
@@ -49,7 +49,7 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
                 doubtful.append(name)
 
     async def stop_on_signal() -> None:
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        with anyio.open_signal_receiver(*stop_signals()) as signals:
             async for _ in signals:
                 cases.cancel_scope.cancel()
 

@@ -168,9 +168,8 @@ def _rule_for_time(case: Case, due: Due) -> str:
     rests_on = due.expected.rests_on
     if not due.expected.outcome:
         return rests_on["refused"][0]
-    return rests_on["abandoned_tasks" if due.expected.outcome["abandoned_tasks"] else "elapsed_s"][
-        0
-    ]
+    key = "abandoned_tasks" if due.expected.outcome["abandoned_tasks"] else "elapsed_s"
+    return rests_on[key][0]
 
 
 def _name(frame: Json | str) -> object:

@@ -1,7 +1,6 @@
 """Runs the cases side by side, and plays again any whose timing the machine spoilt."""
 
 import os
-import signal
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from acp_turn_tools.conformance.client.cases import Case
 from acp_turn_tools.conformance.client.play import open_play
 from acp_turn_tools.conformance.results import CaseResult
 from acp_turn_tools.conformance.runner import Runner
+from acp_turn_tools.signals import stop_signals
 from acp_turn_tools.terminal import printable
 
 PULSE_S = 0.02
@@ -76,7 +76,7 @@ class Suite:
                 click.echo(printable(f"The adapter's stderr in {name} ends:{stderr}"), err=True)
 
         async def stop_on_signal() -> None:
-            with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as caught:
+            with anyio.open_signal_receiver(*stop_signals()) as caught:
                 async for _ in caught:
                     whole.cancel()
 
