@@ -7,7 +7,6 @@ import click
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from acp_turn_model.design import INTENDED
 from acp_turn_model.design_file import InvalidDesign, load_design
 from acp_turn_model.machine import NoRule
 from acp_turn_tools.replay.lockstep import Disagreement
@@ -33,7 +32,7 @@ def main(name):
         design = load_design(name)
     except InvalidDesign as error:
         raise BadInput(str(error)) from error
-    machine = ClientMachine if design.agent.rules == INTENDED.agent.rules else AgentMachine
+    machine = AgentMachine if "agent" in design.changed_sides else ClientMachine
     click.echo(printable(f"Planted in the model: {design.summary}"))
     lengths = []
 

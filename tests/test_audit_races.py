@@ -9,7 +9,7 @@ import pytest
 from acp_turn_model.agent import AGENT
 from acp_turn_model.machine import Machine
 from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
-from acp_turn_tools.audit.judge import judge
+from acp_turn_tools.audit.judge import findings_in
 from support import exchanges as say
 
 
@@ -96,7 +96,7 @@ def levels(end, **agent):
         moves = [world.client_acts, world.client_reads, world.agent_reads, world.agent_acts]
         for _ in range(1000):
             random.choice(moves)()
-        findings = judge(world.logs[end], at_agent=end == "agent").findings
+        findings = findings_in(world.logs[end], at_agent=end == "agent")
         seen |= {(each.level, each.rule) for each in findings}
     return seen
 

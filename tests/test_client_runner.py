@@ -13,7 +13,6 @@ import anyio
 import pytest
 
 from acp_turn.tasks import open_background
-from acp_turn_model.client import CLIENT
 from acp_turn_model.design import INTENDED
 from acp_turn_model.design_file import rejected_designs
 from acp_turn_tools.conformance.client.cases import FEATURES, cases
@@ -108,7 +107,7 @@ def test_each_rejected_client_is_caught_by_the_right_rule():
     designs = [
         each.name
         for each in rejected_designs()
-        if each.client.rules != CLIENT.rules or each.durations != INTENDED.durations
+        if "client" in each.changed_sides or each.durations != INTENDED.durations
     ]
     adapter = [sys.executable, SUPPORT / "design_adapter.py"]
     plays = {name: ([*adapter, name], OTHER_CASE.get(name, f"refutes-{name}")) for name in designs}

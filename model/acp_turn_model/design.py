@@ -35,6 +35,12 @@ class Design:
     breaks: str | None = None  # the property that its author expects it to break
 
     @property
+    def changed_sides(self) -> list[str]:
+        """The names of the tables whose rules differ from the intended ones."""
+        pairs = (self.client, CLIENT), (self.agent, AGENT)
+        return [ours.name for ours, intended in pairs if ours.rules != intended.rules]
+
+    @property
     def changed_rules(self) -> list[str]:
         """The ids of the rules that this design adds, replaces or removes."""
         ours = {rule.id: rule for rule in (*self.client.rules, *self.agent.rules)}

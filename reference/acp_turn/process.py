@@ -17,6 +17,7 @@ EXIT_STATUS_WAIT_S = 0.1  # A process closes its pipes just before its status ca
 WAIT_BEFORE_SIGTERM_S = 0.5
 WAIT_BEFORE_SIGKILL_S = 1.0
 STDERR_TAIL_BYTES = 2000
+STDERR_FOLLOWS = ". Its stderr ends:"
 
 
 class AgentProcess(ByteStream):
@@ -61,9 +62,9 @@ class AgentProcess(ByteStream):
 
     def with_stderr(self, message: str) -> str:
         tail = self._stderr_tail.decode(errors="replace").strip()
-        if not tail or "Its stderr ends:" in message:
+        if not tail or STDERR_FOLLOWS in message:
             return message
-        return f"{message}. Its stderr ends:\n{tail}"
+        return f"{message}{STDERR_FOLLOWS}\n{tail}"
 
     async def _failure(self, otherwise: str) -> anyio.BrokenResourceError:
         with anyio.move_on_after(EXIT_STATUS_WAIT_S):

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from acp_turn.decoding import STOP_REASONS, AnswerFacts, object_at
+from acp_turn_model.design import INTENDED
 from acp_turn_model.stop_reasons import ENDING_FOR_CAUSE
-from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS, LONGEST_DRAIN_MS
 from acp_turn_tools.audit.decisions import agent_answer, client_rule
 from acp_turn_tools.audit.turn import Spot, Turn
 from acp_turn_tools.trace_file import Sender
 
-GRACE_S = (DEFAULT_CLEANUP_MS - LONGEST_DRAIN_MS) / 1000
+GRACE_S = INTENDED.durations.grace / 1000
 LONGEST_CROSSING_S = 2.0  # two frames that are further apart than this did not cross
 LONGEST_OVERTAKING_S = 0.25  # an SDK may write a later response just ahead of a finished answer
 
@@ -39,25 +39,28 @@ def shown(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
+def said(answer: AnswerFacts) -> str:
+    error = answer.error
+    return f"error {error.code} {shown(error.message)}" if error else shown(answer.stop_reason)
+
+
 def answered(
     turn: Turn, answer: AnswerFacts, response: dict[str, Any], *, frames_lost: bool
 ) -> Iterator[Fault]:
-    error = answer.error
-    said = f"error {error.code} {shown(error.message)}" if error else shown(answer.stop_reason)
     if answer.answer == "unrecognised":
-        seen = "no stop reason" if answer.stop_reason is None else f"the stop reason {said}"
+        seen = "no stop reason" if answer.stop_reason is None else f"the stop reason {said(answer)}"
         yield Fault("ACP-stop-reason", "agent", f"a result with {seen}", ", ".join(STOP_REASONS))
     elif turn.cancel:
-        yield from _after_cancel(turn, answer, said)
+        yield from _after_cancel(turn, answer)
     elif turn.idle_cancel and not turn.stop and answer.answer == "cancelled":
-        seen = f"{said}, though the only cancel ({turn.idle_cancel}) came before the prompt"
+        seen = f"{said(answer)}, though the only cancel ({turn.idle_cancel}) came before the prompt"
         allowed = "to ignore a cancel with no turn running; it may stop on its own account"
         yield Fault("A-idle-cancel", "agent", seen, allowed, certain=False)
 
     if answer.cause in ENDING_FOR_CAUSE and answer.answer != "cancelled":
         rule, expected = agent_answer(answer.cause, cancel_read=False)
         if answer.answer != expected:
-            seen = f"{said}, with the cause {shown(answer.cause)}"
+            seen = f"{said(answer)}, with the cause {shown(answer.cause)}"
             yield Fault(rule.id, "agent", seen, f"the stop reason {shown(expected)}")
     if not frames_lost and (pending := turn.evidence.pending_tool_call_ids):
         seen = f"an answer while tool calls are open: {shown(pending[:10])}"
@@ -85,7 +88,7 @@ def unanswered(turn: Turn, last: Spot, *, frames_lost: bool) -> Iterator[Fault]:
         yield from _stopped_without_cancel(turn)
 
 
-def _after_cancel(turn: Turn, answer: AnswerFacts, said: str) -> Iterator[Fault]:
+def _after_cancel(turn: Turn, answer: AnswerFacts) -> Iterator[Fault]:
     waited = (turn.end and turn.end.since(turn.cancel)) or 0
     rule, expected = agent_answer("error" if answer.error else "done", cancel_read=True)
     gave_up = answer.answer == "error_cancelled"
@@ -103,7 +106,7 @@ def _after_cancel(turn: Turn, answer: AnswerFacts, said: str) -> Iterator[Fault]
         yield Fault(
             "ACP-close" if turn.cancel_method == "session/close" else clause,
             "agent",
-            f"{said} after {turn.cancel_method} ({turn.cancel}); {why}",
+            f"{said(answer)} after {turn.cancel_method} ({turn.cancel}); {why}",
             f"the stop reason {shown(expected)}, once the agent has read the cancel",
             certain=turn.cancel_read is not None and not turn.overlaps,
         )

@@ -5,7 +5,7 @@ The judge holds only what is still open, so its memory does not grow with the fr
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from acp_turn.decoding import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
 from acp_turn.framing import Json
@@ -346,20 +346,13 @@ class Judge:
                 self._on_finding(finding, spot, turn)
 
 
-class Judgement(NamedTuple):
-    turns: list[Turn]
-    findings: list[Finding]
-
-
-def judge(
+def findings_in(
     frames: Iterable[tuple[float | None, Sender, Json | str]], *, at_agent: bool = False
-) -> Judgement:
-    """Judge a short exchange in one call. Turns and findings come in the order of their frames."""
-    turns: list[Turn] = []
-    found: list[tuple[int, Finding]] = []
-    one = Judge(turns.append, lambda it, spot, _: found.append((spot.frame, it)), at_agent=at_agent)
-    for frame in frames:
-        one.feed(*frame)
-    one.finish()
-    turns.sort(key=lambda turn: turn.number)
-    return Judgement(turns, [finding for _, finding in sorted(found, key=lambda pair: pair[0])])
+) -> list[Finding]:
+    """Judge a short exchange in one call. Each frame counts as a line, as it does in a trace."""
+    found: list[Finding] = []
+    judge = Judge(lambda turn: None, lambda it, spot, turn: found.append(it), at_agent=at_agent)
+    for line, frame in enumerate(frames, start=1):
+        judge.feed(*frame, line)
+    judge.finish()
+    return found

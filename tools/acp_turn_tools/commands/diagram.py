@@ -56,13 +56,9 @@ def _draw(name: str | None, design: Design) -> Drawing:
                 "To draw another design's counterexample, use `check --design ... --save FILE`."
             )
         return draw(story_sequence(ENDINGS[name]))
-    changed = [side for side in ("client", "agent") if _changes(design, side)]
+    changed = design.changed_sides
     name = name or ("agent" if changed == ["agent"] else "overview")
     unseen = "client" if name == "agent" else "agent"
     if unseen in changed and name != "mapping":
         click.echo(f"The design changes the {unseen}: see `diagram {unseen}` too.", err=True)
     return DIAGRAMS[name](design).draw()
-
-
-def _changes(design: Design, side: str) -> bool:
-    return bool(getattr(design, side).rules != getattr(INTENDED, side).rules)

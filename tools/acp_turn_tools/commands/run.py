@@ -1,11 +1,8 @@
 """`acp-turn run`."""
 
-import math
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import anyio
 import click
@@ -16,25 +13,12 @@ from acp_turn.connection import Tap
 from acp_turn_tools.running.conversation import Conversation, Policy
 from acp_turn_tools.running.screen import Screen
 from acp_turn_tools.terminal import BadInput, file_errors, printable
+from acp_turn_tools.time_option import seconds
 from acp_turn_tools.trace_file import TraceFile
 
 # With -P, a file in the working directory cannot stand in for one of our modules.
 BUNDLED_AGENT = (sys.executable, "-P", "-m", "acp_turn_tools", "agent")
 DEFAULT_PROMPT = "Say hello, and what you can do."
-
-
-def seconds(
-    name: str, help: str, *, zero: bool = True, default: float | None = None
-) -> Callable[[Any], Any]:
-    def finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-        if value is not None and not math.isfinite(value):
-            raise click.BadParameter(f"{value} is not a number of seconds.")
-        return value
-
-    kind = click.FloatRange(min=0, min_open=not zero)
-    return click.option(
-        name, type=kind, callback=finite, default=default, show_default=True, metavar="S", help=help
-    )
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

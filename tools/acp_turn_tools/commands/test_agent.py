@@ -8,12 +8,12 @@ import anyio
 import click
 
 from acp_turn.errors import SpawnFailed
-from acp_turn_tools.commands.run import seconds
 from acp_turn_tools.conformance.agent.probes import PROBES
 from acp_turn_tools.conformance.agent.subject import Settings
 from acp_turn_tools.conformance.agent.suite import FATAL_POLICIES, run_probes
 from acp_turn_tools.conformance.runner import Runner, runner_options
 from acp_turn_tools.terminal import BadInput
+from acp_turn_tools.time_option import seconds
 
 PROMPT = (
     "Say in a few sentences what you are about to do. Then run the shell command "

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from acp_turn_model.agent import AGENT
 from acp_turn_tools.generated.gallery import counterexamples
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.replay.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
@@ -44,7 +43,7 @@ def _agent() -> AgentVectors:
 
 def _refutations(side: Side) -> Iterator[tuple[str, list[Any]]]:
     for name, counterexample in counterexamples().items():
-        is_the_agents = counterexample.design.agent.rules != AGENT.rules
+        is_the_agents = "agent" in counterexample.design.changed_sides
         if is_the_agents == (side is AGENT_SIDE):
             yield name, script_for(counterexample, side)
 

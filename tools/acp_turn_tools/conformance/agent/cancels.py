@@ -19,8 +19,7 @@ them. For turns of any one random length, that happens by chance less than once 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from acp_turn.decoding import AnswerFacts
-from acp_turn_tools.audit.endings import GRACE_S, LONGEST_OVERTAKING_S, shown
+from acp_turn_tools.audit.endings import GRACE_S, LONGEST_OVERTAKING_S, said
 from acp_turn_tools.conformance.agent.subject import Mark, Prompt, Subject
 from acp_turn_tools.findings import Finding
 
@@ -192,8 +191,3 @@ def unanswered(last: Round) -> Finding:
 def place_of(prompt: Prompt) -> str:
     """The line of the answer, or of the prompt if there is none."""
     return f"line {(prompt.answered or prompt.sent).line}"
-
-
-def said(answer: AnswerFacts) -> str:
-    error = answer.error
-    return f"error {error.code} {shown(error.message)}" if error else shown(answer.stop_reason)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from acp_turn_tools.audit.endings import LONGEST_OVERTAKING_S
+from acp_turn_tools.audit.endings import LONGEST_OVERTAKING_S, said
 from acp_turn_tools.conformance.agent.cancels import (
     QUIET_S,
     Conclusion,
@@ -12,7 +12,6 @@ from acp_turn_tools.conformance.agent.cancels import (
     cancel,
     cancel_at,
     place_of,
-    said,
     unanswered,
 )
 from acp_turn_tools.conformance.agent.subject import Prompt, Subject

@@ -8,7 +8,7 @@ import anyio
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed, SpawnFailed
 from acp_turn.framing import parse
 from acp_turn.tasks import open_background
-from acp_turn_tools.audit.judge import Judge
+from acp_turn_tools.audit.judge import findings_in
 from acp_turn_tools.conformance.agent.cancels import Conclusion, place_of
 from acp_turn_tools.conformance.agent.probes import PROBES, Probe
 from acp_turn_tools.conformance.agent.subject import Recording, Settings, Subject, start
@@ -16,7 +16,7 @@ from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.redaction import Redactor
-from acp_turn_tools.signals import stop_signals
+from acp_turn_tools.signals import cancel_on_signal
 
 # These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
 FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})
@@ -48,13 +48,8 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
             if conclusion.doubtful:
                 doubtful.append(name)
 
-    async def stop_on_signal() -> None:
-        with anyio.open_signal_receiver(*stop_signals()) as signals:
-            async for _ in signals:
-                cases.cancel_scope.cancel()
-
     async with open_background() as background, anyio.create_task_group() as cases:
-        background.start(stop_on_signal)
+        background.start(lambda: cancel_on_signal(cases.cancel_scope))
         for name in runner.selected:
             cases.start_soon(run_case, name)
 
@@ -94,12 +89,11 @@ def _invented_usage(subject: Subject) -> Iterator[Finding]:
 
 
 def _judge(frames: list[Frame]) -> list[Finding]:
-    found: list[Finding] = []
-    judge = Judge(lambda turn: None, lambda finding, spot, turn: found.append(finding))
-    for line, (seconds, sender, frame) in enumerate(frames, start=1):
-        if isinstance(frame, bytes):
-            judge.feed(seconds, sender, parse(frame) or frame.decode(errors="replace"), line)
-    judge.finish()
+    found = findings_in(
+        (seconds, sender, parse(frame) or frame.decode(errors="replace"))
+        for seconds, sender, frame in frames
+        if isinstance(frame, bytes)
+    )
     return [
         each
         for each in found

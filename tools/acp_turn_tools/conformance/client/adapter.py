@@ -8,11 +8,9 @@ import anyio
 
 from acp_turn.errors import CapExceeded, SpawnFailed
 from acp_turn.framing import Json, LineSplitter, load_json
-from acp_turn.process import AgentProcess, open_process
+from acp_turn.process import STDERR_FOLLOWS, AgentProcess, open_process
 from acp_turn.tasks import open_background
 from acp_turn_tools.conformance.client.cases import FEATURES
-
-STDERR_FOLLOWS = ". Its stderr ends:"  # as `with_stderr` words it
 
 
 class AdapterFault(Exception):

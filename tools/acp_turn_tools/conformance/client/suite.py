@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 import anyio
 import click
 
+from acp_turn.process import STDERR_FOLLOWS
 from acp_turn.tasks import open_background
 from acp_turn_tools.conformance.client import judge
-from acp_turn_tools.conformance.client.adapter import STDERR_FOLLOWS, AdapterFault
+from acp_turn_tools.conformance.client.adapter import AdapterFault
 from acp_turn_tools.conformance.client.cases import Case
 from acp_turn_tools.conformance.client.play import open_play
 from acp_turn_tools.conformance.results import CaseResult
 from acp_turn_tools.conformance.runner import Runner
-from acp_turn_tools.signals import stop_signals
+from acp_turn_tools.signals import cancel_on_signal
 from acp_turn_tools.terminal import printable
 
 PULSE_S = 0.02
@@ -75,14 +76,9 @@ class Suite:
                 shown.add(stderr)
                 click.echo(printable(f"The adapter's stderr in {name} ends:{stderr}"), err=True)
 
-        async def stop_on_signal() -> None:
-            with anyio.open_signal_receiver(*stop_signals()) as caught:
-                async for _ in caught:
-                    whole.cancel()
-
         async with open_background() as background:
             with anyio.CancelScope() as whole:
-                background.start(stop_on_signal)
+                background.start(lambda: cancel_on_signal(whole))
                 background.start(self.pulse.beat)
                 features = await self._ask_for_features()
                 async with anyio.create_task_group() as group:
