@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2] / "model"))
-from acp_turn_model.stop_reasons import ENDING_FOR_ANSWER, ENDING_FOR_TRIGGER
-from acp_turn_model.vocabulary import FINAL_TOOL_STATUSES, REQUEST_CANCELLED
+from acp_turn_model.common.stop_reasons import ENDING_FOR_ANSWER, ENDING_FOR_TRIGGER
+from acp_turn_model.common.vocabulary import FINAL_TOOL_STATUSES, REQUEST_CANCELLED
 
 
 def outcome(text, statuses, usage=None, trigger=None, stop_reason=None, error=None):

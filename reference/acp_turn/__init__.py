@@ -7,8 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from acp_turn.client import Agent, connect, spawn
-    from acp_turn.deadlines import Deadlines
+    from acp_turn.client.agent import Agent, connect, spawn
+    from acp_turn.client.deadlines import Deadlines
+    from acp_turn.client.outcome import Error, Outcome, ToolCall, Usage
+    from acp_turn.client.permissions import PermissionOption, PermissionRequest
+    from acp_turn.client.turn import Session, Turn
     from acp_turn.errors import (
         AcpError,
         AuthenticationRequired,
@@ -18,15 +21,20 @@ if TYPE_CHECKING:
         RpcError,
         SpawnFailed,
     )
-    from acp_turn.outcome import Error, Outcome, ToolCall, Usage
-    from acp_turn.permissions import PermissionOption, PermissionRequest
-    from acp_turn.turn import Session, Turn
 else:
+    _MODULES = (
+        "errors",
+        "client.deadlines",
+        "client.outcome",
+        "client.permissions",
+        "client.agent",
+        "client.turn",
+    )
 
     def __getattr__(name):
         """Import on first use, so that code that only decodes frames starts without anyio."""
         if name in __all__:
-            for module in ("errors", "deadlines", "outcome", "permissions", "client", "turn"):
+            for module in _MODULES:
                 if value := vars(import_module(f"acp_turn.{module}")).get(name):
                     globals()[name] = value
                     return value

@@ -8,8 +8,8 @@ import pytest
 
 import acp_turn
 from acp_turn.agent import Agent, Stop
-from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
-from acp_turn_tools.bundled_engine import SCENARIOS, ScriptedEngine
+from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
+from acp_turn_tools.run.bundled_engine import SCENARIOS, ScriptedEngine
 from support.raw_client import check_agent_frames
 
 pytestmark = pytest.mark.anyio

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import acp_turn
-from acp_turn import ConnectionLost, HandshakeFailed, PromptRefused, RpcError, connection
-from acp_turn.framing import LineSplitter, encode, parse
+from acp_turn import ConnectionLost, HandshakeFailed, PromptRefused, RpcError
+from acp_turn.rpc import connection
+from acp_turn.rpc.framing import LineSplitter, encode, parse
 from support.scene import Wire, outcome_of, scene, settle
 
 pytestmark = pytest.mark.anyio
@@ -142,6 +143,6 @@ async def test_the_callers_own_exception_comes_out_as_it_went_in(error):
 
 def test_the_public_names_all_load_and_decoding_alone_loads_nothing_heavy():
     assert [getattr(acp_turn, name).__name__ for name in dir(acp_turn)] == acp_turn.__all__
-    check = "import sys, acp_turn.evidence, acp_turn.framing; print(*sys.modules)"
+    check = "import sys, acp_turn.client.evidence, acp_turn.rpc.framing; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
     assert not {"anyio", "pydantic", "transitions"} & set(loaded)

@@ -5,9 +5,9 @@ import pytest
 from pydantic import ValidationError
 
 from acp_turn import Deadlines
-from acp_turn.connection import CATCH_UP_BYTES
-from acp_turn.deadlines import Timers
-from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES
+from acp_turn.client.deadlines import Timers
+from acp_turn.rpc.connection import CATCH_UP_BYTES
+from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
 from support.scene import block_the_loop, outcome_of, scene
 
 pytestmark = pytest.mark.anyio

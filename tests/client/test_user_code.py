@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from acp_turn import callbacks
+from acp_turn.client import callbacks
 from support.scene import OPTIONS, USAGE, outcome_of, scene, settle
 
 pytestmark = pytest.mark.anyio

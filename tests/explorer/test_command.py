@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from acp_turn_model.design_file import load_design
-from acp_turn_tools.commands.explore import command
+from acp_turn_model.language.design_file import load_design
+from acp_turn_tools.cli.explore import command
 from acp_turn_tools.explorer import data
 
 

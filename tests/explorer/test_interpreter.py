@@ -8,10 +8,10 @@ from itertools import cycle, islice
 import pytest
 from hypothesis import settings
 
-from acp_turn_model.design import INTENDED
-from acp_turn_model.design_file import rejected_designs
-from acp_turn_model.world import OBSERVE, STEPS, World, play
-from acp_turn_model.world.parts import Frame
+from acp_turn_model.common.world import OBSERVE, STEPS, World, play
+from acp_turn_model.common.world.parts import Frame
+from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.design_file import rejected_designs
 from acp_turn_tools.explorer.data import BOUNDS, COUNTEREXAMPLES
 
 LENGTH = 40

@@ -2,10 +2,10 @@ import pytest
 
 from acp_turn_model.checker import check, search
 from acp_turn_model.checker.liveness import fair_components
-from acp_turn_model.design import INTENDED
-from acp_turn_model.design_file import load_design, rejected_designs
-from acp_turn_model.world import STEPS, World
-from acp_turn_model.world.bounds import Bounds
+from acp_turn_model.common.world import STEPS, World
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.design_file import load_design, rejected_designs
 from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
 
 

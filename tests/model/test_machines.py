@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acp_turn_model.checker.packed import Space
-from acp_turn_model.clauses import CLAUSES
-from acp_turn_model.client import CLIENT
-from acp_turn_model.design import INTENDED
-from acp_turn_model.design_file import rejected_designs
-from acp_turn_model.machine import Machine, NoRule
-from acp_turn_model.register import REGISTER
-from acp_turn_model.rules import InvalidRule, Rule, rule
-from acp_turn_model.world import World, play
-from acp_turn_model.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.common.world import World, play
+from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.language.rules import InvalidRule, Rule, rule
+from acp_turn_model.timed.machine import Machine, NoRule
+from acp_turn_model.v1.clauses import CLAUSES
+from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.register import REGISTER
 
 DESIGNS = [INTENDED, *rejected_designs()]
 

@@ -6,9 +6,9 @@ import inspect
 import pytest
 
 from acp_turn_model.checker.search import Search
-from acp_turn_model.design_file import rejected_designs
-from acp_turn_model.world import observer
-from acp_turn_model.world.bounds import Bounds
+from acp_turn_model.common.world import observer
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.language.design_file import rejected_designs
 from support.designs import design_from
 
 PLANTED = {

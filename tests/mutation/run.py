@@ -18,9 +18,9 @@ from pathlib import Path
 import pytest
 from mutants import mutants_of
 
-from acp_turn_tools.replay.agent_driver import AgentDriver
-from acp_turn_tools.replay.client_driver import ClientDriver
-from acp_turn_tools.replay.lockstep import Lockstep
+from acp_turn_tools.lockstep.agent_driver import AgentDriver
+from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.lockstep import Lockstep
 from acp_turn_tools.vectors.matching import fits
 
 HERE = Path(__file__).parent
@@ -29,10 +29,10 @@ CPU_SECONDS_FOR_A_SCRIPT = 2  # A script takes milliseconds, so a mutant that ne
 
 TURN_LOGIC = {
     ClientDriver: {
-        "acp_turn.turn": ["*"],
-        "acp_turn.deadlines": ["*"],
-        "acp_turn.evidence": ["*"],
-        "acp_turn.callbacks": ["*.announce", "*.ask", "*.abandon", "*._start"],
+        "acp_turn.client.turn": ["*"],
+        "acp_turn.client.deadlines": ["*"],
+        "acp_turn.client.evidence": ["*"],
+        "acp_turn.client.callbacks": ["*.announce", "*.ask", "*.abandon", "*._start"],
     },
     AgentDriver: {
         "acp_turn.agent.turn": ["Turn.*"],

@@ -7,9 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from acp_turn_model.agent import AGENT
-from acp_turn_model.client import CLIENT
-from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
+from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.client import TimedClient
@@ -30,9 +28,11 @@ from acp_turn_model.timed.script import (
     Wait,
     Writes,
 )
-from acp_turn_tools.replay.agent_driver import AgentDriver
-from acp_turn_tools.replay.client_driver import ClientDriver
-from acp_turn_tools.replay.lockstep import Lockstep
+from acp_turn_model.v1.agent import AGENT
+from acp_turn_model.v1.client import CLIENT
+from acp_turn_tools.lockstep.agent_driver import AgentDriver
+from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.lockstep import Lockstep
 
 # Here `at` is the pause before an input.
 

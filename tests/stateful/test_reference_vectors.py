@@ -2,7 +2,7 @@
 
 import pytest
 
-from acp_turn_tools.replay.lockstep import Lockstep
+from acp_turn_tools.lockstep.lockstep import Lockstep
 from support.vectors import CASES, passes, reference_for, timed_for
 
 

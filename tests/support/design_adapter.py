@@ -12,9 +12,9 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from acp_turn.framing import encode, parse
-from acp_turn_model.design import INTENDED
-from acp_turn_model.design_file import load_design
+from acp_turn.rpc.framing import encode, parse
+from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.design_file import load_design
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
 

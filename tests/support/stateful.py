@@ -5,16 +5,16 @@ from typing import get_args
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from acp_turn_model.design import INTENDED
+from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES, REQUEST_CANCELLED, Cause
+from acp_turn_model.language.design import INTENDED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.evidence import COUNTS, STOP_REASONS
-from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES, REQUEST_CANCELLED, Cause
-from acp_turn_tools.replay.agent_driver import AgentDriver
-from acp_turn_tools.replay.client_driver import ClientDriver
-from acp_turn_tools.replay.lockstep import Lockstep
+from acp_turn_tools.lockstep.agent_driver import AgentDriver
+from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.lockstep import Lockstep
 
 
 def changed_durations(design):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from acp_turn_model.register import REGISTER
-from acp_turn_model.rules import LEVEL_NAMES, require
+from acp_turn_model.language.rules import LEVEL_NAMES, require
+from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.terminal import one_line
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 Severity = Literal["violation", "warning", "unclear"]
 

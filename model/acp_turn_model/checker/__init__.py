@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from acp_turn_model.checker import structure
 from acp_turn_model.checker.liveness import endless_run
 from acp_turn_model.checker.search import Search
-from acp_turn_model.design import Design
-from acp_turn_model.properties import PROPERTIES
-from acp_turn_model.world import Moment, play
-from acp_turn_model.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Bounds
-from acp_turn_model.world.parts import OVERFLOW
+from acp_turn_model.common.world import Moment, play
+from acp_turn_model.common.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Bounds
+from acp_turn_model.common.world.parts import OVERFLOW
+from acp_turn_model.language.design import Design
+from acp_turn_model.v1.properties import PROPERTIES
 
 MAX_STATES = 20_000_000
 

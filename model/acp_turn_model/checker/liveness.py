@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from acp_turn_model.checker.search import Graph, Search
-from acp_turn_model.world import STEPS
+from acp_turn_model.common.world import STEPS
 
 FAIR = [name for name, step in STEPS.items() if step.fair]
 

@@ -8,8 +8,8 @@ dictionary from the bits that they touch to the changes that they make.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from acp_turn_model.world import STEPS, World
-from acp_turn_model.world.parts import OVERFLOW, Breach, Step
+from acp_turn_model.common.world import STEPS, World
+from acp_turn_model.common.world.parts import OVERFLOW, Breach, Step
 
 # Bits for a variable, by the type of its value. Values get their codes as they are met.
 WIDTHS = {bool: 1, frozenset: 4, str: 4, int: 6, tuple: 16}

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from acp_turn_model.checker.packed import Actor, Effect, OutOfRoom, Space
-from acp_turn_model.design import Design
-from acp_turn_model.world import ACTORS, OBSERVE, STEPS, World
-from acp_turn_model.world.bounds import Bounds
-from acp_turn_model.world.parts import OVERFLOW
+from acp_turn_model.common.world import ACTORS, OBSERVE, STEPS, World
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.common.world.parts import OVERFLOW
+from acp_turn_model.language.design import Design
 
 # All that decides whether a turn must end and which fair steps are possible.
 CLOCK_VIEW = ("must_end", "client.state", "running", "restarted")

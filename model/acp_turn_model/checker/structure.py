@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import combinations
 
-from acp_turn_model.rules import Names, Situation, Table
+from acp_turn_model.language.rules import Names, Situation, Table
 
 
 def unreached(table: Table, fired: Set[str]) -> Iterator[str]:

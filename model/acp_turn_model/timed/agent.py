@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from acp_turn_model.agent import AGENT, MAPPING, RESTING
-from acp_turn_model.machine import NoRule
-from acp_turn_model.rules import Table
+from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.base import Outgoing, Timed
 from acp_turn_model.timed.evidence import COUNTS, Evidence
+from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import Json
+from acp_turn_model.v1.agent import AGENT, MAPPING, RESTING
 
 
 @dataclass

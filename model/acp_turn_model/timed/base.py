@@ -4,8 +4,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from acp_turn_model.machine import Machine, NoRule
-from acp_turn_model.rules import Table, each_output
+from acp_turn_model.language.rules import Table, each_output
+from acp_turn_model.timed.machine import Machine, NoRule
 from acp_turn_model.timed.script import Json, Writes
 
 # A proposed design can go round in circles, as by retrying a write that fails at once.

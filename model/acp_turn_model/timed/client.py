@@ -4,15 +4,19 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from acp_turn_model.client import CLIENT, TIMERS
-from acp_turn_model.machine import NoRule
-from acp_turn_model.mapping_rules import MAPPING
-from acp_turn_model.rules import Table
+from acp_turn_model.common.mapping_rules import MAPPING
+from acp_turn_model.common.vocabulary import (
+    HOUSEKEEPING_UPDATES,
+    LONGEST_DRAIN_MS,
+    OPEN_TOOL_IDLE_PERIODS,
+)
+from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.base import Outgoing, Timed
 from acp_turn_model.timed.evidence import Answer, Evidence
+from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import Json
-from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES, LONGEST_DRAIN_MS, OPEN_TOOL_IDLE_PERIODS
+from acp_turn_model.v1.client import CLIENT, TIMERS
 
 CONNECTION_FAILURES = ("C-output-ended", "C-prompt-failed")
 

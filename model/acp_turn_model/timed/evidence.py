@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from acp_turn_model.timed.script import Json
-from acp_turn_model.vocabulary import (
+from acp_turn_model.common.vocabulary import (
     FINAL_TOOL_STATUSES,
     LARGEST_COUNT,
     REQUEST_CANCELLED,
     AgentAnswer,
     Cause,
 )
+from acp_turn_model.timed.script import Json
 
 COUNTS = {
     "total_tokens": "totalTokens",

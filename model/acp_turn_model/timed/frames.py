@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from acp_turn_model.common.vocabulary import SNAPSHOT_KEY
 from acp_turn_model.timed.script import Json
-from acp_turn_model.vocabulary import SNAPSHOT_KEY
 
 SESSION = "session-1"
 INVALID_REQUEST = -32600

@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS, Cause
+from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS, Cause
 
 Json = dict[str, Any]
 

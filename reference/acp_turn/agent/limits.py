@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, fields
 
-from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
-from acp_turn_model.vocabulary import Cause
+from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
+from acp_turn_model.common.vocabulary import Cause
 
 
 class Stop(Exception):

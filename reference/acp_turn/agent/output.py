@@ -3,10 +3,10 @@
 from typing import Any
 
 from acp_turn.agent.limits import Stop
-from acp_turn.connection import Connection
-from acp_turn.evidence import Evidence
-from acp_turn.framing import Json
-from acp_turn.writer import Outgoing
+from acp_turn.client.evidence import Evidence
+from acp_turn.rpc.connection import Connection
+from acp_turn.rpc.framing import Json
+from acp_turn.rpc.writer import Outgoing
 
 BACKLOG_BYTES = 2**20  # Past this, an engine waits for the client. The writer's cap is far above.
 

@@ -11,7 +11,7 @@ from anyio.lowlevel import checkpoint
 
 from acp_turn.agent.limits import Ledger, Stop, reached
 from acp_turn.agent.output import Output
-from acp_turn_model.vocabulary import Cause
+from acp_turn_model.common.vocabulary import Cause
 
 logger = logging.getLogger("acp_turn.agent")
 

@@ -9,10 +9,10 @@ from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
 from acp_turn.agent.limits import Limits
 from acp_turn.agent.run import Engine, Session
 from acp_turn.agent.turn import Turn
-from acp_turn.connection import Connection
-from acp_turn.decoding import PROTOCOL_VERSION, object_at, string_at
-from acp_turn.framing import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Json
-from acp_turn_model.vocabulary import DEFAULT_CLEANUP_MS, AgentPhase
+from acp_turn.rpc.connection import Connection
+from acp_turn.rpc.framing import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Json
+from acp_turn.wire.v1 import PROTOCOL_VERSION, object_at, string_at
+from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS, AgentPhase
 
 RESOURCE_NOT_FOUND = -32002
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import anyio
 
 from acp_turn.agent.server import Agent
-from acp_turn.pipes import PipeReceiver, PipeSender
+from acp_turn.rpc.pipes import PipeReceiver, PipeSender
 
 
 async def serve_stdio(agent: Agent) -> None:

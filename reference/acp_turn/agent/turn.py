@@ -13,10 +13,10 @@ from anyio.lowlevel import checkpoint_if_cancelled
 from acp_turn.agent.limits import Ledger, Limits
 from acp_turn.agent.output import Output
 from acp_turn.agent.run import Engine, Run, Session, drive
-from acp_turn.connection import Connection
-from acp_turn.framing import INTERNAL_ERROR, Json
-from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE
-from acp_turn_model.vocabulary import SNAPSHOT_KEY, AgentPhase, Cause
+from acp_turn.rpc.connection import Connection
+from acp_turn.rpc.framing import INTERNAL_ERROR, Json
+from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
+from acp_turn_model.common.vocabulary import SNAPSHOT_KEY, AgentPhase, Cause
 
 logger = logging.getLogger("acp_turn.agent")
 

@@ -6,10 +6,10 @@ Each is found by running the model, once. So the audit follows the tables when t
 from functools import cache
 from typing import Literal
 
-from acp_turn_model.agent import AGENT
-from acp_turn_model.client import CLIENT
-from acp_turn_model.machine import Machine
-from acp_turn_model.rules import Rule
+from acp_turn_model.language.rules import Rule
+from acp_turn_model.timed.machine import Machine
+from acp_turn_model.v1.agent import AGENT
+from acp_turn_model.v1.client import CLIENT
 
 WirePhase = Literal["prompting", "cancel_sent"]
 

@@ -8,12 +8,12 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from acp_turn.decoding import STOP_REASONS, AnswerFacts, object_at
-from acp_turn_model.design import INTENDED
-from acp_turn_model.stop_reasons import ENDING_FOR_CAUSE
+from acp_turn.wire.v1 import STOP_REASONS, AnswerFacts, object_at
+from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE
+from acp_turn_model.language.design import INTENDED
 from acp_turn_tools.audit.decisions import agent_answer, client_rule
 from acp_turn_tools.audit.turn import Spot, Turn
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 GRACE_S = INTENDED.durations.grace / 1000
 LONGEST_CROSSING_S = 2.0  # two frames that are further apart than this did not cross

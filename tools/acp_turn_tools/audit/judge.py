@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp_turn.decoding import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
-from acp_turn.framing import Json
-from acp_turn_model.vocabulary import REQUEST_CANCELLED
+from acp_turn.rpc.framing import Json
+from acp_turn.wire.v1 import PROTOCOL_VERSION, decode_answer, decode_error, object_at, string_at
+from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_tools.audit import endings, requests
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import Fault, shown
@@ -18,7 +18,7 @@ from acp_turn_tools.audit.sessions import Session, Sessions
 from acp_turn_tools.audit.timeline import Timeline
 from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 CHUNKS = ("agent_message_chunk", "agent_thought_chunk")
 TURN_OUTPUT = (*CHUNKS, "tool_call", "tool_call_update")

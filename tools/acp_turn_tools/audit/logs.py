@@ -6,16 +6,16 @@ from itertools import islice
 from math import ceil
 from typing import IO, Any
 
-from acp_turn.decoding import object_at
-from acp_turn.framing import Json
-from acp_turn_tools.audit import forms
-from acp_turn_tools.audit.forms import TimeOfDay
+from acp_turn.rpc.framing import Json
+from acp_turn.wire.v1 import object_at
 from acp_turn_tools.audit.judge import Judge
-from acp_turn_tools.audit.quotes import Quotes
 from acp_turn_tools.audit.requests import PROMPT
-from acp_turn_tools.audit.scanning import Unreadable, objects
-from acp_turn_tools.audit.senders import Senders, caller, responder
-from acp_turn_tools.trace_file import NOT_STORED
+from acp_turn_tools.traces import forms
+from acp_turn_tools.traces.forms import TimeOfDay
+from acp_turn_tools.traces.quotes import Quotes
+from acp_turn_tools.traces.scanning import Unreadable, objects
+from acp_turn_tools.traces.senders import Senders, caller, responder
+from acp_turn_tools.traces.trace_file import NOT_STORED
 
 LOOK_AHEAD = 200  # frames, to tell whose response this is when both sides await the same id
 DAY_S = 24 * 3600

@@ -10,8 +10,8 @@ from acp_turn_tools.audit.endings import shown
 from acp_turn_tools.audit.judge import Judge
 from acp_turn_tools.audit.logs import Log
 from acp_turn_tools.audit.turn import Spot, Turn
+from acp_turn_tools.diagrams.sequence import Sequence
 from acp_turn_tools.findings import Finding, Severity
-from acp_turn_tools.sequence import Sequence
 from acp_turn_tools.terminal import one_line
 
 LEVELS: tuple[Severity, ...] = get_args(Severity)

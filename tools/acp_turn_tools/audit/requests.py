@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from acp_turn.decoding import object_at
+from acp_turn.wire.v1 import object_at
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import GRACE_S, LONGEST_CROSSING_S, Fault, shown
 from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 PROMPT = "session/prompt"
 PERMISSION = "session/request_permission"

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from operator import attrgetter
 from typing import Any
 
-from acp_turn.decoding import string_at
+from acp_turn.wire.v1 import string_at
 from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
 
 

@@ -3,10 +3,10 @@
 from collections import deque
 from typing import Any
 
-from acp_turn.decoding import decode_error, object_at, string_at, update_name
+from acp_turn.wire.v1 import decode_error, object_at, string_at, update_name
+from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.sequence import Message, Note, Sequence
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 FIRST_STEPS, LAST_STEPS = 20, 40
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from acp_turn.evidence import Evidence
-from acp_turn_model.stop_reasons import ENDING_FOR_TRIGGER
+from acp_turn.client.evidence import Evidence
+from acp_turn_model.common.stop_reasons import ENDING_FOR_TRIGGER
 from acp_turn_tools.audit.decisions import WirePhase
 from acp_turn_tools.audit.timeline import Timeline
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from acp_turn_model.register import REGISTER
-from acp_turn_model.rules import require
+from acp_turn_model.language.rules import require
+from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.conformance.results import PASSING, CaseResult
 from acp_turn_tools.terminal import BadInput, file_errors
 

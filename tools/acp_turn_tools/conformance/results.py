@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.trace_file import Sender
+from acp_turn_tools.traces.trace_file import Sender
 
 Status = Literal[
     "passed",

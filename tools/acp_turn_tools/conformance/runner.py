@@ -18,13 +18,13 @@ from typing import Any, NoReturn
 
 import click
 
-from acp_turn_model.rules import require
+from acp_turn_model.language.rules import require
 from acp_turn_tools.conformance import known_failures, reports
 from acp_turn_tools.conformance.results import CaseResult, Report
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.redaction import Redactor
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
-from acp_turn_tools.trace_file import TraceFile
+from acp_turn_tools.traces.redaction import Redactor
+from acp_turn_tools.traces.trace_file import TraceFile
 
 
 @dataclass

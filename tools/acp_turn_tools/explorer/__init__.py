@@ -2,7 +2,7 @@
 
 import jinja2
 
-from acp_turn_model.design import Design
+from acp_turn_model.language.design import Design
 from acp_turn_tools.explorer.data import model
 
 

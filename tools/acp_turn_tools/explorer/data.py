@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
-from acp_turn.framing import Json
+from acp_turn.rpc.framing import Json
 from acp_turn_model.checker import Counterexample, check
-from acp_turn_model.design import INTENDED, Design
-from acp_turn_model.design_file import rejected_designs
-from acp_turn_model.properties import PROPERTIES
-from acp_turn_model.rules import LEVEL_NAMES
-from acp_turn_model.stories import STORIES
-from acp_turn_model.world import FRAME_NAMES, STEPS, World
-from acp_turn_model.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.common.world import FRAME_NAMES, STEPS, World
+from acp_turn_model.common.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.language.rules import LEVEL_NAMES
+from acp_turn_model.v1.properties import PROPERTIES
+from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.export.program import Program
 from acp_turn_tools.export.tables import tables
 

@@ -20,11 +20,11 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from acp_turn_model.design import Design
-from acp_turn_model.rules import FIELD, Rule, Table, each_output
-from acp_turn_model.world import STEPS, World
-from acp_turn_model.world.bounds import Bounds
-from acp_turn_model.world.parts import Frame
+from acp_turn_model.common.world import STEPS, World
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.common.world.parts import Frame
+from acp_turn_model.language.design import Design
+from acp_turn_model.language.rules import FIELD, Rule, Table, each_output
 
 Node = list[Any]
 

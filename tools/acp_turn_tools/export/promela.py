@@ -7,10 +7,10 @@ parameters with the_, so that no two kinds of name can clash. A frame is four sc
 from textwrap import indent
 from typing import Any
 
-from acp_turn_model.client import TIMERS
-from acp_turn_model.design import Design
-from acp_turn_model.world.bounds import Bounds
-from acp_turn_model.world.parts import Frame
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.common.world.parts import Frame
+from acp_turn_model.language.design import Design
+from acp_turn_model.v1.client import TIMERS
 from acp_turn_tools.export.program import Function, Node, Program
 from acp_turn_tools.export.templates import render
 

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from acp_turn_model.design import Design
-from acp_turn_model.properties import PROPERTIES
-from acp_turn_model.rules import Table
+from acp_turn_model.language.design import Design
+from acp_turn_model.language.rules import Table
+from acp_turn_model.v1.properties import PROPERTIES
 
 
 class Tables(BaseModel):

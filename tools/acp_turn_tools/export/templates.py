@@ -5,9 +5,9 @@ from typing import Any
 
 import jinja2
 
-from acp_turn_model.properties import BEHAVIOUR
-from acp_turn_model.rules import LEVEL_NAMES
-from acp_turn_model.world import STEPS
+from acp_turn_model.common.world import STEPS
+from acp_turn_model.language.rules import LEVEL_NAMES
+from acp_turn_model.v1.properties import BEHAVIOUR
 from acp_turn_tools.export.program import Program, rule_body, rule_guard
 from acp_turn_tools.terminal import one_line
 

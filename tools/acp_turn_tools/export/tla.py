@@ -9,9 +9,9 @@ from itertools import count, groupby
 from textwrap import indent
 from typing import Any
 
-from acp_turn_model.design import Design
-from acp_turn_model.world.bounds import Bounds
-from acp_turn_model.world.parts import Frame
+from acp_turn_model.common.world.bounds import Bounds
+from acp_turn_model.common.world.parts import Frame
+from acp_turn_model.language.design import Design
 from acp_turn_tools.export.program import Node, Program
 from acp_turn_tools.export.templates import render
 

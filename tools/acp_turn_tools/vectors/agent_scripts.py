@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.script import (
     AgentInput,
@@ -15,7 +16,6 @@ from acp_turn_model.timed.script import (
     Stop,
     Writes,
 )
-from acp_turn_model.vocabulary import Cause
 from acp_turn_tools.vectors.schema import Limit
 
 

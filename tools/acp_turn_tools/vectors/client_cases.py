@@ -6,11 +6,11 @@ from itertools import pairwise
 from math import inf
 from typing import get_args
 
-from acp_turn_model.client import CLIENT
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import CONNECTION_FAILURES, TimedClient
 from acp_turn_model.timed.script import ClientInput
-from acp_turn_tools.replay.client_story import run_out
+from acp_turn_model.v1.client import CLIENT
+from acp_turn_tools.lockstep.client_story import run_out
 from acp_turn_tools.vectors.grounds import among, expected_frames
 from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientFeature, ExpectedTurn
 

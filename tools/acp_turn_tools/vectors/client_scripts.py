@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from acp_turn_model.stop_reasons import ANSWER_FOR_CAUSE, ENDING_FOR_CAUSE
+from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE, ENDING_FOR_CAUSE
+from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.script import (
     Abort,
@@ -17,7 +18,6 @@ from acp_turn_model.timed.script import (
     Submit,
     Writes,
 )
-from acp_turn_model.vocabulary import REQUEST_CANCELLED
 
 Scripts = dict[str, list[ClientInput]]
 

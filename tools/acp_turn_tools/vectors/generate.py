@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from acp_turn_tools.generated.gallery import counterexamples
+from acp_turn_tools.generate.gallery import counterexamples
 from acp_turn_tools.json_schema import schema_of
-from acp_turn_tools.replay.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
+from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import agent_scripts, client_scripts
 from acp_turn_tools.vectors.agent_cases import agent_case
 from acp_turn_tools.vectors.client_cases import client_case

@@ -8,17 +8,17 @@ from typing import Literal
 
 import anyio
 
-from acp_turn.client import Agent
-from acp_turn.connection import Connection
-from acp_turn.decoding import AnswerFacts, decode_answer, object_at, string_at, update_name
+from acp_turn.client.agent import Agent
+from acp_turn.client.evidence import Evidence
+from acp_turn.client.permissions import PermissionRequest, permission_result
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed
-from acp_turn.evidence import Evidence
-from acp_turn.framing import METHOD_NOT_FOUND, Json
-from acp_turn.permissions import PermissionRequest, permission_result
-from acp_turn.process import open_process
-from acp_turn.tasks import Bell
-from acp_turn.writer import Outgoing
-from acp_turn_model.vocabulary import HOUSEKEEPING_UPDATES
+from acp_turn.rpc.connection import Connection
+from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json
+from acp_turn.rpc.process import open_process
+from acp_turn.rpc.tasks import Bell
+from acp_turn.rpc.writer import Outgoing
+from acp_turn.wire.v1 import AnswerFacts, decode_answer, object_at, string_at, update_name
+from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
 from acp_turn_tools.conformance.results import Frame
 
 BARRIER = "_acp-turn/barrier"  # An extension that no agent serves, so it changes nothing.

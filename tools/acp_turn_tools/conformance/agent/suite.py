@@ -6,8 +6,8 @@ from dataclasses import replace
 import anyio
 
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed, SpawnFailed
-from acp_turn.framing import parse
-from acp_turn.tasks import open_background
+from acp_turn.rpc.framing import parse
+from acp_turn.rpc.tasks import open_background
 from acp_turn_tools.audit.judge import findings_in
 from acp_turn_tools.conformance.agent.cancels import Conclusion, place_of
 from acp_turn_tools.conformance.agent.probes import PROBES, Probe
@@ -15,8 +15,8 @@ from acp_turn_tools.conformance.agent.subject import Recording, Settings, Subjec
 from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.redaction import Redactor
 from acp_turn_tools.signals import cancel_on_signal
+from acp_turn_tools.traces.redaction import Redactor
 
 # These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
 FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 
 from acp_turn.errors import CapExceeded, SpawnFailed
-from acp_turn.framing import Json, LineSplitter, load_json
-from acp_turn.process import STDERR_FOLLOWS, AgentProcess, open_process
-from acp_turn.tasks import open_background
+from acp_turn.rpc.framing import Json, LineSplitter, load_json
+from acp_turn.rpc.process import STDERR_FOLLOWS, AgentProcess, open_process
+from acp_turn.rpc.tasks import open_background
 from acp_turn_tools.conformance.client.cases import FEATURES
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
-from acp_turn.framing import Json
+from acp_turn.rpc.framing import Json
+from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_model.timed.script import brief
-from acp_turn_model.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, DueTurn
 from acp_turn_tools.conformance.client.play import LONGEST_CLOSE_S, PATIENCE_MS, Play
 from acp_turn_tools.conformance.client.scripted_agent import Heard

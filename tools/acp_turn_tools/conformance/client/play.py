@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from acp_turn.framing import Json
-from acp_turn.tasks import Bell
+from acp_turn.rpc.framing import Json
+from acp_turn.rpc.tasks import Bell
 from acp_turn_model.timed import script
 from acp_turn_tools.conformance.client.adapter import Adapter, open_adapter
 from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, Quirk

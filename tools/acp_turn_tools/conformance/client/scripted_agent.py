@@ -12,11 +12,11 @@ from typing import NamedTuple
 import anyio
 from anyio.abc import SocketListener, UNIXSocketStream
 
-from acp_turn.decoding import PROTOCOL_VERSION, object_at, string_at
 from acp_turn.errors import CapExceeded
-from acp_turn.framing import METHOD_NOT_FOUND, Json, LineSplitter, parse
-from acp_turn.pipes import PipeReceiver, PipeSender
-from acp_turn.tasks import open_background
+from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json, LineSplitter, parse
+from acp_turn.rpc.pipes import PipeReceiver, PipeSender
+from acp_turn.rpc.tasks import open_background
+from acp_turn.wire.v1 import PROTOCOL_VERSION, object_at, string_at
 from acp_turn_model.timed import frames
 from acp_turn_tools.conformance.client.cases import Quirk
 from acp_turn_tools.conformance.results import Frame

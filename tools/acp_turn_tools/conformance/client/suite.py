@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import anyio
 import click
 
-from acp_turn.process import STDERR_FOLLOWS
-from acp_turn.tasks import open_background
+from acp_turn.rpc.process import STDERR_FOLLOWS
+from acp_turn.rpc.tasks import open_background
 from acp_turn_tools.conformance.client import judge
 from acp_turn_tools.conformance.client.adapter import AdapterFault
 from acp_turn_tools.conformance.client.cases import Case

@@ -1,4 +1,4 @@
-// Runs the exported world and rule tables, as acp_turn_model.world does. export/program.py lists
+// Runs the exported world and rule tables, as acp_turn_model.common.world does. export/program.py lists
 // the operators. Queues are arrays of frames, and sets of timers are sorted arrays.
 "use strict";
 

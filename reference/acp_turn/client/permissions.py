@@ -1,0 +1,48 @@
+"""The agent's question, as a permission handler sees it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from acp_turn.rpc.framing import Json
+from acp_turn.wire.v1 import object_at, string_at
+
+
+@dataclass(frozen=True)
+class PermissionOption:
+    id: str
+    name: str
+    kind: str | None  # allow_once, allow_always, reject_once or reject_always
+
+
+@dataclass(frozen=True)
+class PermissionRequest:
+    tool_call: Json  # as sent
+    options: tuple[PermissionOption, ...]
+
+    @classmethod
+    def decode(cls, params: Json) -> Self:
+        offered: Any = params.get("options")
+        options = (
+            PermissionOption(option_id, string_at(each, "name") or "", string_at(each, "kind"))
+            for each in (offered if type(offered) is list else ())
+            if (option_id := string_at(each, "optionId")) is not None
+        )
+        return cls(object_at(params, "toolCall"), tuple(options))
+
+    def choose(self, *kinds: str) -> str | None:
+        """The id of the first option of the first of these kinds that is on offer."""
+        return next((each.id for kind in kinds for each in self.options if each.kind == kind), None)
+
+    def reject(self) -> str | None:  # P-default-permission
+        return self.choose("reject_once", "reject_always")
+
+
+# Returns the id of an option, or None to answer `cancelled`.
+PermissionHandler = Callable[[PermissionRequest], Awaitable[str | None] | str | None]
+
+
+def permission_result(option_id: str | None) -> Json:
+    if option_id is None:
+        return {"outcome": {"outcome": "cancelled"}}
+    return {"outcome": {"outcome": "selected", "optionId": option_id}}

@@ -1,0 +1,1 @@
+"""What the messages of each version of ACP say about a turn. No I/O."""

@@ -1,0 +1,45 @@
+"""The examples and tables of the agent's two pages."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from acp_turn_tools.cli import test_agent
+from acp_turn_tools.conformance.agent.probes import PROBES
+from acp_turn_tools.run.bundled_engine import SCENARIOS
+
+DOCS = Path(__file__).parents[2] / "docs"
+LIBRARY, RUNNER = ((DOCS / name).read_text("utf-8") for name in ("agent.md", "test-agent.md"))
+WHOLE_AGENT, WITH_CHILDREN = re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)
+
+
+def outcome_of(acp_turn, source, *options):
+    result = acp_turn("run", "--json", *options, "--", sys.executable, "-c", source)
+    return json.loads(result.stdout)
+
+
+def test_the_whole_agent_times_out_with_its_usage(acp_turn):
+    outcome = outcome_of(acp_turn, WHOLE_AGENT, "--wall", 0.1, "--prompt", "Tidy this up")
+    assert (outcome["verdict"], outcome["stop_reason"]) == ("timed_out", "cancelled")
+    assert outcome["usage"]["input_tokens"] == 3
+
+
+def test_the_whole_agent_passes_a_probe(acp_turn, tmp_path):
+    (tmp_path / "my_agent.py").write_text(WHOLE_AGENT)
+    options = "--strict", "--case", "cancel-mid-stream"
+    result = acp_turn("test-agent", *options, "--", sys.executable, "my_agent.py", cwd=tmp_path)
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_children_end_as_the_page_says(acp_turn):
+    outcome = outcome_of(acp_turn, WITH_CHILDREN)
+    assert (outcome["stop_reason"], outcome["cause"]) == ("max_tokens", "max_total_tokens")
+    assert (outcome["text"], outcome["usage"]["total_tokens"]) == ("causes: token_budget. ", 600)
+
+
+def test_the_pages_name_every_scenario_case_and_option():
+    assert [name for name in SCENARIOS if f"| `{name}`" not in LIBRARY] == []
+    assert [name for name in PROBES if f"| `{name}`" not in RUNNER] == []
+    options = [each.opts[0] for each in test_agent.command.params]
+    assert [name for name in options if name not in RUNNER] == []

@@ -1,0 +1,75 @@
+"""The commands that the README, the spec author's page and the course show do what they show."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from acp_turn_model.checker import check
+from acp_turn_model.language.design_file import load_design
+
+ROOT = Path(__file__).parents[2]
+COURSE = ROOT / "docs/course"
+PAGES = [ROOT / "README.md", ROOT / "docs/checking.md", *sorted(COURSE.glob("*.md"))]
+
+EXAMPLES = [
+    pytest.param(command, shown, id=f"{page.name}: {command}")
+    for page in PAGES
+    for block in re.findall(r"(?s)```console\n(.*?)```", page.read_text())
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block)
+]
+
+
+@pytest.mark.parametrize(("command", "shown"), EXAMPLES)
+def test_a_command_prints_what_its_page_shows(command, shown, need, tmp_path):
+    if ".svg" in command:
+        need("dot")
+    for name in ("docs", "examples", "tests", "pyproject.toml"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+    )
+    assert done.returncode in (0, 1), done.stderr
+    assert b"Traceback" not in done.stderr
+    # "..." stands for any output, and a time at the start of a line for any time.
+    timeless = re.compile(r"(?m)^ *\d+\.\d{3}s")
+    pieces = map(re.escape, timeless.sub("", shown).split("...\n"))
+    assert re.fullmatch(".*".join(pieces), timeless.sub("", done.stdout.decode()), re.DOTALL)
+
+
+@pytest.mark.parametrize("lesson", range(1, 6))
+def test_each_solution_passes(lesson):
+    assert check(load_design(COURSE / f"solutions/{lesson}.toml")).holds
+
+
+def test_the_worked_proposal_is_the_file_that_it_names():
+    proposal = (ROOT / "examples/designs/extend-grace.toml").read_text()
+    assert f"```toml\n{proposal}```" in (ROOT / "docs/checking.md").read_text()
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = (ROOT / ".ci/run").read_text().splitlines()[-1]
+    assert f"\n{command}\n" in (ROOT / "README.md").read_text()
+
+
+def anchors(page):
+    text = page.read_text()
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    slugs = {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+    return slugs | set(re.findall(r'<a (?:id|name)="([^"]+)"', text))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path), f"{target}#{anchor}"

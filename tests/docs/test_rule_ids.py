@@ -1,0 +1,39 @@
+"""A search for a rule's id finds its model, its reference code, a test case and its diagram."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from acp_turn_model.v1.clauses import CLAUSES
+from acp_turn_model.v1.register import REGISTER
+
+ROOT = Path(__file__).parents[2]
+RULES = REGISTER.keys() - CLAUSES.keys()
+POLICIES = {id for id in CLAUSES if id.startswith("P-")}
+# The reference looks these up in the model's stop-reason tables.
+MAPPING = {id for id in RULES if id.startswith("M-")}
+
+
+def ids_in(pattern):
+    text = "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob(pattern))
+    return set(re.findall(r"\b(?:ACP|[CMAP])-[a-z]+(?:-[a-z]+)*", text))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "wanted"),
+    [
+        ("model/acp_turn_model/**/*.py", REGISTER.keys()),
+        ("reference/**/*.py", (RULES | POLICIES) - MAPPING),
+        ("vectors/*.json", RULES),
+        ("diagrams/*.dot", RULES),
+    ],
+    ids=["model", "reference", "vectors", "diagrams"],
+)
+def test_every_id_is_found(pattern, wanted):
+    assert wanted - ids_in(pattern) == set()
+
+
+@pytest.mark.parametrize("pattern", ["reference/**/*.py", "examples/javascript/*js"])
+def test_no_comment_cites_an_id_that_does_not_exist(pattern):
+    assert ids_in(pattern) - REGISTER.keys() == set()

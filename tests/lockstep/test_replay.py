@@ -1,0 +1,145 @@
+"""Counterexamples are replayed on the reference, and the lockstep comparison has teeth."""
+
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from acp_turn import Deadlines
+from acp_turn_model.checker import Counterexample, check
+from acp_turn_model.common.world import OBSERVE, STEPS, World
+from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.design_file import load_design, rejected_designs
+from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.script import Submit, Wait
+from acp_turn_tools.generate.gallery import counterexamples
+from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.counterexample import compare
+from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep
+from support.stateful import AgentMachine
+
+AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
+
+
+def story(path, design=INTENDED, bounds=DEFAULT_BOUNDS):
+    return Counterexample(design, bounds, "one-cancel", path.split(), [])
+
+
+@pytest.mark.parametrize("name", [design.name for design in rejected_designs()])
+def test_the_reference_parts_from_a_rejected_design_on_the_side_at_fault(name):
+    side = "agent" if name in AGENTS_FAULTS else "client"
+    verdicts = [line for line in compare(counterexamples()[name]) if "differently" in line]
+    assert verdicts == [f"The reference {side} behaves differently:"]
+
+
+def test_the_coupled_supervisor_is_done_while_the_reference_is_still_in_its_grace():
+    text = "\n".join(compare(counterexamples()["coupled-supervisor"]))
+    assert 'writes mode="fail"' in text
+    assert "C-cancel-failed" in text
+    assert 'phase: "done" in this design, "grace" in the reference' in text
+
+
+def random_run(seed, bounds):
+    choose, world, path = random.Random(seed), World(INTENDED, bounds), []
+    values = world.initial
+    for _ in range(18):
+        ahead = {name: dict(values) for name in STEPS if name != OBSERVE.name}
+        possible = [name for name, after in ahead.items() if world.take(STEPS[name], after)]
+        # Steps that move frames come up more often, or few runs would reach the agent.
+        weights = [8 if STEPS[n].takes or n.endswith(":written") else 1 for n in possible]
+        if possible:
+            path += choose.choices(possible, weights)
+            values = ahead[path[-1]]
+    return " ".join(path)
+
+
+@pytest.mark.parametrize("bounds", [DEFAULT_BOUNDS, FULL_TABLES])
+def test_the_reference_keeps_to_any_run_of_the_intended_design(bounds):
+    reports = [compare(story(random_run(seed, bounds), bounds=bounds)) for seed in range(12)]
+    assert not [report for report in reports if "differently" in " ".join(report)]
+    assert sum("cannot be replayed" in " ".join(report) for report in reports) <= 3
+
+
+def test_a_step_that_no_clock_allows_is_named():
+    """The checker lets idle expire while a permission answer is owed. The idle formula does not."""
+    path = "submit:no start_prompt end_prompt:written agent_reads ask client_reads idle_expires"
+    assert compare(story(path))[0].startswith(
+        'The client\'s side cannot be replayed: step 7 ("The idle deadline passes.")'
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "property", "message"),
+    [
+        ('remove = ["C-later-trigger"]', "complete", "the client has no rule for trigger"),
+        (
+            '[replace.C-cancel-failed]\ndest = "stay"\noutputs = ["queue_cancel"]',
+            "one-cancel",
+            "behaves differently",
+        ),
+        ('[replace.C-trigger]\noutputs = ["deliver"]', "one-cancel", "nothing for it to act on"),
+    ],
+)
+def test_a_proposal_that_cannot_go_on_gets_a_message(tmp_path, change, property, message):
+    (file := tmp_path / "idea.toml").write_text(f'summary = "An idea."\n{change}')
+    report = check(load_design(file), max_states=2000)
+    assert message in "\n".join(compare(report.results[property].counterexample))
+
+
+def test_a_second_reader_is_caught(anyio_backend):
+    with ClientDriver(anyio_backend) as reference:
+
+        async def read_too():
+            reference.loop.start_task(reference.incoming.receive)
+            await reference.loop.advance(0)
+
+        with pytest.raises(AssertionError, match="P-one-reader"):
+            reference.loop.run(read_too)
+
+
+def test_a_grace_that_is_one_millisecond_short_is_caught(monkeypatch, anyio_backend):
+    monkeypatch.setattr(Deadlines, "grace", property(lambda d: d.cleanup - d.drain - 0.001))
+    with ClientDriver(anyio_backend) as reference, pytest.raises(Disagreement, match="P-budget"):
+        Lockstep(TimedClient(), reference).run([Submit(0, wall=100), Wait(9000)])
+
+
+def test_a_failure_shrinks_to_a_short_story_that_names_the_rule():
+    command = [sys.executable, Path(__file__).parents[1] / "find_bug.py", "hard-cancel"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert 2 <= output.count(" ms  ") <= 5  # Two is the least, and shrinking may stop short of it.
+    assert "C-trigger" in output.rpartition(" ms  ")[2]
+
+
+@pytest.mark.parametrize("name", AGENTS_FAULTS)
+def test_random_scripts_tell_the_reference_from_a_faulty_agent(name):
+    design = load_design(name)
+    with pytest.raises(Disagreement):
+        run_state_machine_as_test(
+            lambda: AgentMachine("trio", design),
+            settings=settings(
+                max_examples=2000, phases=[Phase.generate], report_multiple_bugs=False
+            ),
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        (  # The second cancel is only queued when the story ends.
+            '[replace.C-later-trigger]\noutputs = ["queue_cancel"]',
+            "submit:wall start_prompt wall_expires user_cancels",
+        ),
+        (  # The story ends before the wall deadline that this design has lost.
+            '[replace.C-submit]\noutputs = ["queue_prompt", "arm idle"]',
+            "submit:wall",
+        ),
+    ],
+)
+def test_a_fault_that_shows_only_after_the_story_is_played_out(tmp_path, change, path):
+    (file := tmp_path / "idea.toml").write_text(f'summary = "An idea."\n{change}')
+    assert compare(story(path, load_design(file)))[0] == "The reference client behaves differently:"

@@ -1,0 +1,206 @@
+"""`acp-turn run`, as a user runs it."""
+
+import io
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from jsonschema import validate
+from rich.text import Text
+
+from acp_turn import Outcome
+from acp_turn_tools.run.screen import LONGEST_LIVE_BACKLOG, Screen
+from support.processes import survivors
+from support.unruly_agent import command
+
+RUN = [sys.executable, "-m", "acp_turn_tools", "run"]
+
+
+def bundled(scenario):
+    return ["--", sys.executable, "-m", "acp_turn_tools", "agent", "--scenario", scenario]
+
+
+def rows(timeline):
+    """Without the times, and with single spaces."""
+    return [" ".join(re.sub(r"^ *[\d.]+s ", "", row).split()) for row in timeline.splitlines()]
+
+
+def read_until(fd, wanted):
+    seen = b""
+    while wanted not in seen:
+        more = os.read(fd, 65536)
+        assert more, seen
+        seen += more
+    return seen
+
+
+def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
+    done = acp_turn("run", "--wall", 1)
+    assert (done.returncode, done.stderr) == (1, "")
+    manual = (Path(__file__).parents[2] / "docs/run.md").read_text()
+    shown = manual.partition("$ acp-turn run --wall 1\n")[2].partition("```")[0]
+    assert rows(done.stdout) == rows(shown)
+    assert "done timed_out (wall_timeout)" in rows(shown)
+
+
+def test_json_is_one_line_that_fits_the_schema(acp_turn):
+    [line] = acp_turn("run", "--wall", 1, "--json").stdout.splitlines()
+    outcome = json.loads(line)
+    validate(outcome, Outcome.model_json_schema(mode="serialization"))
+    assert (outcome["verdict"], outcome["stop_reason"]) == ("timed_out", "cancelled")
+    assert (outcome["usage"]["total_tokens"], outcome["pending_tool_call_ids"]) == (29, [])
+
+
+def test_prompts_share_one_session_in_the_given_folder_and_are_traced(acp_turn, tmp_path):
+    trace = tmp_path / "trace.jsonl"
+    options = "--prompt", "one", "--prompt", "two", "--cwd", tmp_path, "--trace", trace, "--json"
+    done = acp_turn("run", *options, *bundled("finish"))
+    assert [json.loads(line)["verdict"] for line in done.stdout.splitlines()] == ["completed"] * 2
+    assert (done.returncode, trace.stat().st_mode & 0o777) == (0, 0o600)
+    records = map(json.loads, trace.read_text().splitlines())
+    _, new, *prompts = (each["message"]["params"] for each in records if each["from"] == "client")
+    assert new["cwd"] == str(tmp_path.resolve())
+    assert [each["prompt"][0]["text"] for each in prompts] == ["one", "two"]
+    assert acp_turn("audit", trace).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "typed", "choice"),
+    [
+        ([], "1\n", "reject_once"),
+        (["--permission", "allow"], "", "allow_once"),
+        (["--permission", "ask"], "what?\r\n1\r\n", "allow_once"),
+        (["--permission", "ask"], "", "reject_once"),
+    ],
+)
+def test_the_permission_policy(acp_turn, options, typed, choice):
+    done = acp_turn("run", *options, *bundled("permission"), input=typed)
+    assert f"permission Edit a file: {choice}" in rows(done.stdout)
+
+
+def test_a_question_that_nobody_answers_does_not_outlast_the_wall(acp_turn):
+    keyboard, held_open = os.pipe()
+    done = acp_turn("run", "--permission=ask", "--wall=1", *bundled("permission"), stdin=keyboard)
+    os.close(keyboard), os.close(held_open)
+    assert {"permission Edit a file: cancelled", "stop reason cancelled"} <= set(rows(done.stdout))
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_control_characters_never_get_through(tmp_path, options):
+    run = [*RUN, "--permission", "ask", *options, *command("sends control characters", tmp_path)]
+    done = subprocess.run(run, capture_output=True, input=b"1\n")
+    output = (done.stdout + done.stderr).decode()
+    assert "owned" in output
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", output)
+    assert not re.search(r"(?m)^  9\.999s", output)
+
+
+def test_ctrl_c_once_keeps_the_usage_and_sends_no_further_prompt(tmp_path):
+    run = [*RUN, "--prompt", "one", "--prompt", "two", *command("waits", tmp_path)]
+    with subprocess.Popen(run, stdout=-1, stderr=-1, start_new_session=True) as process:
+        read_until(process.stdout.fileno(), b"so far")  # Text streams, even into a pipe.
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        rest, errors = process.communicate()
+    expected = {"done cancelled (user_cancelled)", "usage 30 total, 20 input, 10 output tokens"}
+    assert expected <= set(rows(rest.decode()))
+    assert (process.returncode, errors) == (1, b"Interrupted. Prompts not sent: 1\n")
+
+
+@pytest.mark.parametrize(
+    ("signals", "condition"),
+    [
+        ([signal.SIGINT, signal.SIGINT], "user_cancelled"),
+        ([signal.SIGTERM], "aborted"),
+        ([signal.SIGHUP], "aborted"),
+        ([signal.SIGQUIT], "aborted"),
+    ],
+)
+def test_an_abort_still_reports_and_leaves_no_agent(tmp_path, signals, condition):
+    def as_at_a_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    run = [*RUN, "--cleanup", "600", *command("deaf", tmp_path)]
+    with subprocess.Popen(run, stdout=-1, preexec_fn=as_at_a_terminal) as process:
+        for number, sign in zip(signals, [b"so far", b"grace"], strict=False):
+            read_until(process.stdout.fileno(), sign)
+            process.send_signal(number)
+        assert f"done cancelled ({condition})" in rows(process.stdout.read().decode())
+    assert (process.returncode, survivors(tmp_path)) == (1, [])
+
+
+def test_a_terminal_gets_a_live_phase_line_and_its_cursor_back(tmp_path):
+    ours, theirs = pty.openpty()
+    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8"}
+    run = [*RUN, *command("waits", tmp_path)]
+    with subprocess.Popen(run, stdout=theirs, env=environment) as process:
+        read_until(ours, b"Ctrl-C cancels")
+        process.send_signal(signal.SIGINT)
+        assert b"\x1b[?25h" in read_until(ours, b"tool calls")
+    os.close(ours), os.close(theirs)
+
+
+def test_a_terminal_that_falls_behind_a_flood_gets_all_of_it_unwrapped(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    screen = Screen()
+    screen.row(Text("agent "), "")
+    for _ in range(LONGEST_LIVE_BACKLOG + 1):
+        screen.more("word ")
+    with screen:
+        pass
+    assert terminal.getvalue().endswith(f"agent {'word ' * (LONGEST_LIVE_BACKLOG + 1)}\n")
+
+
+def test_a_closed_stdout_is_bad_usage():
+    done = subprocess.run(RUN, stderr=-1, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, b"Standard output is closed" in done.stderr) == (2, True)
+
+
+def test_a_reader_that_stalls_delays_no_deadline_and_one_that_leaves_ends_the_run(tmp_path):
+    run = [*RUN, "--wall", "1", "--prompt", "x" * 100_000, *command("waits", tmp_path)]
+    with subprocess.Popen(run, stdout=-1, stderr=-1) as process:
+        while not (tmp_path / "cancelled").exists():
+            time.sleep(0.05)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert (process.returncode, survivors(tmp_path)) == (1, [])
+
+
+def test_a_prompt_behind_an_unanswered_one_is_refused(acp_turn, tmp_path):
+    options = "--wall", 0.1, "--cleanup", 0.1, "--prompt", "one", "--prompt", "two", "--json"
+    done = acp_turn("run", *options, *command("deaf", tmp_path))
+    assert (done.returncode, len(done.stdout.splitlines())) == (1, 1)
+    assert "has not answered the last prompt" in done.stderr
+
+
+def test_an_agent_that_wants_authentication(acp_turn, tmp_path):
+    agent = command("wants authentication", tmp_path)
+    refused = acp_turn("run", *agent)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert re.search(r"Its methods: api-key\n.*--auth METHOD", refused.stderr)
+    assert acp_turn("run", "--auth", "api-key", *agent).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--wall", "nan"], "'--wall': nan is not a number of seconds"),
+        (["--idle", "0"], "'--idle'"),
+        (["--trace", "no/such/folder/trace"], "no/such/folder/trace: No such file"),
+        (["--", "no-such-agent"], "cannot start the agent: no-such-agent: No such file"),
+    ],
+)
+def test_bad_usage_is_named_without_a_traceback(acp_turn, arguments, cause):
+    done = acp_turn("run", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,87 @@
+"""What the vectors cover, and that they can fail. `generate --check` keeps them fresh."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.v1 import clauses
+from acp_turn_model.v1.agent import AGENT
+from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.register import REGISTER
+from acp_turn_tools import vectors
+from acp_turn_tools.vectors.matching import fits
+from support.vectors import CASES, passes, timed_for
+
+DIRECTORY = Path(__file__).parents[2] / "vectors"
+
+
+@pytest.mark.parametrize("side", vectors.SIDES)
+def test_a_file_fits_its_schema_and_a_damaged_one_does_not(side):
+    schema = json.loads((DIRECTORY / f"{side}.schema.json").read_text())
+    document = json.loads((DIRECTORY / f"{side}.json").read_text())
+    jsonschema.validate(document, schema)
+    document["cases"] = document["cases"][:1]
+    document["cases"][0]["inputs"][0]["at"] = 0.5
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, schema)
+
+
+def test_every_rule_and_every_clause_on_time_and_evidence_is_covered():
+    covered = {id for case in CASES.values() for id in case.covers}
+    wanted = (*CLIENT.rules, *AGENT.rules, *clauses.TIME, *clauses.EVIDENCE)
+    assert {each.id for each in wanted} <= covered <= set(REGISTER)
+
+
+def test_every_expectation_rests_on_something_that_its_case_covers():
+    for case in CASES.values():
+        for allowed in case.allowed:
+            grounds = [frame.rests_on for frame in allowed.frames]
+            grounds += [ids for t in getattr(allowed, "turns", ()) for ids in t.rests_on.values()]
+            for ids in (*grounds, allowed.no_more_frames_rests_on):
+                assert ids, case.name
+                assert set(ids) <= set(case.covers), case.name
+
+
+@pytest.mark.parametrize("design", rejected_designs(), ids=lambda design: design.name)
+def test_a_rejected_design_fails_its_vector(design):
+    [case] = [case for case in CASES.values() if design.name in case.refutes]
+    model = timed_for(case, design)
+    for step in case.inputs:
+        model.apply(step)
+    assert not passes(case, model.view())
+
+
+@pytest.mark.parametrize(
+    ("name", "cancel_at"),
+    [
+        ("silent-agent-goes-idle", 1000),
+        ("activity-restarts-idle", 2000 + 1500),
+        ("housekeeping-is-not-activity", 1500),
+        ("chatter-does-not-renew-a-tool", 500 + 3 * 1000),
+        ("tool-update-renews-its-tool", 2000 + 3 * 1000),
+        ("closing-a-tool-brings-idle-forward", 1000 + 1000),
+        ("idle-waits-for-the-user", 2500 + 1000),
+    ],
+)
+def test_the_idle_formula_gives_the_times_that_the_specification_does(name, cancel_at):
+    [allowed] = CASES[f"client/{name}"].allowed
+    assert (allowed.frames[-1].at, allowed.frames[-1].frame["method"]) == (
+        cancel_at,
+        "session/cancel",
+    )
+
+
+def test_a_tie_allows_either_result_and_needs_a_virtual_clock():
+    case = CASES["client/answer-ties-with-the-deadline"]
+    assert {each.turns[0].outcome["verdict"] for each in case.allowed} == {"timed_out", "completed"}
+    assert case.exact_timing
+
+
+def test_matching_allows_more_members_and_nothing_else():
+    assert fits({"a": [1], "b": None}, {"a": [1], "c": 2})
+    assert not fits({"b": None}, {"b": 0})
+    assert not fits([1], [1, 2])
+    assert not fits(False, 0)

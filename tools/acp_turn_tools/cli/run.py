@@ -1,0 +1,112 @@
+"""`acp-turn run`."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import anyio
+import click
+
+from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
+from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
+from acp_turn.rpc.connection import Tap
+from acp_turn_tools.cli.time_option import seconds
+from acp_turn_tools.run.conversation import Conversation, Policy
+from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.terminal import BadInput, file_errors, printable
+from acp_turn_tools.traces.trace_file import TraceFile
+
+# With -P, a file in the working directory cannot stand in for one of our modules.
+BUNDLED_AGENT = (sys.executable, "-P", "-m", "acp_turn_tools", "agent")
+DEFAULT_PROMPT = "Say hello, and what you can do."
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@seconds("--wall", "Cancel a turn this long after its prompt.")
+@seconds("--idle", "Cancel a turn when the agent has been silent this long.", zero=False)
+@seconds("--cleanup", "The longest that ending a turn may take.", default=Deadlines().cleanup)
+@click.option(
+    "--prompt", "prompts", multiple=True, metavar="TEXT", help="Repeat for more turns in a session."
+)
+@click.option(
+    "--permission",
+    "policy",
+    type=click.Choice(["reject", "allow", "ask"]),
+    default="reject",
+    show_default=True,
+    help="How to answer the agent's permission requests.",
+)
+@click.option(
+    "--cwd",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    help="The session's working directory.  [default: this one]",
+)
+@click.option("--auth", metavar="METHOD", help="Authenticate first, by this method of the agent's.")
+@seconds(
+    "--handshake",
+    "How long each step of start-up may take.",
+    zero=False,
+    default=DEFAULT_HANDSHAKE_S,
+)
+@click.option(
+    "--trace", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame here."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print each outcome as one line of JSON.")
+@click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="[-- AGENT...]")
+def command(
+    wall: float | None,
+    idle: float | None,
+    cleanup: float,
+    prompts: tuple[str, ...],
+    policy: Policy,
+    cwd: Path,
+    auth: str | None,
+    handshake: float,
+    trace: Path | None,
+    as_json: bool,
+    agent: tuple[str, ...],
+) -> None:
+    """Run real turns against an agent, with deadlines. With no AGENT, the bundled one.
+
+    Ctrl-C cancels the turn and waits for the agent's answer. A second Ctrl-C stops waiting.
+
+    \b
+    Examples:
+      acp-turn run --wall 1
+      acp-turn run --wall 600 --idle 120 --prompt "Fix the tests" -- my-agent --acp
+    """
+    if sys.platform == "win32":
+        raise BadInput("`run` needs POSIX process groups and signals. On Windows, use WSL.")
+    with ExitStack() as stack:
+        with file_errors():
+            trace_file = stack.enter_context(TraceFile(trace)) if trace else None
+        conversation = Conversation(
+            argv=agent or BUNDLED_AGENT,
+            prompts=prompts or [DEFAULT_PROMPT if agent else "Run the tests."],
+            deadlines=Deadlines(wall=wall, idle=idle, cleanup=cleanup),
+            cwd=cwd,
+            policy=policy,
+            auth=auth,
+            handshake=handshake,
+            as_json=as_json,
+            screen=stack.enter_context(Screen()),
+            tap=tap_into(trace_file) if trace_file else None,
+        )
+        try:
+            anyio.run(conversation.run)
+        except SpawnFailed as error:
+            raise BadInput(str(error)) from error
+        except AcpError as error:
+            hint = "\nLog in with the agent's own command, or pass --auth METHOD."
+            wanted = isinstance(error, AuthenticationRequired)
+            raise click.ClickException(printable(f"{error}{hint * wanted}")) from error
+    with file_errors():
+        if conversation.screen.error:
+            raise conversation.screen.error
+    completed = sum(outcome.verdict == "completed" for outcome in conversation.outcomes)
+    sys.exit(0 if completed == len(conversation.prompts) else 1)
+
+
+def tap_into(trace: TraceFile) -> Tap:
+    return lambda direction, line: trace.write("client" if direction == "sent" else "agent", line)

@@ -1,0 +1,1 @@
+"""The tables and their runs, as pictures and in words."""

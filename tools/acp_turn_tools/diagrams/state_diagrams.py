@@ -1,0 +1,240 @@
+"""The rule tables as pictures. Every edge is a rule, and what a design changes is marked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from textwrap import wrap
+from typing import Literal, NamedTuple
+
+from acp_turn_model.common.mapping_rules import MAPPING
+from acp_turn_model.language.design import INTENDED, Design, Durations
+from acp_turn_model.language.rules import Rule, Table, each_output
+from acp_turn_model.v1.agent import AGENT
+from acp_turn_model.v1.client import CLIENT
+from acp_turn_tools.diagrams.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PALE_BLUE,
+    PALE_GREY,
+    RED,
+)
+from acp_turn_tools.diagrams.graph import Edge, Graph, Line, Node
+
+# These only colour edges that the tables have.
+ANSWERED = ("ready", "prompting", "draining", *MAPPING, "done")
+TIMED_OUT = ("prompting", "cancel_sent", "grace", "draining", "map_trigger", "done")
+FINISHED = ("idle", "working", "map_end_turn", "answered")
+CANCELLED = ("working", "cancelling", "map_cancelled", "answered")
+
+
+class Arc(NamedTuple):
+    source: str
+    dest: str
+    rule: Rule
+    mark: Literal["added", "changed", "removed"] | None = None
+
+
+def overview(design: Design) -> Graph:
+    """The client, with only the events that change its state."""
+    nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _events, stays=False)
+    legend = [
+        Line("Blue: the usual path, when the agent answers in time", BLUE),
+        Line("Orange: a deadline passes, or the user cancels", ORANGE),
+    ]
+    ranks = (("ready", "prompting"), MAPPING)
+    return Graph(
+        "How a client ends a turn", legend + _notes(design), nodes, edges, "LR", ranks, "TB"
+    )
+
+
+def client(design: Design) -> Graph:
+    nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _ids, stays=True)
+    return Graph("Every rule of the client", _RULE_LEGEND + _notes(design), nodes, edges)
+
+
+def agent(design: Design) -> Graph:
+    nodes, edges = _machine(design.agent, AGENT, (FINISHED, CANCELLED), _ids, stays=True)
+    return Graph("Every rule of the agent", _RULE_LEGEND + _notes(design), nodes, edges, "LR")
+
+
+def mapping(design: Design) -> Graph:
+    """From the agent's cause, through its stop reason, to the client's stop condition."""
+    nodes: dict[str, Node] = {}
+    intended = list(_mapping_arcs(INTENDED, nodes))
+    arcs = _marked(list(_mapping_arcs(design, nodes)), intended)
+    steps = {state: f"step {n}" for n, state in enumerate(_mapping_order(design.client), 1)}
+    nodes = dict(reversed(nodes.items()))  # Graphviz fills a column from the bottom
+    edges = []
+    for group in _bundles(arcs):
+        state = group[0].rule.source[0]
+        lines = [Line(steps.get(state, "")), *_changes(group)]
+        edges.append(_edge(group, lines, _STEP_COLOURS.get(state, GREY)))
+    legend = [
+        Line("The agent answers by its cause. The client's first match gives the stop condition:")
+    ]
+    legend += [Line(f"{step}: {state}", _STEP_COLOURS[state]) for state, step in steps.items()]
+    ranks = tuple(
+        tuple(name for name in nodes if name.startswith(kinds))
+        for kinds in (("cause", "trigger"), "answer", "ending")
+    )
+    title = "From cause to stop reason to stop condition (verdict)"
+    return Graph(title, legend + _notes(design), nodes, edges, "LR", ranks)
+
+
+DIAGRAMS: dict[str, Callable[[Design], Graph]] = {
+    "overview": overview,
+    "client": client,
+    "agent": agent,
+    "mapping": mapping,
+}
+
+_RULE_LEGEND = [
+    Line("Rules are listed by their event. A rule inside a state stays in that state."),
+    Line("Blue: the usual path", BLUE),
+    Line("Orange: the path of a cancel", ORANGE),
+]
+_STEP_COLOURS = dict(zip(MAPPING, (ORANGE, BLUE, GREEN), strict=True))
+_HEADINGS = {"any": "any cause, with a cancel"}
+
+
+def _notes(design: Design) -> list[Line]:
+    """What the legend says of a design."""
+    if design is INTENDED:
+        return []
+    durations = zip(Durations._fields, design.durations, INTENDED.durations, strict=True)
+    return [Line(f"Red: what the design {design.name} changes", RED)] + [
+        Line(f"{timer}: {new / 1000:g} s, not {old / 1000:g} s", RED)
+        for timer, new, old in durations
+        if new != old
+    ]
+
+
+def _machine(
+    table: Table,
+    intended: Table,
+    paths: tuple[tuple[str, ...], tuple[str, ...]],
+    describe: Callable[[list[Arc]], list[Line]],
+    *,
+    stays: bool,
+) -> tuple[dict[str, Node], list[Edge]]:
+    usual, cancel = paths
+    colours = dict.fromkeys(pairwise(cancel), ORANGE) | dict.fromkeys(pairwise(usual), BLUE)
+    nodes = {s: Node(s, fill=PALE_BLUE if s in usual else PALE_GREY) for s in table.states}
+    edges = []
+    for arcs in _bundles(_marked(_arcs(table), _arcs(intended))):
+        source, dest = arcs[0].source, arcs[0].dest
+        if source == dest:
+            nodes[source].lines += describe([arc for arc in arcs if stays or arc.mark])
+        else:
+            colour = colours.get((source, dest), GREY)
+            edges.append(_edge(arcs, describe(arcs), colour, bold=colour != GREY))
+    return nodes, edges
+
+
+def _edge(arcs: list[Arc], lines: list[Line], colour: str, bold: bool = False) -> Edge:
+    source, dest, _, mark = arcs[0]
+    if mark:
+        return Edge(source, dest, lines, RED, bold=mark != "removed", dashed=mark == "removed")
+    lines = [Line(line.text, INK if colour == GREY else colour) for line in lines]
+    return Edge(source, dest, lines, colour, bold=bold)
+
+
+def _arcs(table: Table) -> list[Arc]:
+    return [Arc(state, rule.dest or state, rule) for rule in table.rules for state in rule.source]
+
+
+def _marked(arcs: list[Arc], intended: list[Arc]) -> list[Arc]:
+    """A design's arcs, and the intended ones that it lacks, with each difference marked."""
+    ids = {arc.rule.id for arc in intended}
+    kept = {(arc.source, arc.dest, arc.rule.id) for arc in arcs}
+    return [
+        arc if arc in intended else arc._replace(mark="changed" if arc.rule.id in ids else "added")
+        for arc in arcs
+    ] + [
+        arc._replace(mark="removed")
+        for arc in intended
+        if (arc.source, arc.dest, arc.rule.id) not in kept
+    ]
+
+
+def _bundles(arcs: list[Arc]) -> list[list[Arc]]:
+    """Arcs with the same ends and the same mark are drawn as one."""
+    groups = defaultdict(list)
+    for arc in arcs:
+        groups[arc.source, arc.dest, arc.mark].append(arc)
+    return list(groups.values())
+
+
+def _ids(arcs: list[Arc]) -> list[Line]:
+    by_event = defaultdict(list)
+    for arc in arcs:
+        if not arc.mark:
+            by_event[arc.rule.event].append(arc.rule.id)
+    lines: list[Line] = []
+    for event, ids in by_event.items():
+        text = f"{event}: {', '.join(ids)}"
+        lines += map(Line, wrap(text, 36, break_on_hyphens=False))
+    return lines + _changes(arcs)
+
+
+def _events(arcs: list[Arc]) -> list[Line]:
+    answer_first = sorted(arcs, key=lambda arc: arc.rule.event != "answer")
+    names = (_occasion(arc.rule) for arc in answer_first if not arc.mark)
+    return [*map(Line, dict.fromkeys(names)), *_changes(arcs)]
+
+
+def _changes(arcs: list[Arc]) -> list[Line]:
+    return [Line(f"{arc.rule.event}: {arc.rule.id} ({arc.mark})", RED) for arc in arcs if arc.mark]
+
+
+def _occasion(rule: Rule) -> str:
+    """When a rule applies, in a word or two."""
+    if rule.event == "map":
+        return "match" if "verdict" in rule.assign else "no match"
+    if rule.event == "write_ended":
+        fields = (rule.guard.get(name, ()) for name in ("event.frame", "event.result"))
+        return " ".join(" or ".join(values) for values in fields)
+    if rule.event == "trigger" and "withdraw_prompt" in rule.outputs:
+        return "trigger, if unsent"
+    return rule.event
+
+
+def _mapping_order(table: Table) -> list[str]:
+    """The mapping states, in the order that a turn with no match passes through them."""
+    order = ["draining"]
+    for state in order:
+        for arc in _arcs(table):
+            if arc.source == state and arc.dest in MAPPING and arc.dest not in order:
+                order.append(arc.dest)
+    return order[1:]
+
+
+def _mapping_arcs(design: Design, nodes: dict[str, Node]) -> Iterator[Arc]:
+    """An arc for each rule that picks an answer or a verdict. Their ends are added to `nodes`."""
+
+    def node(kind: str, value: str) -> str:
+        nodes[f"{kind}_{value}"] = Node(_HEADINGS.get(value, f"{kind}: {value}"))
+        return f"{kind}_{value}"
+
+    answers = {
+        state: arguments[0]
+        for rule in design.agent.rules
+        for name, arguments in each_output(rule)
+        for state in rule.source
+        if name == "send_answer"
+    }
+    for rule in design.agent.rules:
+        if rule.dest in answers:
+            for cause in rule.guard.get("event.cause", ("any",)):
+                yield Arc(node("cause", cause), node("answer", answers[rule.dest]), rule)
+    for rule in design.client.rules:
+        if rule.event == "map" and "verdict" in rule.assign:
+            verdict, condition = rule.assign["verdict"], rule.assign.get("stop_condition", "none")
+            ending = f"ending_{verdict}_{condition}"
+            nodes[ending] = Node(f"{condition} ({verdict})", fill=PALE_BLUE)
+            for variable, values in rule.guard.items():
+                for value in values:
+                    yield Arc(node(variable, value), ending, rule)

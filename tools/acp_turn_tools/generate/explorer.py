@@ -1,0 +1,12 @@
+"""The counterexamples that the explorer ships with."""
+
+import json
+
+from acp_turn_tools.explorer.data import COUNTEREXAMPLES, as_story
+from acp_turn_tools.generate.gallery import counterexamples
+
+
+def files() -> dict[str, str]:
+    stories = {name: as_story(each) for name, each in counterexamples().items()}
+    path = f"tools/acp_turn_tools/explorer/{COUNTEREXAMPLES.name}"
+    return {path: json.dumps(stories, indent=2) + "\n"}

@@ -1,0 +1,70 @@
+"""Makes a script of the agent's part of an untimed run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import cast
+
+from acp_turn_model.common.vocabulary import Cause
+from acp_turn_model.common.world import Moment
+from acp_turn_model.language.design import Design
+from acp_turn_model.timed import frames, script
+from acp_turn_model.timed.agent import TimedAgent
+from acp_turn_model.timed.machine import NoRule
+from acp_turn_model.timed.script import AgentInput
+from acp_turn_tools.lockstep.client_story import GAP_MS, updates_for
+
+
+def timed_agent(design: Design) -> TimedAgent:
+    return TimedAgent(design.agent)
+
+
+def agent_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[AgentInput]]:
+    """Ways to play the run, as for the client. The second holds each answer until its flush."""
+    for holds_answers in (False, True):
+        model, inputs = timed_agent(design), list[AgentInput]()
+        with suppress(NoRule):
+            for moment in moments:
+                for step in _inputs(moment, model, GAP_MS * len(inputs), holds_answers):
+                    inputs.append(step)
+                    model.apply(step)
+        if model.engine_runs:
+            inputs.append(script.Stop(GAP_MS * len(inputs), "done"))
+        if model.write_mode == "stall":
+            inputs.append(script.Writes(GAP_MS * len(inputs), "flow"))
+        yield inputs
+
+
+def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> list[AgentInput]:
+    turn = len(model.turns)
+    prompts = [rule for rule in model.machine.fired if rule.event == "prompt"]
+    open_tools = model.turn.told.open_tools if turn else []
+
+    def emit(kind: str, turn: int = turn) -> list[AgentInput]:
+        frame = updates_for(kind, open_tools)[0]
+        return [script.Emit(at, turn, frame["params"]["update"])]
+
+    match moment.step.method, moment.step.arguments, moment.frame and moment.frame.kind:
+        case ("agent_reads", _, "prompt") | ("stranger_prompts", _, _):
+            return [script.Receive(at, (frames.prompt(len(prompts) + 1),))]
+        case ("agent_reads", _, "cancel") | ("stranger_cancels", _, _):
+            return [script.Receive(at, (frames.cancel(),))]
+        case "update", [kind], _:
+            return emit(kind)
+        case "open_tool", _, _:
+            return emit("tool_open")
+        case "report_progress", _, _ if open_tools:
+            return [script.Emit(at, turn, frames.tool_update(open_tools[0])["params"]["update"])]
+        case "close_tool", _, _:
+            return emit("tools_closed")
+        case "late_update", _, _:
+            return emit("content")
+        case "stale_update", _, _:
+            return emit("content", turn - 1)
+        case "ask", _, _:
+            return [script.Ask(at, turn)]
+        case "engine_stops", [cause], _:
+            hold = [script.Writes(at, "stall"), *emit("content")] if holds_answers else []
+            return [*hold, script.Stop(at, cast(Cause, cause))]
+        case "flush", _, _ if holds_answers:
+            return [script.Writes(at, "flow")]
+    return []

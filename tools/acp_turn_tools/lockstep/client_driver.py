@@ -1,0 +1,174 @@
+"""Runs the reference client on a script, with callbacks that do as the script says."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import anyio
+
+from acp_turn import Deadlines, PermissionRequest, PromptRefused, Session, Turn, connect
+from acp_turn_model.timed import frames, script
+from acp_turn_model.timed.script import Json
+from acp_turn_tools.lockstep.driver import Driver, ScriptedFailure
+from acp_turn_tools.lockstep.loops import TICK_S
+
+
+@dataclass
+class Call:
+    """One submission: its turn, the task that waits for it, and its update callback."""
+
+    options: script.Submit
+    turn: Turn = field(init=False)
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    released: anyio.Event = field(default_factory=anyio.Event)
+    refused: bool = False
+    has_returned: bool = False
+    delivered: int = 0
+    in_callback: bool = False
+    phases: list[str] = field(default_factory=list)
+
+    async def run(self) -> None:
+        try:
+            with self.scope:
+                assert await self.turn.run() is self.turn.outcome
+                assert not self.scope.cancel_called, "an abort must go on to the caller"
+        except PromptRefused:
+            self.refused = True
+        else:
+            with suppress(PromptRefused):
+                await self.turn.run()
+                raise AssertionError("a turn must run only once")
+        self.has_returned = True
+
+    async def on_update(self, update: Json) -> None:
+        assert "sessionUpdate" in update
+        self.delivered += 1
+        if self.options.on_update == "raises":
+            raise ScriptedFailure
+        if self.options.on_update != "returns" and not self.released.is_set():
+            self.in_callback = True
+            try:
+                with anyio.CancelScope(shield=self.options.on_update == "resists"):
+                    await self.released.wait()
+            finally:
+                self.in_callback = False
+
+    def outcome(self) -> Json | str | None:
+        if self.refused:
+            return "refused"
+        assert self.has_returned == (self.turn.outcome is not None)
+        if self.turn.outcome is None:
+            return None
+        outcome: Json = json.loads(self.turn.outcome.to_json())
+        elapsed_ms = round(outcome["elapsed_s"] / TICK_S)
+        # Reading JSON would mend a text in which a surrogate pair was left in halves.
+        return outcome | {"text": self.turn.outcome.text, "elapsed_s": elapsed_ms / 1000}
+
+
+@dataclass
+class Handler:
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    decided: anyio.Event = field(default_factory=anyio.Event)
+    option: str | None = None
+
+
+class ClientDriver(Driver):
+    session: Session
+
+    def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
+        self.calls: list[Call] = []
+        self.handlers: dict[frames.Id, Handler] = {}
+        self._cancelled: set[int] = set()
+        self._on_permission = self._handle if permission_handler else None
+        super().__init__(backend, permission_handler=permission_handler)
+        self._early_frames = self.session.late
+
+    def view(self) -> Json:
+        accepted = [call for call in self.calls if not call.refused]
+        late = [self._early_frames, *(call.turn.late for call in accepted)]
+        return {
+            "phase": accepted[-1].turn.phase if accepted else "ready",
+            "frames": self.written,
+            "outcomes": [call.outcome() for call in self.calls],
+            "answered": [call.turn.answered for call in accepted],
+            "phases_heard": [c.phases for c in accepted if c.options.on_update == "returns"],
+            "updates_delivered": [call.delivered for call in accepted],
+            "callbacks_running": [call.in_callback for call in accepted],
+            "handlers_running": sorted(self.handlers, key=str),
+            "late_frames": [len(each.frames) for each in late],
+        }
+
+    async def _set_up(self) -> None:
+        self.loop.start_task(self._connect)
+        await self._exchange(frames.result("initialize", protocolVersion=1))
+        await self._exchange(frames.result("session/new", sessionId=frames.SESSION))
+
+    async def _connect(self) -> None:
+        async with connect(self.incoming, self.outgoing) as agent:
+            self.session = await agent.new_session(on_permission=self._on_permission)
+            await anyio.sleep_forever()
+
+    def _let_go(self) -> None:
+        for event in (
+            *(c.released for c in self.calls),
+            *(h.decided for h in self.handlers.values()),
+        ):
+            event.set()
+
+    def _placeholder(self, request: Json) -> str:
+        if request["method"] != "session/prompt":
+            return str(request["method"])
+        return frames.prompt_id(int(request["params"]["prompt"][0]["text"].removeprefix("turn ")))
+
+    async def _handle(self, request: PermissionRequest) -> str:
+        assert any(call.turn.phase == "prompting" for call in self.calls), "asked too late"
+        id = request.tool_call["rawInput"]["request"]
+        handler = self.handlers[id] = Handler()
+        try:
+            with handler.scope:
+                await handler.decided.wait()
+        finally:
+            del self.handlers[id]
+        if handler.option is None:
+            raise ScriptedFailure
+        return handler.option
+
+    def _on_submit(self, step: script.Submit) -> None:
+        self.calls.append(call := Call(step))
+        # A caller may give text or blocks, and leave out what is default. Scripts use each way.
+        text = f"turn {len(self.calls)}"
+        limits = {name: getattr(step, name) for name in ("wall", "idle", "cleanup")}
+        given = {
+            name: ms * TICK_S for name, ms in limits.items() if ms != getattr(script.Submit, name)
+        }
+        call.turn = self.session.turn(
+            text if len(self.calls) % 2 else [frames.text(text)],
+            Deadlines(**given) if given else None,
+            on_update=None if step.on_update == "absent" else call.on_update,
+            on_phase=call.phases.append if step.on_update == "returns" else None,
+        )
+        if len(self.calls) in self._cancelled:
+            call.turn.cancel()
+        self.loop.start_task(call.run)
+
+    def _on_cancel(self, step: script.Cancel) -> None:
+        self._cancelled.add(step.turn)
+        for call in self.calls[step.turn - 1 : step.turn]:
+            call.turn.cancel()
+
+    def _on_abort(self, _: script.Abort) -> None:
+        for call in self.calls:
+            call.scope.cancel()
+
+    def _on_release(self, step: script.Release) -> None:
+        for call in self.calls[step.turn - 1 : step.turn]:
+            call.released.set()
+
+    def _on_decide(self, step: script.Decide) -> None:
+        if handler := self.handlers.get(step.request):
+            handler.option = step.option
+            handler.decided.set()
+
+    def _on_resist(self, step: script.Resist) -> None:
+        if handler := self.handlers.get(step.request):
+            handler.scope.shield = True

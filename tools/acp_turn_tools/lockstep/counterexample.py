@@ -1,0 +1,122 @@
+"""Plays a counterexample on the reference, to show where the two part ways."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from acp_turn_model.checker import Counterexample
+from acp_turn_model.common.world import Moment
+from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.timed.agent import TimedAgent
+from acp_turn_model.timed.base import Timed
+from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.machine import NoRule
+from acp_turn_tools.lockstep.agent_driver import AgentDriver
+from acp_turn_tools.lockstep.agent_story import agent_scripts, timed_agent
+from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.client_story import client_scripts, timed_client
+from acp_turn_tools.lockstep.driver import Driver
+from acp_turn_tools.lockstep.lockstep import Lockstep
+
+# With a clock these follow at once from other events, and so may come earlier than in the story.
+IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed")
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    scripts: Callable[[Design, Sequence[Moment]], Iterator[list[Any]]]
+    model: Callable[[Design], TimedClient | TimedAgent]
+    driver: Callable[[str], Driver]
+
+
+CLIENT_SIDE = Side("client", client_scripts, timed_client, ClientDriver)
+AGENT_SIDE = Side("agent", agent_scripts, timed_agent, AgentDriver)
+
+
+class Unplayable(Exception):
+    """No script takes this step. The checker has no clock, so it allows more than a clock does."""
+
+
+def compare(counterexample: Counterexample) -> list[str]:
+    """For each side, the script up to where the reference first behaves differently."""
+    lines = []
+    for side in (CLIENT_SIDE, AGENT_SIDE):
+        try:
+            inputs = script_for(counterexample, side)
+        except Unplayable as error:
+            lines.append(f"The {side.name}'s side cannot be replayed: {error}")
+        else:
+            lines += _replay(counterexample.design, side, inputs)
+    return lines
+
+
+def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
+    """The plainest script in which the design takes the story's rules and shows its fault.
+
+    If the fault does not show on this side, it is the plainest that takes those rules.
+    """
+    design, moments = counterexample.design, counterexample.moments()
+    faithful, furthest = [], 0
+    for inputs in side.scripts(design, moments):
+        model = _run(side.model(design), inputs)
+        if (missed := _first_missed(moments, side, model)) is not None:
+            furthest = max(furthest, missed)
+        elif _outside(model) != _outside(_run(side.model(INTENDED), inputs)):
+            return inputs
+        else:
+            faithful.append(inputs)
+    if not faithful:
+        raise Unplayable(
+            f'step {furthest + 1} ("{moments[furthest].sentence}") cannot happen at that point '
+            "with a real clock and writer."
+        )
+    return faithful[0]
+
+
+def _run(model: TimedClient | TimedAgent, inputs: list[Any]) -> TimedClient | TimedAgent:
+    with suppress(NoRule):
+        for step in inputs:
+            model.apply(step)
+    return model
+
+
+def _outside(model: TimedClient | TimedAgent) -> list[object]:
+    """What a vector can see."""
+    return [model.view().get(key) for key in ("frames", "outcomes", "engines")]
+
+
+def _first_missed(moments: Sequence[Moment], side: Side, model: Timed) -> int | None:
+    """The first step whose rule the model did not take in its turn."""
+    in_order = (rule.id for rule in model.machine.fired)
+    for index, moment in enumerate(moments):
+        for firing in moment.firings:
+            if firing.table != side.name or firing.rule is None:
+                continue
+            if firing.event in IMMEDIATE_EVENTS and firing.fields.get("result") != "failed":
+                continue
+            if firing.rule.id not in in_order:
+                return index
+    return None
+
+
+def _replay(design: Design, side: Side, inputs: list[Any]) -> list[str]:
+    if not inputs:
+        return [f"The {side.name} takes no part in this story."]
+    with side.driver("asyncio") as reference:
+        lockstep = Lockstep(side.model(design), reference, model_name="this design")
+        for step in inputs:
+            try:
+                differences = lockstep.differences_after(step)
+            except NoRule as error:
+                phase = reference.view()["phase"]
+                differences = [f"this design stops, as {error}; the reference goes on in {phase}"]
+            if differences:
+                return [
+                    f"The reference {side.name} behaves differently:",
+                    *lockstep.story,
+                    "Here they differ:",
+                    *(f"  {difference}" for difference in differences),
+                ]
+    return [f"At the {side.name}, no difference from the reference shows in this story."]

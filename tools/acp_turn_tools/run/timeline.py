@@ -1,0 +1,150 @@
+"""One turn, told to a person as it happens."""
+
+import time
+
+from rich.text import Text
+
+from acp_turn import Deadlines, Outcome, Turn
+from acp_turn.client.evidence import Evidence
+from acp_turn.rpc.framing import Json
+from acp_turn.wire.v1 import decode_text, update_kind, update_name
+from acp_turn_model.common.vocabulary import Phase
+from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.terminal import one_line
+
+SPEAKERS = {"agent_message_chunk": ("agent", ""), "agent_thought_chunk": ("thought", "dim italic")}
+PHASE_STYLES = {"prompting": "cyan", "cancel_sent": "yellow", "grace": "yellow", "draining": "cyan"}
+VERDICT_STYLES = {"completed": "green", "failed": "red", "unknown": "red"}
+USAGE_WORDS = {
+    "total_tokens": "total",
+    "input_tokens": "input",
+    "output_tokens": "output",
+    "thought_tokens": "thought",
+    "cached_read_tokens": "cache-read",
+    "cached_write_tokens": "cache-write",
+}
+MOST_PENDING_NAMED = 5
+
+
+class Timeline:
+    turn: Turn
+
+    def __init__(self, screen: Screen, prompt: str, deadlines: Deadlines) -> None:
+        self._screen, self._prompt, self._deadlines = screen, prompt, deadlines
+        self._began = self._phase_began = time.monotonic()
+        self._speaking: str | None = None
+        self._sealed_at = 0.0
+        self._tools = Evidence(keep_text=False)
+        self._shown: dict[str, str] = {}
+
+    def event(self, label: str, text: str, style: str = "") -> None:
+        self._row(self._elapsed(), Text(f"  {label}", "dim"), one_line(text), style)
+
+    def on_update(self, update: Json) -> None:
+        if speaker := SPEAKERS.get(update_name(update) or ""):
+            self._speak(*speaker, decode_text(update))
+        elif update_kind(update) == "tool" and (tool := self._tools.add_update(update)):
+            line = f"{tool.title or tool.id}: {tool.status}"
+            if self._shown.get(tool.id) != line:
+                self._shown[tool.id] = line
+                self.event("tool", line)
+
+    def on_phase(self, phase: Phase) -> None:
+        limits = self._deadlines
+        if phase != "grace":  # The grace clock runs from the trigger.
+            self._phase_began = time.monotonic()
+        if phase == "prompting":
+            self._phase(self._elapsed(), phase, self._prompt)
+            self.show_status()
+        elif phase == "cancel_sent":
+            why = {
+                "wall": f"wall deadline of {limits.wall or 0:g} s passed",
+                "idle": f"idle deadline of {limits.idle or 0:g} s passed",
+            }.get(self.turn.trigger or "", "you asked to stop")
+            self._phase(self._elapsed(), phase, f"{why}; sending session/cancel")
+        elif phase == "grace":
+            self._phase(self._elapsed(), phase, f"waiting up to {limits.grace:g} s for the answer")
+        else:  # Its row waits for the outcome, which knows why.
+            self._sealed_at = self._elapsed()
+
+    def finish(self, outcome: Outcome) -> None:
+        self._screen.status(None)
+        why = f"{describe_seal(outcome, self.turn)}; the evidence is sealed"
+        self._phase(self._sealed_at or outcome.elapsed_s, "draining", why)
+        style = f"bold {VERDICT_STYLES.get(outcome.verdict, 'yellow')}"
+        condition = f" ({outcome.stop_condition})" if outcome.stop_condition else ""
+        self._row(self._elapsed(), Text("done", style), outcome.verdict + condition, style)
+        self._screen.row(Text(), "")
+        for label, text in summarise(outcome):
+            self._screen.row(Text.assemble((f"{'':10}{label:<14}", "dim")), text)
+        self._screen.end_row()
+
+    def show_status(self) -> None:
+        self._screen.status(self._status)
+
+    def _status(self) -> Text:
+        phase, limits = self.turn.phase, self._deadlines
+        spent = time.monotonic() - self._phase_began
+        if phase == "prompting":
+            left = f"{max(limits.wall - spent, 0):.1f} s left" if limits.wall else f"{spent:.1f} s"
+            hint = f"{left}; Ctrl-C cancels"
+        else:
+            hint = f"{max(limits.grace - spent, 0):.1f} s left" if phase != "draining" else ""
+        return Text.assemble((phase, PHASE_STYLES.get(phase, "")), (f"  {hint}", "dim"))
+
+    def _speak(self, label: str, style: str, text: str) -> None:
+        if self._speaking == label:
+            self._screen.more(text)
+        elif text.strip():
+            self._row(self._elapsed(), Text(f"  {label}", "dim"), None, style)
+            self._screen.more(text.lstrip())
+            self._speaking = label
+
+    def _phase(self, at: float, phase: Phase, text: str) -> None:
+        self._row(at, Text(phase, f"bold {PHASE_STYLES[phase]}"), text)
+
+    def _row(self, at: float, label: Text, text: str | None, style: str = "") -> None:
+        """With no text, the row stays open for a stream."""
+        label.pad_right(14 - len(label))
+        self._screen.row(Text.assemble((f"{at:7.3f}s  ", "dim"), label), text or "", style)
+        if text is not None:
+            self._screen.end_row()
+        self._speaking = None
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+
+def describe_seal(outcome: Outcome, turn: Turn) -> str:
+    if turn.answered:
+        return "the agent answered with an error" if outcome.error else "the agent answered"
+    return "the connection failed" if outcome.error else "no answer came"
+
+
+def summarise(outcome: Outcome) -> list[tuple[str, str]]:
+    reason = "none" if outcome.stop_reason is None else str(outcome.stop_reason)
+    cause = f" (cause: {outcome.cause})" if outcome.cause not in (None, reason) else ""
+    rows = [("stop reason", one_line(reason + cause))]
+    if error := outcome.error:
+        rows.append(("error", error.message + ("" if error.code is None else f" ({error.code})")))
+    rows += [("usage", describe_usage(outcome)), ("tool calls", describe_tools(outcome))]
+    if outcome.undelivered_updates:
+        rows.append(("not shown", f"{outcome.undelivered_updates:,} updates"))
+    return rows
+
+
+def describe_usage(outcome: Outcome) -> str:
+    sent = outcome.usage.model_dump(exclude_none=True) if outcome.usage else {}
+    if not sent:
+        return "unavailable"
+    counts = ", ".join(f"{count:,} {USAGE_WORDS[name]}" for name, count in sent.items())
+    source = " (summed from updates)" if outcome.usage_source == "token_usage" else ""
+    return f"{counts} tokens{source}"
+
+
+def describe_tools(outcome: Outcome) -> str:
+    pending = outcome.pending_tool_call_ids
+    if not pending:
+        return f"{len(outcome.tool_calls):,}, none pending" if outcome.tool_calls else "none"
+    names = ", ".join(pending[:MOST_PENDING_NAMED]) + ", ..." * (len(pending) > MOST_PENDING_NAMED)
+    return one_line(f"{len(outcome.tool_calls):,}, with {len(pending):,} pending: {names}")

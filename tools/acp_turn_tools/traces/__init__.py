@@ -1,0 +1,1 @@
+"""Writing traces, recording them, and reading the logs that other programs write."""
