@@ -16,6 +16,7 @@ from typing import Literal, get_args
 Level = Literal["must", "should", "policy"]
 LEVEL_NAMES: dict[Level, str] = {"must": "ACP MUST", "should": "ACP SHOULD", "policy": "policy"}
 
+Side = Literal["client", "agent", "both"]
 Names = tuple[str, ...]
 FIELD = "event."
 
@@ -42,6 +43,17 @@ class Rule(Situation):
     dest: str | None
     level: Level
     basis: str | None  # the id of the ACP clause that gives the rule its level
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A requirement that is a sentence, not a transition."""
+
+    id: str
+    side: Side
+    level: Level
+    text: str
+    reason: str  # for a clause of ACP's, its source, which SPEC.md links to
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Every id that SPEC.md defines, for the tools that cite them."""
 
-from acp_turn_model.language.rules import Rule
+from acp_turn_model.language.rules import Clause, Rule
 from acp_turn_model.v1.agent import AGENT
-from acp_turn_model.v1.clauses import CLAUSES, Clause
+from acp_turn_model.v1.clauses import CLAUSES
 from acp_turn_model.v1.client import CLIENT
 
 REGISTER: dict[str, Rule | Clause] = {

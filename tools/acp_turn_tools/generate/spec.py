@@ -13,7 +13,7 @@ from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_model.language.design import Design
 from acp_turn_model.language.design_file import rejected_designs
-from acp_turn_model.language.rules import LEVEL_NAMES, Names, Rule, Situation, Table
+from acp_turn_model.language.rules import LEVEL_NAMES, Clause, Names, Rule, Situation, Table
 from acp_turn_model.v1 import clauses, client_rules
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
@@ -82,7 +82,7 @@ def regions() -> dict[str, str]:
 # Clauses
 
 
-def _acp_clause(clause: clauses.Clause) -> Names:
+def _acp_clause(clause: Clause) -> Names:
     page = clause.reason.split(", `")[0]
     return (
         lines(define(clause.id), LEVEL_NAMES[clause.level]),
@@ -91,7 +91,7 @@ def _acp_clause(clause: clauses.Clause) -> Names:
     )
 
 
-def _policy(group: Iterable[clauses.Clause], designs: list[Design]) -> str:
+def _policy(group: Iterable[Clause], designs: list[Design]) -> str:
     rows = (
         (_heading(clause), f"{_side(clause)}: {clause.text}", _why(clause, designs))
         for clause in group
@@ -99,17 +99,17 @@ def _policy(group: Iterable[clauses.Clause], designs: list[Design]) -> str:
     return table(("Clause", "Requirement", "Why"), rows)
 
 
-def _side(clause: clauses.Clause) -> str:
+def _side(clause: Clause) -> str:
     return "*Both sides*" if clause.side == "both" else f"*{clause.side.capitalize()}*"
 
 
-def _heading(each: Rule | clauses.Clause) -> str:
+def _heading(each: Rule | Clause) -> str:
     level = LEVEL_NAMES[each.level]
     basis = each.basis if isinstance(each, Rule) else None
     return lines(define(each.id), f"[{level}](#{basis.lower()})" if basis else level)
 
 
-def _why(each: Rule | clauses.Clause, designs: list[Design]) -> str:
+def _why(each: Rule | Clause, designs: list[Design]) -> str:
     against = [design.name for design in designs if each.id in _departures(design)]
     return lines(each.reason, f"*Rejected:* {cite(*against)}" if against else "")
 
