@@ -1,108 +1,173 @@
-"""Check a design against every property, over every interleaving within some bounds."""
+"""Checks a specification against its properties, over every interleaving within some bounds.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+`search.py` explains the method, and is the place to start.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+
+from oxidd.util import DDMemoryError
 
 from acp_turn_model.checker import structure
-from acp_turn_model.checker.liveness import endless_run
-from acp_turn_model.checker.search import Search
-from acp_turn_model.common.world import Moment, play
-from acp_turn_model.common.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Bounds
-from acp_turn_model.common.world.parts import OVERFLOW
-from acp_turn_model.language.design import Design
-from acp_turn_model.v1.properties import PROPERTIES
+from acp_turn_model.checker.encoding import States
+from acp_turn_model.checker.liveness import endless_run, trap_of
+from acp_turn_model.checker.report import Counterexample, Report, Result
+from acp_turn_model.checker.routes import Routes
+from acp_turn_model.checker.search import DEFAULT_MEMORY, Search
+from acp_turn_model.language.composition import model_of
+from acp_turn_model.language.interpreter import Moment, breaches_of
+from acp_turn_model.language.model import OVERFLOW, Model
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
+from acp_turn_model.language.typecheck import typecheck
 
-MAX_STATES = 20_000_000
-
-
-@dataclass(frozen=True)
-class Counterexample:
-    design: Design
-    bounds: Bounds
-    property: str
-    path: list[str]  # names of `world.STEPS`
-    loop: list[str]  # for a turn that never ends, the steps that then repeat
-
-    def moments(self) -> list[Moment]:
-        return play(self.design, self.bounds, self.path + self.loop)
-
-    def how(self) -> str:
-        """What is wrong at the end of the story."""
-        if self.loop:
-            return (
-                f"From step {len(self.path) + 1} this can repeat for ever, and the turn never ends."
-            )
-        if self.property == "turn-ends":
-            return "No timer is left to end the turn, so it can wait here for ever."
-        return next(b.how for b in self.moments()[-1].breaches if b.property == self.property)
+__all__ = ["Check", "Counterexample", "Report", "Result", "check"]
 
 
-@dataclass(frozen=True)
-class Result:
-    id: str
-    holds: bool | None  # None if the search stopped before it could tell
-    counterexample: Counterexample | None
-    faults: list[str]  # of the tables themselves, which need no story
+def check(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Report:
+    return Check(spec, bounds).report()
 
 
-@dataclass(frozen=True)
-class Report:
-    design: Design
-    bounds: Bounds
-    states: int
-    further_states: int  # in the searches of what `bounds` leaves out
-    stopped: str | None  # why the search did not finish
-    overflow: Counterexample | None  # how a queue outgrew its bound, if that is why
-    results: dict[str, Result]
+class Check:
+    """One search, which goes only as far as each question needs."""
 
-    @property
-    def holds(self) -> bool:
-        return self.stopped is None and all(result.holds for result in self.results.values())
+    def __init__(
+        self,
+        spec: Spec,
+        bounds: Bounds = DEFAULT_BOUNDS,
+        *,
+        max_states: int | None = None,
+        memory: int = DEFAULT_MEMORY,
+        progress: Callable[[Search], None] = lambda search: None,
+    ) -> None:
+        self.spec, self.bounds = spec, bounds
+        self.stopped: str | None = None
+        self._max_states, self._memory, self._progress = max_states, memory, progress
+        self._traps: dict[str, States] = {}
+        self._missing: dict[str, list[str]] = {}
+        self._fired: set[str] | None = None
+        self._states = 1
 
+    @cached_property
+    def model(self) -> Model:
+        typecheck(model := model_of(self.spec, self.bounds))
+        return model
 
-def check(
-    design: Design,
-    bounds: Bounds = DEFAULT_BOUNDS,
-    *,
-    max_states: int = MAX_STATES,
-    progress: Callable[[Search], None] = lambda search: None,
-) -> Report:
-    """Search the interleavings within `bounds`, and then every cause and every frame apart."""
-    searches = [Search(design, each) for each in (bounds, FULL_TABLES, ALL_FRAMES)]
-    for search, limit in zip(searches, (max_states, MAX_STATES, MAX_STATES), strict=True):
-        search.run(limit, progress)
-        if stopped := search.stopped:
-            break
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.model, self._memory)
 
-    tables = design.client, design.agent
-    fired = {id for search in searches for id in search.fired}
-    faults = {
-        "reachable": [f for t in tables for f in structure.unreached(t, fired) if not stopped],
-        "no-overlap": [fault for table in tables for fault in structure.overlaps(table)],
-        "complete": [fault for table in tables for fault in structure.gaps(table)],
-    }
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes(self.search, self.model.initial)
 
-    def shortest(id: str) -> Counterexample | None:
-        found = filter(None, (_counterexample(design, search, id) for search in searches))
-        return next(found, None)
+    def first_story(self, wanted: str | None = None) -> Counterexample | None:
+        """The shortest story that breaks this property, or any, as soon as there is one."""
+        # An event that has no rule explains whatever else goes wrong in its step.
+        ids = [wanted] if wanted else sorted(self.spec.properties, key="complete".__ne__)
+        with self._stopping():
+            while self.search.broken.isdisjoint(ids) and self._advance():
+                self.search.look_for_breaches()
+            if self.search.broken.intersection(ids):
+                return self._tell(ids)
+            self._conclude()
+            if endless := [id for id in ids if id in self._traps]:
+                return self._tell_endless(endless[0])
+            if not wanted and OVERFLOW in self.search.broken:
+                return self._tell([OVERFLOW])
+        return None
 
-    def result(id: str) -> Result:
-        counterexample, its_faults = shortest(id), faults.get(id, [])
-        broken = counterexample is not None or bool(its_faults)
-        undecided = stopped is not None and id != "no-overlap"  # which needs no search
-        holds = False if broken else None if undecided else True
-        return Result(id, holds, counterexample, its_faults)
+    def report(self) -> Report:
+        with self._stopping():
+            while self._advance():
+                pass
+            self._conclude()
+        broken = self.search.broken if "search" in vars(self) else set()
+        tables = self.spec.machines.values()
+        faults = self._missing | {
+            "no-overlap": [fault for table in tables for fault in structure.overlaps(table)],
+            "complete": [fault for table in tables for fault in structure.gaps(table)],
+        }
+        ids, warnings = list(self.spec.properties), []
+        # Smaller bounds leave rules unused through no fault of the design.
+        if any(ours < usual for ours, usual in zip(self.bounds, DEFAULT_BOUNDS, strict=True)):
+            ids.remove("reachable")
+        elif self._fired is not None:
+            faults["reachable"] = [f for t in tables for f in structure.unreached(t, self._fired)]
+        if self.spec.base and "reachable" in ids:  # A proposal may keep a rule just in case.
+            ids.remove("reachable")
+            warnings = faults.get("reachable", [])
 
-    # Smaller bounds leave rules unused through no fault of the design.
-    roomy = all(given >= default for given, default in zip(bounds, DEFAULT_BOUNDS, strict=True))
-    results = {id: result(id) for id in PROPERTIES if roomy or id != "reachable"}
-    states, *further = (search.states for search in searches)
-    return Report(design, bounds, states, sum(further), stopped, shortest(OVERFLOW), results)
+        def result(id: str) -> Result:
+            tell = None
+            if id in broken:
+                tell = partial(self._tell, [id])
+            elif id in self._traps:
+                tell = partial(self._tell_endless, id)
+            if tell or faults.get(id):
+                return Result(id, False, faults.get(id, []), tell)
+            return Result(id, None if self.stopped and id != "no-overlap" else True, [])
 
+        results = {id: result(id) for id in ids}
+        return Report(self.spec, self.bounds, self._states, self.stopped, results, warnings)
 
-def _counterexample(design: Design, search: Search, id: str) -> Counterexample | None:
-    if id in search.broken:
-        return Counterexample(design, search.bounds, id, search.path_that_breaks(id), [])
-    if id == "turn-ends" and search.stopped is None and (run := endless_run(search)):
-        return Counterexample(design, search.bounds, id, *run)
-    return None
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.stopped = "it was interrupted"
+        except (MemoryError, DDMemoryError):
+            self.stopped = f"it ran out of its {self._memory >> 20:,} MiB of memory"
+
+    def _advance(self) -> bool:
+        """Take a round, unless the search is over."""
+        if self.stopped or self.search.finished:
+            return False
+        self.search.advance()
+        self._states = self.search.states
+        if self._max_states and self._states > self._max_states:
+            self.stopped = f"it passed the limit of {self._max_states:,} states"
+        self._progress(self.search)
+        return True
+
+    def _conclude(self) -> None:
+        """Decide what only the whole search can."""
+        if self._fired is not None or "search" not in vars(self):
+            return
+        search = self.search
+        search.look_for_breaches()
+        if OVERFLOW in search.broken and not self.stopped:
+            self.stopped = "a queue or a count grows without end"
+        if self.stopped:
+            return
+        for id, each in self.spec.properties.items():
+            claims = each.possible
+            self._missing[id] = [
+                c.failure for c in claims if not search.reaches(search.where(c.test))
+            ]
+            if each.leads_to and id not in search.broken:
+                if (trap := trap_of(search, each.leads_to)) is not None:
+                    self._traps[id] = trap
+        self._fired = search.rules_fired()
+
+    def _tell(self, ids: Collection[str]) -> Counterexample:
+        id, moments = self.routes.to_breach(ids)
+        last = moments[-1].breaches if moments else breaches_of(self.model, self.model.initial)
+        if breach := next((each for each in last if each.property == id), None):
+            return Counterexample(self.spec, self.bounds, id, moments, breach.how)
+        return self._endless(id, moments, [])
+
+    def _tell_endless(self, id: str) -> Counterexample:
+        claim = self.spec.properties[id].leads_to
+        assert claim
+        return self._endless(id, *endless_run(self.routes, claim, self._traps[id]))
+
+    def _endless(self, id: str, path: list[Moment], loop: list[Moment]) -> Counterexample:
+        claim = self.spec.properties[id].leads_to
+        assert claim
+        if loop:
+            how = f"From step {len(path) + 1} this can repeat for ever, and {claim.failure}."
+            return Counterexample(self.spec, self.bounds, id, path + loop, how, len(path))
+        how = f"Nothing more has to happen, so it can wait here for ever, and {claim.failure}."
+        return Counterexample(self.spec, self.bounds, id, path, how)

@@ -1,117 +1,106 @@
-"""Can a turn that must end go on for ever?
+"""Can a run wait for ever for a goal, and be fair all the while?
 
-Only timers and the mapping are fair: if one of their steps stays possible, it happens. So a turn
-fails to end if it reaches a state where no fair step is possible (a deadlock), or a cycle on which
-each fair step is taken or somewhere impossible.
+A fair move that stays possible is taken in the end. No other move has to happen at all. So a run
+can wait for ever if, without passing the goal, it can again and again *serve* each fair move: take
+it, or come to a state in which it is not possible. The states from which that can be done are
+the *trap*. To find it, start with all states short of the goal, and throw out those that cannot
+serve some fair move, until none is thrown out.
 
-Every such cycle of states shows as one in the clock's view of them, a graph of a few dozen nodes.
-So only the states behind a fair cycle of that graph need a closer look.
+That takes many passes, so it is first done on a small *view* of the states: the cells that the
+claim and the fair moves' guards depend on. A real run shows in the view as a fair run too, so only
+the states behind the view's trap need a closer look. If the claim holds, there are usually none.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Sequence
 
-from acp_turn_model.checker.search import Graph, Search
-from acp_turn_model.common.world import STEPS
-
-FAIR = [name for name, step in STEPS.items() if step.fair]
-
-
-def endless_run(search: Search) -> tuple[list[str], list[str]] | None:
-    """After a finished search: a shortest path to a deadlock, or else to a loop, and that loop."""
-    must_end = search.space.mask_of(["must_end"])
-    reached = {view for edges in search.view_graph.values() for _, view in edges}
-    views = {view: search.view_graph.get(view, set()) for view in reached if view & must_end}
-
-    stuck = {view for view, edges in views.items() if not any(name in FAIR for name, _ in edges)}
-    if stuck:
-        return _nearest(search, lambda state: state & search.view in stuck)[0], []
-
-    suspect = set().union(*fair_components(views))
-    if not suspect:
-        return None
-    states = {
-        state: _edges(search, state, FAIR) | {("", other) for other in search.successors(state)}
-        for level in search.levels
-        for state in level
-        if state & search.view in suspect
-    }  # Naming a step is slow, so until there is a loop to tell, only the fair ones have names.
-    component_of = {state: each for each in fair_components(states) for state in each}
-    if not component_of:
-        return None
-    path, start = _nearest(search, component_of.__contains__)
-    component = component_of[start]
-    named = {state: _edges(search, state, STEPS) for state in component}
-    return path, _fair_loop(named, component, start)
+from acp_turn_model.checker.encoding import Cell, States
+from acp_turn_model.checker.moves import AND, Move, Relation
+from acp_turn_model.checker.routes import Routes
+from acp_turn_model.checker.search import Search
+from acp_turn_model.language.interpreter import Moment, State
+from acp_turn_model.language.model import LeadsTo
 
 
-def _edges(search: Search, state: int, steps: Iterable[str]) -> set[tuple[str, int]]:
-    effects = (search.space.effect(name, state)[1] for name in steps)
-    return {(effect.step.name, effect.on(state)) for effect in effects if effect}
+def trap_of(search: Search, claim: LeadsTo) -> States | None:
+    """After a finished search: the trap, if a run that has started to wait can be in it."""
+    encoding, fair = search.encoding, search.fair_moves(claim)
+    start, goal = search.where(claim.start), search.where(claim.goal)
+    trap = search.reached & ~goal
+    view = encoding.depends_on([start, goal, *(move.possible for move in fair)])
+    for cells in (view, set(encoding.bits)):
+        hidden = encoding.bits_of(encoding.bits.keys() - cells)
+        forget = encoding.cube(hidden + [bit + 1 for bit in hidden])
+        moves = {
+            move: _as_seen(move, trap, cells, forget) if hidden else move
+            for move in search.moves
+            if move in fair or move.changed & cells
+        }
+        serving = [(move.possible, moves[move]) for move in fair]
+        trap &= _fair_core(trap.exists(forget), list(moves.values()), serving)
+        if not encoding.meet(trap, start):
+            return None
+    return trap
 
 
-def _nearest(search: Search, wanted: Callable[[int], bool]) -> tuple[list[str], int]:
-    depth = next(depth for depth, level in enumerate(search.levels) if any(map(wanted, level)))
-    return search.path_to(filter(wanted, search.levels[depth]), depth)
+def _as_seen(move: Move, sources: States, cells: set[Cell], forget: States) -> Relation:
+    pairs = sources.apply_exists(AND, move.pairs, forget)
+    return Relation(move.encoding, pairs, move.changed & cells)
 
 
-def fair_components(graph: Graph) -> Iterator[set[int]]:
-    """The strongly connected components in which a run can stay for ever and be fair."""
-    for component in _components(graph):
-        if all(any(_serves(graph, component, node, f) for node in component) for f in FAIR):
-            yield component
+def _fair_core(
+    states: States, moves: Sequence[Relation], fair: Sequence[tuple[States, Relation]]
+) -> States:
+    while True:
+        before = states
+        for possible, move in fair:
+            can_serve, known = states & (~possible | move.before(states)), None
+            while can_serve != known and can_serve != states:
+                known = can_serve
+                for each in reversed(moves):
+                    can_serve |= states & each.before(can_serve)
+                    each.encoding.collect_garbage()
+            states = can_serve
+        if states == before:
+            return states
 
 
-def _serves(graph: Graph, component: set[int], node: int, fair: str) -> bool:
-    """At this node, the fair step is impossible or can be taken without leaving the component."""
-    targets = {target for name, target in graph[node] if name == fair}
-    return not targets or not targets.isdisjoint(component)
+def endless_run(routes: Routes, claim: LeadsTo, trap: States) -> tuple[list[Moment], list[Moment]]:
+    """A way into the trap, and then steps that repeat. With none, the run just stays there."""
+    search = routes.search
+    start, stuck = search.where(claim.start) & trap, search.stuck(claim)
+    path = routes.to(start) or []
+
+    def here(moments: list[Moment]) -> State:
+        return moments[-1].after if moments else routes.start
+
+    if (to_stop := Routes(search, here(path), trap).to(trap & stuck)) is not None:
+        return path + to_stop, []
+    while True:
+        lap = _serve_all(search, claim, here(path), trap)
+        back = Routes(search, here(lap), trap).to(search.encoding.only(here(path)))
+        if back is not None:
+            break
+        path += lap  # There is no way back, so the loop lies further on.
+    loop = lap + back
+
+    # The walk may have wandered, so come to the loop afresh by the shortest way.
+    stops = [search.encoding.only(moment.after) for moment in loop]
+    if (direct := routes.to(start & search.encoding.any_of(stops))) is None:
+        return path, loop
+    entry = stops.index(search.encoding.only(here(direct))) + 1
+    return direct, loop[entry:] + loop[:entry]
 
 
-def _components(graph: Graph) -> Iterator[set[int]]:
-    """Kosaraju's algorithm. Edges that leave the graph are ignored."""
-    finished, visited = [], set()
-    sources: dict[int, list[int]] = {node: [] for node in graph}
-    stack = [(node, False) for node in graph]
-    while stack:
-        node, leaving = stack.pop()
-        if leaving:
-            finished.append(node)
-        elif node not in visited:
-            visited.add(node)
-            stack.append((node, True))
-            for _, target in graph[node]:
-                if target in graph:
-                    sources[target].append(node)
-                    stack.append((target, False))
-    for root in reversed(finished):
-        component, todo = set(), [root]
-        while todo:
-            if (node := todo.pop()) in sources:
-                component.add(node)
-                todo += sources.pop(node)
-        if component:
-            yield component
-
-
-def _fair_loop(graph: Graph, component: set[int], start: int) -> list[str]:
-    """A walk from `start` back to it that serves every fair step."""
-    order = list(STEPS)
-    walk = [("", start)]
-
-    def go_to(goals: set[int]) -> None:
-        routes: deque[list[tuple[str, int]]] = deque([[walk[-1]]])
-        seen = {walk[-1][1]}
-        while (route := routes.popleft())[-1][1] not in goals:
-            for name, target in sorted(graph[route[-1][1]], key=lambda e: order.index(e[0])):
-                if target in component and target not in seen:
-                    seen.add(target)
-                    routes.append([*route, (name, target)])
-        walk.extend(route[1:])
-
-    for fair in FAIR:
-        if all(name != fair and fair in dict(graph[node]) for name, node in walk):
-            go_to({node for node in component if _serves(graph, component, node, fair)})
-            walk += [edge for edge in graph[walk[-1][1]] if edge[0] == fair]
-    go_to({start})
-    return [name for name, _ in walk[1:]]
+def _serve_all(search: Search, claim: LeadsTo, state: State, trap: States) -> list[Moment]:
+    encoding = search.encoding
+    lap: list[Moment] = []
+    visited = encoding.only(state)
+    for move in search.fair_moves(claim):
+        if encoding.meet(visited, ~move.possible) or any(m.step in move.steps for m in lap):
+            continue
+        routes = Routes(search, lap[-1].after if lap else state, trap)
+        lap += routes.to(trap & (~move.possible | move.before(trap))) or []
+        onward = routes.steps_into(trap, lap[-1].after if lap else state)
+        lap += [moment for moment in onward if moment.step in move.steps][:1]
+        visited |= encoding.any_of(encoding.only(moment.after) for moment in lap)
+    return lap

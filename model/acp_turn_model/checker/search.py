@@ -1,106 +1,95 @@
-"""Breadth-first search of every state, and the shortest path to any of them."""
+"""Finds every state that a model can reach, and the properties that break on the way.
+
+The search never looks at one state. It keeps the *set* of states reached, as a decision diagram,
+and applies each move to the whole set until the set stops growing. A diagram's size follows how
+tangled the variables are, and not how many states there are: ten flags that vary freely are 1,024
+states and no nodes at all.
+
+Take a counter `x` from 0 to 3, a flag `seen`, and the moves "count up" and "if x is 2, set seen":
+
+    start      x = 0
+    round 1    count up gives x <= 1; the other move gives nothing
+    round 2    count up gives x <= 2; the other then adds (x = 2, seen)
+    round 3    count up adds (x = 3), with `seen` or without
+    round 4    nothing is added, so these six states are all
+
+Within a round, each move already works on what the one before it added. That takes far fewer
+rounds than a breadth-first search does, but it forgets how far away each state is. So `routes.py`
+searches breadth first, and only when there is a story to tell.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 
-from acp_turn_model.checker.packed import Actor, Effect, OutOfRoom, Space
-from acp_turn_model.common.world import ACTORS, OBSERVE, STEPS, World
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.common.world.parts import OVERFLOW
-from acp_turn_model.language.design import Design
+from acp_turn_model.checker.encoding import Encoding, States
+from acp_turn_model.checker.execution import Execution
+from acp_turn_model.checker.moves import Move, moves_of
+from acp_turn_model.language import nodes as n
+from acp_turn_model.language.model import LeadsTo, Model
 
-# All that decides whether a turn must end and which fair steps are possible.
-CLOCK_VIEW = ("must_end", "client.state", "running", "restarted")
-
-Graph = dict[int, set[tuple[str, int]]]  # for each node, its steps and where they lead
+DEFAULT_MEMORY = 3 << 30  # bytes
 
 
 class Search:
-    def __init__(self, design: Design, bounds: Bounds) -> None:
-        self.bounds = bounds
-        self.space = Space(World(design, bounds))
-        self.levels = [[0]]  # the states first reached after 0, 1, 2... steps
-        self.stopped: str | None = "it was not run"
-        self.fired: set[str] = set()
-        self.view = self.space.mask_of(CLOCK_VIEW)
-        self.view_graph: Graph = defaultdict(set)
-        # For each broken property, the first level that breaks it and the steps that do so there.
-        self.broken: dict[str, tuple[int, set[str]]] = {}
-        self._actors = [
-            Actor(
-                self.space,
-                [s.name for s in STEPS.values() if s.actor == actor],
-                self.view,
-                self._note,
-            )
-            for actor in ACTORS
-        ]
+    def __init__(self, model: Model, memory: int = DEFAULT_MEMORY) -> None:
+        self.model = model
+        self.encoding = encoding = Encoding(model, memory)
+        self.moves = moves_of(model, encoding)
+        self.reached = encoding.only(model.initial)
+        self.rounds, self.finished = 0, False
+        self.broken: set[str] = set()
+
+        # For each property, the states that break it, and those from which a step does.
+        self.wrong_states: dict[str, list[States]] = defaultdict(list)
+        self.wrong_steps: dict[str, list[States]] = defaultdict(list)
+        invariants = Execution(model, encoding)
+        invariants.perform(model.invariants, {}, encoding.everything)
+        for marks, found in (
+            (invariants.marks, self.wrong_states),
+            *((move.marks, self.wrong_steps) for move in self.moves),
+        ):
+            for mark, where in marks.items():
+                if isinstance(mark, n.Breaks) and where.satisfiable():
+                    found[mark.property].append(where)
+        for id, property in model.properties.items():
+            if claim := property.leads_to:
+                waiting = self.where(claim.start) & ~self.where(claim.goal)
+                self.wrong_states[id].append(waiting & self.stuck(claim))
+
+    def where(self, test: n.Expr) -> States:
+        return Execution(self.model, self.encoding).test(test, {})
+
+    def fair_moves(self, claim: LeadsTo) -> list[Move]:
+        return [move for move in self.moves if move.fair in claim.assumes]
+
+    def stuck(self, claim: LeadsTo) -> States:
+        """The states in which nothing has to happen."""
+        return ~self.encoding.any_of(move.possible for move in self.fair_moves(claim))
 
     @property
     def states(self) -> int:
-        return sum(map(len, self.levels))
+        return self.encoding.count(self.reached)
 
-    def run(self, max_states: int, progress: Callable[["Search"], None]) -> None:
-        """Afterwards `stopped` is None only if every state has been seen."""
-        try:
-            self.stopped = self._expand(max_states, progress)
-        except KeyboardInterrupt:
-            self.stopped = "it was interrupted"
-        except MemoryError:
-            self.stopped = "memory ran out"
-        except OutOfRoom as error:
-            self.stopped = str(error)
+    def reaches(self, states: States) -> bool:
+        return self.encoding.meet(self.reached, states)
 
-    def _expand(self, max_states: int, progress: Callable[["Search"], None]) -> str | None:
-        seen = {0}
-        while len(seen) <= max_states:
-            found: set[int] = set()
-            for actor in self._actors:
-                found |= actor.successors(self.levels[-1])
-            found = found - seen  # `-=` would walk all of `seen`
-            if not found:
-                return "a queue grows without end" if OVERFLOW in self.broken else None
-            seen |= found
-            self.levels.append(list(found))
-            progress(self)
-        return f"it passed the limit of {max_states:,} states"
+    def advance(self) -> None:
+        """Take one round."""
+        before = self.reached
+        for move in self.moves:
+            self.reached |= move.after(self.reached)
+            self.encoding.collect_garbage()
+        self.rounds += 1
+        self.finished = self.reached == before
 
-    def _note(self, key: int, effect: Effect) -> None:
-        self.fired.update(effect.rules)
-        if effect.touched & self.view:
-            self.view_graph[key & self.view].add((effect.step.name, effect.on(key) & self.view))
-        for breach in effect.breaches:
-            depth, steps = self.broken.setdefault(breach.property, (len(self.levels) - 1, set()))
-            if depth == len(self.levels) - 1:
-                steps.add(effect.step.name)
+    def look_for_breaches(self) -> None:
+        for id in {*self.wrong_states, *self.wrong_steps} - self.broken:
+            if any(map(self.reaches, self.wrong_states[id] + self.wrong_steps[id])):
+                self.broken.add(id)
 
-    def successors(self, state: int) -> list[int]:
-        """Of a state that the search has expanded."""
-        return [state ^ flip for actor in self._actors for flip in actor[state & actor.mask]]
-
-    def path_that_breaks(self, property: str) -> list[str]:
-        depth, steps = self.broken[property]
-
-        def breaks(name: str, state: int) -> bool:
-            effect = self.space.effect(name, state)[1]
-            return effect is not None and any(b.property == property for b in effect.breaches)
-
-        # Observing is no step of the story, so a state that is wrong in itself is nearer.
-        last = [OBSERVE.name] if OBSERVE.name in steps else [n for n in STEPS if n in steps]
-        goals = (state for state in self.levels[depth] if any(breaks(n, state) for n in last))
-        path, state = self.path_to(goals, depth)
-        if OBSERVE.name in last:
-            return path
-        return [*path, next(name for name in last if breaks(name, state))]
-
-    def path_to(self, goals: Iterable[int], depth: int) -> tuple[list[str], int]:
-        """Of the shortest paths to these states of one level, the first in the order of `STEPS`."""
-        useful = [set(goals)]
-        for level in reversed(self.levels[:depth]):
-            useful.append(set().union(*(a.predecessors(level, useful[-1]) for a in self._actors)))
-        path, state = [], 0
-        for targets in reversed(useful[:-1]):
-            effect = next(each for each in self.space.moves(state) if each.on(state) in targets)
-            path.append(effect.step.name)
-            state = effect.on(state)
-        return path, state
+    def rules_fired(self) -> set[str]:
+        fired: set[str] = set()
+        for move in self.moves:
+            for mark, where in move.marks.items():
+                if isinstance(mark, n.Fires) and mark.rule and mark.rule not in fired:
+                    fired |= {mark.rule} if self.reaches(where) else set()
+        return fired

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from acp_turn_model.language.design import INTENDED, Design, Durations
+from acp_turn_model.language.spec import Durations, Spec
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.language.rules import (
     FIELD,
     InvalidRule,
@@ -100,13 +101,13 @@ class DesignFile(Entry):
     variables: VariablesEntry = Field(default_factory=VariablesEntry)
 
 
-def rejected_designs() -> list[Design]:
+def rejected_designs() -> list[Spec]:
     """Those that ship with the package, in the order of the properties that they break."""
     designs = [_read(path) for path in sorted(REJECTED.glob("*.toml"))]
     return [design for id in PROPERTIES for design in designs if design.breaks == id]
 
 
-def load_design(name_or_path: str | Path) -> Design:
+def load_design(name_or_path: str | Path) -> Spec:
     """The intended design, a rejected one by name, or the one in a file."""
     shipped = {path.stem: path for path in REJECTED.glob("*.toml")}
     if name_or_path == INTENDED.name:
@@ -118,7 +119,7 @@ def load_design(name_or_path: str | Path) -> Design:
     return _read(path)
 
 
-def _read(path: Path) -> Design:
+def _read(path: Path) -> Spec:
     with _place(str(path)):
         with path.open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
@@ -161,7 +162,7 @@ def _explain(error: ValidationError) -> str:
     return f"{entry}: {fault}" if entry else fault
 
 
-def _apply(changes: DesignFile, name: str) -> Design:
+def _apply(changes: DesignFile, name: str) -> Spec:
     rules = {each.id: each for each in (*INTENDED.client.rules, *INTENDED.agent.rules)}
     client = _with_variables(INTENDED.client, changes.variables.client)
     agent = _with_variables(INTENDED.agent, changes.variables.agent)
@@ -191,11 +192,15 @@ def _apply(changes: DesignFile, name: str) -> Design:
             require("property", changes.breaks, PROPERTIES)
 
     given = changes.durations.model_dump(exclude_none=True)
-    return Design(
+    return replace(
+        INTENDED,
+        base=INTENDED,
         name=name,
         summary=changes.summary,
-        client=replace(client, rules=tuple(r for r in rules.values() if table_of(r.id) is client)),
-        agent=replace(agent, rules=tuple(r for r in rules.values() if table_of(r.id) is agent)),
+        machines={
+            t.name: replace(t, rules=tuple(r for r in rules.values() if table_of(r.id) is t))
+            for t in (client, agent)
+        },
         durations=Durations.within(**{key: round(value * 1000) for key, value in given.items()}),
         breaks=changes.breaks,
     )

@@ -6,37 +6,51 @@ No step here is fair, so the agent may be deaf or slow for ever.
 from typing import get_args
 
 from acp_turn_model.common.vocabulary import Cause
-from acp_turn_model.common.world.parts import Frame, only_if, step, variable
 from acp_turn_model.common.world.wires import Wires
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.parts import (
+    choice,
+    count,
+    only_if,
+    step,
+)
 
 
 class AgentSide(Wires):
-    serving = variable(0)  # the turn of the latest prompt that started the engine
-    served_before = variable(0)
+    serving = count("turns")  # the turn of the latest prompt that started the engine
+    served_before = count("turns")
     # Then `running`, and `stopped` until the answer is queued. `gone` once a stranger has answered.
-    engine = variable("off")
-    tools_opened = variable(0)
-    tools_open = variable(0)
-    requests_made = variable(0)
+    engine = choice("off", "running", "stopped", "gone")
+    tools_opened = count("tools")
+    tools_open = count("tools")
+    requests_made = count("permissions")
     # The frame that the current event is about. Both are cleared before the step ends.
-    event_kind = variable("none")
-    event_turn = variable(0)
+    event_kind = choice(
+        "none",
+        "content",
+        "occupancy",
+        "spend",
+        "tool_open",
+        "tools_closed",
+        "permission_request",
+        scratch=True,
+    )
+    event_turn = count("turns", scratch=True)
 
     def engine_can_write(self) -> bool:
         return self.engine == "running" and self.agent_can_write()
 
     def in_bounds(self, cause: str) -> bool:
         return (
-            self.bounds.all_causes
+            self.settings.all_causes > 0
             or cause == "done"
-            or (cause in ("max_total_tokens", "error") and not self.bounds.all_frames)
+            or (cause in ("max_total_tokens", "error") and self.settings.all_frames == 0)
         )
 
     @step("agent", "The agent reads {frame}.", takes="to_agent")
     def agent_reads(self) -> None:
         only_if(len(self.to_agent) > 0 and self.engine != "gone")
-        frame = self.to_agent[0]
-        self.to_agent = self.to_agent[1:]
+        frame = self.to_agent.pop(0)
         self.event_turn = frame.turn
         if frame.kind == "prompt":
             self.agent.fire("prompt")
@@ -49,12 +63,12 @@ class AgentSide(Wires):
 
     @step("engine", "The engine sends an update: {kind}.", kind=("occupancy", "content", "spend"))
     def update(self, kind: str) -> None:
-        only_if((self.bounds.all_frames or kind == "occupancy") and self.engine_can_write())
+        only_if((self.settings.all_frames > 0 or kind == "occupancy") and self.engine_can_write())
         self.emit(kind, self.serving)
 
     @step("engine", "The engine opens a tool call.")
     def open_tool(self) -> None:
-        only_if(self.engine_can_write() and self.tools_opened < self.bounds.tools)
+        only_if(self.engine_can_write() and self.tools_opened < self.settings.tools)
         self.tools_opened += 1
         self.tools_open += 1
         self.emit("tool_open", self.serving)
@@ -72,7 +86,7 @@ class AgentSide(Wires):
 
     @step("engine", "The engine asks for permission.")
     def ask(self) -> None:
-        only_if(self.engine_can_write() and self.requests_made < self.bounds.permissions)
+        only_if(self.engine_can_write() and self.requests_made < self.settings.permissions)
         self.requests_made += 1
         self.emit("permission_request", self.serving)
 
@@ -116,21 +130,27 @@ class AgentSide(Wires):
         cause=("none", "max_total_turns"),
     )
     def stranger_answers(self, answer: str, cause: str) -> None:
-        only_if(self.bounds.all_frames and (cause == "none" or answer == "end_turn"))
-        only_if(self.bounds.all_causes or (cause == "none" and answer == "end_turn"))
+        only_if(self.settings.all_frames > 0 and (cause == "none" or answer == "end_turn"))
+        only_if(self.settings.all_causes > 0 or (cause == "none" and answer == "end_turn"))
         only_if(self.engine_can_write())
         self.engine = "gone"
-        self.send_to_client(Frame("bare_answer", self.serving, answer, cause))
+        self.send_to_client(Frame("bare_answer", self.serving, answer=answer, cause=cause))
         self.serving = 0
 
     @step("agent", "Another make of client sends a second prompt in mid-turn.")
     def stranger_prompts(self) -> None:
-        only_if(self.bounds.all_frames and self.connected and self.engine in ("running", "stopped"))
+        only_if(
+            self.settings.all_frames > 0
+            and self.connected
+            and self.engine in ("running", "stopped")
+        )
         self.agent.fire("prompt")
 
     @step("agent", "Another make of client sends its cancel a second time.")
     def stranger_cancels(self) -> None:
-        only_if(self.bounds.all_frames and self.connected and self.agent["state"] == "cancelling")
+        only_if(
+            self.settings.all_frames > 0 and self.connected and self.agent["state"] == "cancelling"
+        )
         self.agent.fire("cancel")
 
     # What the outputs of the agent's rules do
@@ -146,7 +166,7 @@ class AgentSide(Wires):
 
     def agent_refuse(self) -> None:
         if self.event_turn > 0:
-            self.send_to_client(Frame("bare_answer", self.event_turn, "error"))
+            self.send_to_client(Frame("bare_answer", self.event_turn, answer="error"))
 
     def agent_send(self) -> None:
         if self.event_kind != "none":
@@ -161,4 +181,4 @@ class AgentSide(Wires):
         self.observer.saw_answer_queued(answer, self.agent["cause"], self.tools_open)
         self.engine = "off"
         self.tools_open = 0
-        self.send_to_client(Frame("answer", self.serving, answer, self.agent["cause"]))
+        self.send_to_client(Frame("answer", self.serving, answer=answer, cause=self.agent["cause"]))

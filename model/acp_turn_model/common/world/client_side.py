@@ -1,34 +1,32 @@
 """Everything around the client's table: the caller, clock, tasks, writer and reader."""
 
-from acp_turn_model.common.world.parts import (
-    OVERFLOW,
-    Frame,
-    Queue,
-    Timers,
-    only_if,
-    starts_with,
-    step,
-    variable,
-    without,
-)
 from acp_turn_model.common.world.wires import Wires
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.parts import (
+    count,
+    flag,
+    frames_from,
+    only_if,
+    set_of,
+    step,
+)
 from acp_turn_model.v1.client import TIMERS
 
 RESULTS = ("written", "failed")
 
 
 class ClientSide(Wires):
-    turn = variable(0)
-    calling = variable(False)  # the caller waits for an outcome
-    has_wall = variable(False)
-    running: Timers = variable(frozenset())
-    restarted: Timers = variable(frozenset())  # these cannot expire until time has passed
-    leftover: Timers = variable(frozenset())  # armed by an earlier turn
-    queue: Queue = variable(())
-    writing_prompt = variable(0)  # the turn of the prompt whose write has begun
-    open_requests = variable(0)
-    handler_cancelled = variable(False)
-    stopping_tasks = variable(False)
+    turn = count("turns")
+    calling = flag()  # the caller waits for an outcome
+    has_wall = flag()
+    running = set_of(*TIMERS)
+    restarted = set_of(*TIMERS)  # these cannot expire until time has passed
+    leftover = set_of(*TIMERS)  # armed by an earlier turn
+    queue = frames_from("client", "longest_queue")
+    writing_prompt = count("turns")  # the turn of the prompt whose write has begun
+    open_requests = count("longest_queue")
+    handler_cancelled = flag()
+    stopping_tasks = flag()
 
     def mapping(self) -> bool:
         """Mapping takes no time, so no other step reaches the client meanwhile."""
@@ -40,7 +38,6 @@ class ClientSide(Wires):
     def age(self, turn: int) -> str:
         return "current" if turn == self.turn else "earlier"
 
-    @step("observer", "The properties are checked.")
     def observe(self) -> None:
         if self.calling:
             self.observer.check_wait(
@@ -54,7 +51,7 @@ class ClientSide(Wires):
 
     @step("caller", "The caller submits a prompt ({deadline} deadline).", deadline=("wall", "no"))
     def submit(self, deadline: str) -> None:
-        only_if(self.turn < self.bounds.turns and not self.mapping())
+        only_if(self.turn < self.settings.turns and not self.mapping())
         if not self.calling:
             self.has_wall = deadline == "wall"
         self.client.fire("submit")
@@ -63,41 +60,41 @@ class ClientSide(Wires):
 
     # The clock. Activity can put off the idle deadline for ever, so that step is not fair.
 
-    @step("clock", "The wall deadline passes.", fair=True)
+    @step("clock", "The wall deadline passes.", fair="client")
     def wall_expires(self) -> None:
         only_if(self.due("wall"))
-        self.running -= {"wall"}
+        self.running.discard("wall")
         self.trigger("wall")
 
     @step("clock", "The idle deadline passes.")
     def idle_expires(self) -> None:
         only_if(self.due("idle"))
-        self.running -= {"idle"}
+        self.running.discard("idle")
         self.trigger("idle")
 
-    @step("clock", "The grace runs out.", fair=True)
+    @step("clock", "The grace runs out.", fair="client")
     def grace_expires(self) -> None:
         only_if(self.due("grace"))
-        self.running -= {"grace"}
+        self.running.discard("grace")
         self.observer.begin("ending")
         self.client.fire("grace_expired", turn="current")
         self.observer.end()
 
-    @step("clock", "The drain runs out, with a task still running.", fair=True)
+    @step("clock", "The drain runs out, with a task still running.", fair="client")
     def drain_expires(self) -> None:
         only_if(self.due("drain"))
-        self.running -= {"drain"}
+        self.running.discard("drain")
         self.client.fire("drain_expired", turn="current")
 
-    @step("clock", "Time passes.", fair=True)
+    @step("clock", "Time passes.", fair="client")
     def time_passes(self) -> None:
-        only_if(self.restarted != frozenset())
-        self.restarted = frozenset()
+        only_if(len(self.restarted) > 0)
+        self.restarted.clear()
 
     @step("clock", "The {timer} timer of an earlier turn expires.", timer=TIMERS)
     def leftover_expires(self, timer: str) -> None:
         only_if(timer in self.leftover and not self.mapping())
-        self.leftover -= {timer}
+        self.leftover.discard(timer)
         self.observer.begin("stale")
         if timer == "grace":
             self.client.fire("grace_expired", turn="earlier")
@@ -153,7 +150,7 @@ class ClientSide(Wires):
         self.stopping_tasks = False
         self.client.fire("drained")
 
-    @step("tasks", "The client takes a mapping step.", fair=True)
+    @step("tasks", "The client takes a mapping step.", fair="client")
     def map(self) -> None:
         only_if(self.mapping())
         self.client.fire("map")
@@ -162,9 +159,8 @@ class ClientSide(Wires):
 
     @step("writer", "The writer begins on {frame}.", takes="queue")
     def start_prompt(self) -> None:
-        only_if(self.writer_has_next() and starts_with(self.queue, "prompt"))
-        frame = self.queue[0]
-        self.queue = self.queue[1:]
+        only_if(self.writer_has_next() and self.queue.head.kind == "prompt")
+        frame = self.queue.pop(0)
         self.writing_prompt = frame.turn
         self.client.fire("prompt_started")
 
@@ -176,21 +172,20 @@ class ClientSide(Wires):
 
     @step("writer", "The write of {frame} ends: {result}.", takes="queue", result=RESULTS)
     def write(self, result: str) -> None:
-        only_if(self.writer_has_next() and not starts_with(self.queue, "prompt"))
+        only_if(self.writer_has_next() and self.queue.head.kind != "prompt")
         only_if(self.can_end(result))
-        frame = self.queue[0]
-        self.queue = self.queue[1:]
+        frame = self.queue.pop(0)
         self.end_write(frame, result)
 
     def writer_has_next(self) -> bool:
         return self.writing_prompt == 0 and len(self.queue) > 0 and not self.mapping()
 
     def can_end(self, result: str) -> bool:
-        return result == "failed" or len(self.to_agent) < self.bounds.slots
+        return result == "failed" or len(self.to_agent) < self.settings.slots
 
     def end_write(self, frame: Frame, result: str) -> None:
         if result == "written" and self.connected:
-            self.to_agent += (frame,)
+            self.to_agent.append(frame)
         if frame.kind in ("prompt", "cancel"):
             if frame.turn != self.turn:
                 self.observer.begin("stale")
@@ -206,29 +201,17 @@ class ClientSide(Wires):
     @step("reader", "The client reads {frame}.", takes="to_client")
     def client_reads(self) -> None:
         only_if(len(self.to_client) > 0 and not self.mapping())
-        frame = self.to_client[0]
-        self.to_client = self.to_client[1:]
+        frame = self.to_client.pop(0)
         self.observer.saw_read(frame, frame.turn == self.turn)
-        if frame.kind == "permission_request":
-            self.client.fire("permission_request")
-        elif frame.kind in ("answer", "bare_answer"):
-            self.client.fire(
-                "answer",
-                answer=frame.answer,
-                cause=frame.cause,
-                usage="present" if frame.kind == "answer" else "absent",
-                turn=self.age(frame.turn),
-            )
-        else:
-            self.client.fire("update", kind=frame.kind)
+        self.client.read(frame, self.age(frame.turn))
         self.observer.end()
 
     @step("link", "The agent dies, or the connection is closed.")
     def output_ends(self) -> None:
         only_if(self.connected and not self.mapping())
         self.connected = False
-        self.to_agent = ()
-        self.to_client = ()
+        self.to_agent.clear()
+        self.to_client.clear()
         self.observer.begin("ending")
         self.client.fire("output_ended")
         self.observer.end()
@@ -236,26 +219,25 @@ class ClientSide(Wires):
     # What the outputs of the client's rules do
 
     def enqueue(self, kind: str) -> None:
-        if len(self.queue) < self.bounds.longest_queue:
-            self.queue += (Frame(kind, self.turn),)
-        else:
-            self.breaks(OVERFLOW, "The client queues frames without end.")
+        self.queue.append(Frame(kind, self.turn))
 
     def client_queue_prompt(self) -> None:
-        if self.turn < self.bounds.turns:
+        if self.turn < self.settings.turns:
             self.observer.saw_prompt(self.calling, self.has_wall)
             self.turn += 1
             self.calling = True
-            self.leftover |= self.running
-            self.running = frozenset()
-            self.restarted = frozenset()
+            for timer in TIMERS:
+                if timer in self.running:
+                    self.leftover.add(timer)
+            self.running.clear()
+            self.restarted.clear()
             self.enqueue("prompt")
         else:
-            self.breaks(OVERFLOW, "The client sends prompts that nobody submitted.")
+            self.turn += 1
 
     def client_withdraw_prompt(self) -> None:
-        if Frame("prompt", self.turn) in self.queue:
-            self.queue = without(self.queue, Frame("prompt", self.turn))
+        if "prompt" in self.queue:
+            self.queue.discard("prompt")
             self.observer.saw_withdrawal()
 
     def client_queue_cancel(self) -> None:
@@ -265,24 +247,21 @@ class ClientSide(Wires):
     def client_arm(self, timer: str) -> None:
         self.observer.saw_armed(timer)
         if timer in self.running:
-            self.restarted |= {timer}
+            self.restarted.add(timer)
         elif timer != "wall" or self.has_wall:
-            self.running |= {timer}
+            self.running.add(timer)
 
     def client_disarm(self, timer: str) -> None:
         self.observer.saw_effect()
-        self.running -= {timer}
-        self.restarted -= {timer}
+        self.running.discard(timer)
+        self.restarted.discard(timer)
 
     def client_deliver(self) -> None:
         self.observer.saw_delivery()
 
     def client_ask_user(self) -> None:
         self.observer.saw_effect()
-        if self.open_requests < self.bounds.longest_queue:
-            self.open_requests += 1
-        else:
-            self.breaks(OVERFLOW, "The client asks the user without end.")
+        self.open_requests += 1
 
     def client_answer_permission(self, choice: str) -> None:
         self.observer.saw_permissions_answered(1, choice)

@@ -4,39 +4,43 @@ It looks at the client's variables only once they are the caller's outcome, so n
 property by setting a flag. It also leaves the stop-reason tables alone, and states what it expects.
 """
 
-from acp_turn_model.common.world.parts import Frame, Memory, Part, TableRunner, variable
-from acp_turn_model.language.design import Durations
+from typing import get_args
+
+from acp_turn_model.common.vocabulary import Answer, Cause, StopCondition, Trigger, Verdict
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.parts import Observer as Notes
+from acp_turn_model.language.parts import (
+    choice,
+    count,
+    flag,
+    total,
+)
 
 LIMITS = ("max_total_turns", "max_total_tokens", "token_budget", "compaction_failed")
 
 
-class Observer(Part):
+class Observer(Notes):
     # The current event. `stale` is an earlier turn's, and `ending` may end the grace. Before it
     # ends, `evidence` must be delivered and `halting` must cancel the engine.
-    handling = variable("other")
+    handling = choice("other", "stale", "ending", "evidence", "halting", scratch=True)
 
     # The client's latest turn
-    must_end = variable(False)  # `turn-ends` holds if this cannot stay true for ever
-    sealed = variable(True)
-    first_trigger = variable("none")
-    cancel_duty = variable("none")  # then `owed`, then `met`
-    armed_ms = variable(0)
-    unanswered = variable(0)
-    read_answer = variable("none")
-    read_cause = variable("none")
-    read_usage = variable("unavailable")
-    read_tools = variable("none")
-    given_verdict = variable("none")
-    given_condition = variable("none")
+    must_end = flag()  # `turn-ends` holds if this cannot stay true for ever
+    sealed = flag(True)
+    first_trigger = choice("none", *get_args(Trigger))
+    cancel_duty = choice("none", "owed", "met")  # then `owed`, then `met`
+    armed_ms = total("grace", "drain", most="cleanup")
+    unanswered = count("longest_queue")
+    read_answer = choice(*get_args(Answer))
+    read_cause = choice("none", *get_args(Cause))
+    read_usage = choice("unavailable", "token_usage", "response")
+    read_tools = choice("none", "open", "closed")
+    given_verdict = choice("none", *get_args(Verdict))
+    given_condition = choice("none", *get_args(StopCondition))
 
     # The agent's latest turn
-    heard_cancel = variable(False)
-    engine_cause = variable("none")
-
-    def __init__(self, memory: Memory, outcome: TableRunner, durations: Durations) -> None:
-        super().__init__(memory)
-        self.client = outcome
-        self.durations = durations
+    heard_cancel = flag()
+    engine_cause = choice("none", *get_args(Cause))
 
     def begin(self, kind: str) -> None:
         self.handling = kind
@@ -97,10 +101,14 @@ class Observer(Part):
     def saw_armed(self, timer: str) -> None:
         self.saw_effect()
         if timer in ("grace", "drain") and self.first_trigger != "none":
-            self.armed_ms += self.durations.grace if timer == "grace" else self.durations.drain
-            if self.armed_ms > self.durations.cleanup:
+            armed = self.armed_ms + (
+                self.settings.grace if timer == "grace" else self.settings.drain
+            )
+            if armed > self.settings.cleanup:
                 self.breaks("within-budget", "The timers armed since the trigger exceed `cleanup`.")
-                self.armed_ms = self.durations.cleanup
+                self.armed_ms = self.settings.cleanup
+            else:
+                self.armed_ms = armed
 
     def saw_read(self, frame: Frame, current: bool) -> None:
         if frame.kind == "permission_request":

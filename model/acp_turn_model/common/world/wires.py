@@ -1,41 +1,19 @@
 """What the two sides of the world share: two bounded wires, and the observer."""
 
-from acp_turn_model.common.world.bounds import Bounds
 from acp_turn_model.common.world.observer import Observer
-from acp_turn_model.common.world.parts import (
-    OVERFLOW,
-    Frame,
-    Memory,
-    Part,
-    Queue,
-    TableRunner,
-    variable,
-)
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.parts import Part, flag, frames_from
 
 
 class Wires(Part):
-    to_agent: Queue = variable(())
-    to_client: Queue = variable(())
-    connected = variable(True)
+    observer: Observer
 
-    def __init__(self, design: Design, bounds: Bounds) -> None:
-        super().__init__(Memory())
-        self.bounds = bounds
-        self.client = TableRunner(self.memory, design.client, self)
-        self.agent = TableRunner(self.memory, design.agent, self)
-        self.observer = Observer(self.memory, self.client, design.durations)
-        self.initial = {
-            name: value
-            for part in (self.client, self.agent, self, self.observer)
-            for name, value in part.initial_values().items()
-        }
+    to_agent = frames_from("client", "slots")
+    to_client = frames_from("agent", "longest_queue")
+    connected = flag(True)
 
     def agent_can_write(self) -> bool:
-        return self.connected and len(self.to_client) < self.bounds.slots
+        return self.connected and len(self.to_client) < self.settings.slots
 
     def send_to_client(self, frame: Frame) -> None:
-        if len(self.to_client) < self.bounds.longest_queue:
-            self.to_client += (frame,)
-        else:
-            self.breaks(OVERFLOW, "The agent queues frames without end.")
+        self.to_client.append(frame)

@@ -1,0 +1,71 @@
+"""Shortest routes from one state, by a breadth-first search of sets."""
+
+from collections.abc import Collection, Iterator
+from itertools import count
+
+from acp_turn_model.checker.encoding import States
+from acp_turn_model.checker.search import Search
+from acp_turn_model.language.interpreter import Moment, State, take
+from acp_turn_model.language.model import OVERFLOW
+
+
+class Routes:
+    def __init__(self, search: Search, start: State, within: States | None = None) -> None:
+        self.search, self.start, self.encoding = search, start, search.encoding
+        self._within = self.encoding.everything if within is None else within
+        self._rings = [self.encoding.only(start)]  # the states at most 0, 1, 2... steps away
+
+    def rings(self) -> Iterator[States]:
+        for depth in count():
+            if depth == len(self._rings):
+                ring = last = self._rings[-1]
+                for move in self.search.moves:
+                    ring |= move.after(last)
+                    self.encoding.collect_garbage()
+                if (ring := ring & self._within) == last:
+                    return
+                self._rings.append(ring)
+            yield self._rings[depth]
+
+    def to(self, goal: States) -> list[Moment] | None:
+        """Of the shortest routes to the goal, the first in the order of the model's steps."""
+        depths = (d for d, ring in enumerate(self.rings()) if self.encoding.meet(ring, goal))
+        if (depth := next(depths, None)) is None:
+            return None
+        useful = [self._rings[depth] & goal]
+        for ring in reversed(self._rings[1:depth]):
+            ahead = useful[-1]
+            useful.append(ring & self.encoding.any_of(m.before(ahead) for m in self.search.moves))
+        route: list[Moment] = []
+        for targets in reversed(useful[:depth]):
+            # The interpreter takes each step, so a story is never the diagrams' word alone.
+            route.append(next(self.steps_into(targets, route[-1].after if route else self.start)))
+        return route
+
+    def steps_into(self, targets: States, state: State) -> Iterator[Moment]:
+        for moment in self.steps_from(state):
+            overflows = any(breach.property == OVERFLOW for breach in moment.breaches)
+            if not overflows and self.encoding.meet(self.encoding.only(moment.after), targets):
+                yield moment
+
+    def steps_from(self, state: State) -> Iterator[Moment]:
+        model = self.search.model
+        return filter(None, (take(model, step, state) for step in model.steps.values()))
+
+    def to_breach(self, ids: Collection[str]) -> tuple[str, list[Moment]]:
+        """The shortest run that breaks any of these properties, of which one must be broken."""
+        search, any_of = self.search, self.encoding.any_of
+        for ring in self.rings():
+            # A state that is wrong in itself is one step nearer than a step that is wrong.
+            for wrong in (search.wrong_states, search.wrong_steps):
+                for id in ids:
+                    if met := [each for each in wrong[id] if self.encoding.meet(ring, each)]:
+                        route = self.to(any_of(ring & each for each in met)) or []
+                        if wrong is search.wrong_steps:
+                            route.append(self._breaking(id, route))
+                        return id, route
+        raise AssertionError(f"no run breaks {ids}")
+
+    def _breaking(self, id: str, route: list[Moment]) -> Moment:
+        moments = self.steps_from(route[-1].after if route else self.start)
+        return next(m for m in moments if any(breach.property == id for breach in m.breaches))

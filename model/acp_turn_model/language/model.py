@@ -1,0 +1,101 @@
+"""A model: variables, the steps that change them, and the properties that runs must keep.
+
+This is all that the checker and the exports are given. It has no tables and nothing of ACP.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from acp_turn_model.language.domains import Domain, Settings, Value, initial_value
+from acp_turn_model.language.nodes import Block, Call, Do, Expr, walk
+from acp_turn_model.language.rules import Level
+
+Type = Literal["flag", "number", "word", "frame"]
+
+# This is not a property. A variable outgrew its domain, so the search did not see everything.
+OVERFLOW = "overflow"
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """A query has only a `result`. A step's procedure has a `guard` as well as a `body`."""
+
+    parameters: Mapping[str, Type] = field(default_factory=dict)
+    body: Block = ()
+    guard: tuple[Expr, ...] = ()
+    result: Expr | None = None
+    comment: str = ""
+    observes: bool = False  # it only takes notes for the properties, so no run depends on it
+
+    @cached_property
+    def callees(self) -> tuple[str, ...]:
+        nodes = walk(*self.guard, *self.body, *filter(None, [self.result]))
+        return tuple(node.name for node in nodes if isinstance(node, Call | Do))[::-1]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that can happen next: a procedure, with its arguments chosen.
+
+    The steps of one procedure are fair together: under a property that assumes their `fair`
+    group, if one or another of them stays possible, one happens in the end.
+    """
+
+    procedure: str
+    arguments: tuple[str, ...] = ()
+    actor: str = ""
+    says: str = ""  # a sentence, in which {frame} is the first frame of the queue named by `takes`
+    takes: str | None = None
+    fair: str | None = None
+    urgent: bool = False  # it takes no time, so while it is possible no other step is
+
+    @property
+    def name(self) -> str:
+        return ":".join((self.procedure, *self.arguments))
+
+
+@dataclass(frozen=True)
+class LeadsTo:
+    """Whenever `start` is true, `goal` is true then or later, in each run that is fair."""
+
+    start: Expr
+    goal: Expr
+    assumes: tuple[str, ...]  # groups of fair steps
+    failure: str = "the goal is never reached"
+
+
+@dataclass(frozen=True)
+class Possible:
+    """Some run makes this true."""
+
+    test: Expr
+    failure: str = "No run gets there."
+
+
+@dataclass(frozen=True)
+class Property:
+    """It is broken by any `Breaks` that names it, and by any of its claims that is false."""
+
+    text: str
+    level: Level = "policy"
+    basis: str | None = None  # the id of the ACP clause that gives the property its level
+    leads_to: LeadsTo | None = None
+    possible: tuple[Possible, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    variables: Mapping[str, Domain]
+    procedures: Mapping[str, Procedure]
+    steps: Mapping[str, Step]  # of several shortest stories, the first in this order is told
+    properties: Mapping[str, Property] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    invariants: Block = ()  # run on each state, for its `Breaks`; it changes nothing
+    scratch: frozenset[str] = frozenset()  # variables that each step finds at their initial values
+    layout: tuple[str, ...] = ()  # a good order of variables for the search; any order is right
+
+    @cached_property
+    def initial(self) -> Mapping[str, Value]:
+        return {name: initial_value(domain) for name, domain in self.variables.items()}
