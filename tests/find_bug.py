@@ -11,7 +11,8 @@ from acp_turn_model.language.design_file import InvalidDesign, load_design
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_tools.lockstep.lockstep import Disagreement
 from acp_turn_tools.terminal import BadInput, printable
-from support.stateful import AgentMachine, ClientMachine
+from support.stateful_agent import AgentMachine
+from support.stateful_client import ClientMachine
 
 SEARCH = settings(
     max_examples=1000,

@@ -21,7 +21,7 @@ from acp_turn_tools.generate.gallery import counterexamples
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare
 from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep
-from support.stateful import AgentMachine
+from support.stateful_agent import AgentMachine
 
 AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
 

@@ -3,7 +3,8 @@
 import pytest
 from hypothesis.stateful import run_state_machine_as_test
 
-from support.stateful import AgentMachine, ClientMachine
+from support.stateful_agent import AgentMachine
+from support.stateful_client import ClientMachine
 
 pytestmark = pytest.mark.timeout(0)  # The deep profile takes minutes.
 

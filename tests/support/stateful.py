@@ -1,20 +1,14 @@
-"""Hypothesis state machines that drive the reference and the timed model in lockstep."""
+"""What the two Hypothesis machines share. Each drives the reference and the model in lockstep."""
 
 from typing import get_args
 
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
-from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES, REQUEST_CANCELLED, Cause
+from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.language.design import INTENDED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
-from acp_turn_model.timed.agent import TimedAgent
-from acp_turn_model.timed.client import TimedClient
-from acp_turn_model.timed.evidence import COUNTS, STOP_REASONS
-from acp_turn_tools.lockstep.agent_driver import AgentDriver
-from acp_turn_tools.lockstep.client_driver import ClientDriver
-from acp_turn_tools.lockstep.lockstep import Lockstep
 
 
 def changed_durations(design):
@@ -29,17 +23,6 @@ CAUSES = one_of(*get_args(Cause))
 WRITE_MODES = one_of("stall", "flow", "fail", "finish_one", "fail_one")
 AGES = one_of(0, 0, 1, 2)  # how many turns back
 
-# Round numbers, so that deadlines often tie.
-DEADLINES = one_of(None, 100, 300, 1000, 3000)
-USAGES = one_of(
-    f.usage(100, 20),
-    {key: number for number, key in enumerate(COUNTS.values())},
-    {"totalTokens": 7, "inputTokens": None},
-    {"totalTokens": 7, "outputTokens": -1},
-    {"totalTokens": True},
-    {},
-    "plenty",
-)
 TOOL_UPDATES = st.builds(
     lambda make, id, members: make(id, **members),
     one_of(f.tool_call, f.tool_update),
@@ -48,41 +31,6 @@ TOOL_UPDATES = st.builds(
     | one_of("in_progress", "pending", "completed", "failed", "cancelled").map(
         lambda status: {"status": status}
     ),
-)
-UPDATES = st.one_of(
-    one_of(
-        f.say("a"),
-        f.say("\ud83d"),
-        f.say("\ude00"),
-        f.update("agent_thought_chunk", content=f.text("hmm")),
-        f.update("agent_message_chunk", content={"type": "image", "data": "", "text": "no"}),
-        f.update("plan", entries=[]),
-    ),
-    TOOL_UPDATES,
-    USAGES.map(lambda usage: f.update("token_usage", usage=usage)),
-    one_of(*(f.update(kind, used=9, size=99) for kind in sorted(HOUSEKEEPING_UPDATES))),
-)
-NOISE = one_of("a log line", f.say("b", "session-2"), f.notification("_example/ping"))
-BODIES = st.fixed_dictionaries(
-    {}, optional={"usage": USAGES, "_meta": (CAUSES | st.just("bored")).map(f.snapshot)}
-)
-ANSWERS = st.one_of(
-    st.builds(
-        lambda reason, body: {"result": {"stopReason": reason, **body}},
-        one_of(*STOP_REASONS, "out_of_credit", None),
-        BODIES,
-    ),
-    st.builds(
-        lambda code, body: {"error": {"code": code, "message": "No.", "data": body}},
-        one_of(f.INTERNAL_ERROR, REQUEST_CANCELLED),
-        BODIES,
-    ),
-)
-OPTIONS = one_of(
-    ("allow_once", "reject_once"),
-    ("allow_once", "reject_always", "reject_once", "reject_once"),
-    ("allow_once", "reject_always"),
-    ("allow_once",),
 )
 
 
@@ -116,168 +64,3 @@ class InLockstep(RuleBasedStateMachine):
     @rule()
     def end_output(self):
         self.do(script.EndOutput)
-
-
-class ClientMachine(InLockstep):
-    requests = 0
-
-    @initialize(permission_handler=one_of(True, True, False))
-    def connect(self, permission_handler):
-        self.lockstep = Lockstep(
-            TimedClient(
-                self.design.client,
-                changed_durations(self.design),
-                permission_handler=permission_handler,
-            ),
-            ClientDriver(self.backend, permission_handler=permission_handler),
-        )
-
-    def turn(self, age):
-        return list(self.model.turns)[-1 - age :][0]
-
-    def answer(self, age, members):
-        """No agent knows the id of a prompt that never reached it."""
-        id = f.prompt_id(self.turn(age))
-        return {"jsonrpc": "2.0", "id": id if id in self.model.prompted else "unknown", **members}
-
-    def new_id(self):
-        self.requests += 1
-        return self.requests - 1 if self.requests % 2 else f"request-{self.requests}"
-
-    @rule(
-        wall=DEADLINES,
-        idle=DEADLINES,
-        cleanup=one_of(5000, 1000, 500, 100),
-        on_update=one_of("absent", "returns", "raises", "blocks", "resists"),
-    )
-    def submit(self, **options):
-        self.do(script.Submit, **options)
-
-    @rule(frames=st.lists(UPDATES | NOISE, min_size=1, max_size=3))
-    def send_updates(self, frames):
-        self.do(script.Receive, tuple(frames))
-
-    @rule(kinds=OPTIONS)
-    def ask_permission(self, kinds):
-        self.do(script.Receive, (f.permission_request(self.new_id(), kinds),))
-
-    @rule(session=one_of(f.SESSION, "session-2"))
-    def send_unknown_request(self, session):
-        self.do(script.Receive, (f.request(self.new_id(), "_example/unknown", session),))
-
-    @precondition(lambda self: self.model.turns)
-    @rule(age=AGES, members=ANSWERS, behind=st.lists(UPDATES, max_size=1))
-    def send_answer(self, age, members, behind):
-        self.do(script.Receive, (self.answer(age, members), *behind))
-
-    @precondition(lambda self: self.model.deadlines())
-    @rule(late=one_of(0, 1, 5000), frame=ANSWERS | UPDATES)
-    def stall_the_loop_past_a_deadline(self, late, frame):
-        frame = frame if "method" in frame else self.answer(0, frame)
-        due = self.model.deadlines()[0][0]
-        self.do_step(script.Receive(due + late, (frame,), stalled=True))
-
-    @precondition(lambda self: self.model.turns)
-    @rule(age=AGES)
-    def cancel(self, age):
-        self.do(script.Cancel, self.turn(age))
-
-    @precondition(lambda self: self.model.machine.state not in ("ready", "done"))
-    @rule()
-    def abort(self):
-        self.do(script.Abort)
-
-    @precondition(lambda self: self.model.handlers)
-    @rule(index=one_of(0, -1), choice=one_of("allow_once-1", None, "resist"))
-    def act_as_handler(self, index, choice):
-        request = list(self.model.handlers)[index]
-        if choice == "resist":
-            self.do(script.Resist, request)
-        else:
-            self.do(script.Decide, request, choice)
-
-    @precondition(lambda self: any(turn.in_callback for turn in self.model.turns.values()))
-    @rule(age=AGES)
-    def release_callback(self, age):
-        self.do(script.Release, self.turn(age))
-
-    @rule(ms=one_of(1, 50, 100, 200, 1000))
-    def wait(self, ms):
-        self.do_step(script.Wait(self.model.now + ms))
-
-    @precondition(lambda self: self.model.deadlines())
-    @rule(offset=one_of(0, -1, 1))
-    def wait_for_a_deadline(self, offset):
-        self.do_step(script.Wait(self.model.deadlines()[0][0] + offset))
-
-
-class AgentMachine(InLockstep):
-    prompts = 0
-
-    @initialize(
-        limits=st.fixed_dictionaries(
-            {},
-            optional={
-                "max_total_turns": one_of(2, 0, 1, 4),
-                "max_total_tokens": one_of(30, 0, 60),
-                "token_budget": one_of(10, 0, 20),
-                "max_depth": one_of(1, 0, 2),
-            },
-        )
-    )
-    def serve(self, limits):
-        self.lockstep = Lockstep(
-            TimedAgent(self.design.agent, limits), AgentDriver(self.backend, limits)
-        )
-
-    def turn(self, age):
-        return max(1, len(self.model.turns) - age)
-
-    @rule(behind=one_of((), (), (f.cancel(),)))
-    def send_prompt(self, behind):
-        self.prompts += 1
-        self.do(script.Receive, (f.prompt(self.prompts), *behind))
-
-    @rule(session=one_of(f.SESSION, f.SESSION, "session-2"))
-    def send_cancel(self, session):
-        self.do(script.Receive, (f.cancel(session),))
-
-    @rule(age=AGES)
-    def cancel_a_request(self, age):
-        self.do(script.Receive, (f.cancel_request(f.prompt_id(self.prompts - age)),))
-
-    @precondition(lambda self: self.model.requests)
-    @rule(age=AGES, fails=st.booleans())
-    def reply(self, age, fails):
-        id = f.request_id(self.model.requests - age)
-        error = f.error(id, code=f.INTERNAL_ERROR, message="No.")
-        self.do(script.Receive, (error if fails else f.permission_answer(id, "allow_once-1"),))
-
-    @precondition(lambda self: self.model.turns)
-    @rule(age=AGES, frame=st.just(f.say("a")) | TOOL_UPDATES)
-    def emit(self, age, frame):
-        self.do(script.Emit, self.turn(age), frame["params"]["update"])
-
-    @precondition(lambda self: self.model.turns)
-    @rule(age=AGES)
-    def ask(self, age):
-        self.do(script.Ask, self.turn(age))
-
-    @precondition(lambda self: self.model.engine_runs)
-    @rule(
-        tokens=one_of((20, 10), (0, 0), (20, 9), (0, 1), (40, 20)),
-        parts=one_of((), (3, 2, 1), (0,)),
-        goes_on=st.booleans(),
-    )
-    def spend(self, tokens, parts, goes_on):
-        self.do(script.Spend, *tokens, *parts, goes_on=goes_on)
-
-    @precondition(lambda self: self.model.engine_runs)
-    @rule()
-    def delegate(self):
-        self.do(script.Delegate)
-
-    @precondition(lambda self: self.model.engine_runs)
-    @rule(cause=CAUSES)
-    def stop(self, cause):
-        self.do(script.Stop, cause)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from acp_turn_model.language.rules import Table
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.base import Outgoing, Timed
 from acp_turn_model.timed.evidence import COUNTS, Evidence
 from acp_turn_model.timed.machine import NoRule
@@ -46,7 +46,7 @@ class TimedAgent(Timed):
         self.awaited: set[str] = set()
         self.replies: dict[str, str] = {}  # what became of each of the engine's requests
 
-    def apply(self, step: script.AgentInput) -> None:
+    def apply(self, step: agent_script.AgentInput) -> None:
         self.now, self.firings = step.at, 0
         getattr(self, f"_on_{step.do}")(step)
         self._write()
@@ -131,10 +131,10 @@ class TimedAgent(Timed):
 
     # The engine's inputs
 
-    def _on_emit(self, step: script.Emit) -> None:
+    def _on_emit(self, step: agent_script.Emit) -> None:
         self._output(step.turn, frames.notification("session/update", update=step.update))
 
-    def _on_ask(self, step: script.Ask) -> None:
+    def _on_ask(self, step: agent_script.Ask) -> None:
         self._output(step.turn, frames.permission_request(frames.request_id(self.requests + 1)))
 
     def _output(self, turn: int, frame: Json) -> None:
@@ -142,7 +142,7 @@ class TimedAgent(Timed):
             age = "current" if turn == self.turn.number else "earlier"
             self._fire("engine_output", frame, turn=age)
 
-    def _on_spend(self, step: script.Spend) -> None:
+    def _on_spend(self, step: agent_script.Spend) -> None:
         if not self.engine_runs:
             return
         turn, worker = self.turn, self.turn.workers[-1]
@@ -162,7 +162,7 @@ class TimedAgent(Timed):
         if not step.goes_on:
             self._stop_worker("done")
 
-    def _on_delegate(self, _: script.Delegate) -> None:
+    def _on_delegate(self, _: agent_script.Delegate) -> None:
         if not self.engine_runs:
             return
         if self._reached("max_depth", len(self.turn.workers) - 1):
@@ -170,7 +170,7 @@ class TimedAgent(Timed):
         else:
             self.turn.workers.append(Worker())
 
-    def _on_stop(self, step: script.Stop) -> None:
+    def _on_stop(self, step: agent_script.Stop) -> None:
         if self.engine_runs:
             self._stop_worker(step.cause)
 

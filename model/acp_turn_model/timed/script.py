@@ -2,13 +2,15 @@
 
 Before an input, every timer that is due by then fires. After it, everything happens that can happen
 without more time. An input with nothing to act on, such as an abort with no turn, does nothing.
+
+Here are the inputs that both sides take, and the client's own. `agent_script.py` has the agent's.
 """
 
 import json
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS, Cause
+from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS
 
 Json = dict[str, Any]
 
@@ -129,57 +131,3 @@ class Release(Input):
 ClientInput = (
     Wait | Receive | Writes | EndOutput | Submit | Cancel | Abort | Decide | Resist | Release
 )
-
-
-@dataclass(frozen=True)
-class Emit(Input):
-    """The engine of this turn, or a task that outlived it, has a `session/update` to send."""
-
-    turn: int
-    update: Json
-    do: Literal["emit"] = "emit"
-
-
-@dataclass(frozen=True)
-class Ask(Input):
-    """As `emit`, for a permission request. The id `$request-N` stands for the Nth that is sent."""
-
-    turn: int
-    do: Literal["ask"] = "ask"
-
-
-@dataclass(frozen=True)
-class Spend(Input):
-    """The innermost running agent makes a model call that costs this much.
-
-    If a limit forbids the call, that agent stops. With `goes_on`, it ignores the refusal.
-    """
-
-    input_tokens: int
-    output_tokens: int
-    cached_read_tokens: int | None = None
-    cached_write_tokens: int | None = None
-    thought_tokens: int | None = None
-    goes_on: bool = False
-    do: Literal["spend"] = "spend"
-
-
-@dataclass(frozen=True)
-class Delegate(Input):
-    """The innermost running agent starts a child, and waits for it."""
-
-    do: Literal["delegate"] = "delegate"
-
-
-@dataclass(frozen=True)
-class Stop(Input):
-    """The innermost running agent stops. `error` is an exception, which stops its parents too.
-
-    An engine that was told to stop goes on, as if cleaning up, until this input.
-    """
-
-    cause: Cause
-    do: Literal["stop"] = "stop"
-
-
-AgentInput = Wait | Receive | Writes | EndOutput | Emit | Ask | Spend | Delegate | Stop

@@ -12,11 +12,11 @@ from acp_turn.agent import Agent, Limits, Run, Stop
 from acp_turn.errors import ConnectionLost, RpcError
 from acp_turn.rpc.tasks import Bell
 from acp_turn_model.common.vocabulary import Cause
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import agent_script, frames
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.driver import Driver, ScriptedFailure
 
-Order = script.Spend | script.Delegate | script.Stop
+Order = agent_script.Spend | agent_script.Delegate | agent_script.Stop
 
 
 @dataclass
@@ -51,11 +51,11 @@ class Engine:
                     return "error"
                 await self.news.wait()
             match self.orders.popleft():
-                case script.Stop(cause=cause):
+                case agent_script.Stop(cause=cause):
                     return cause
-                case script.Delegate():
+                case agent_script.Delegate():
                     self.child_causes.append(await run.delegate(self.work, "a part of the work"))
-                case script.Spend() as order:
+                case agent_script.Spend() as order:
                     counts = {k: n for k, n in asdict(order).items() if k.endswith("_tokens")}
                     with suppress(*[Stop] if order.goes_on else []):
                         run.begin_model_call()
@@ -123,11 +123,11 @@ class AgentDriver(Driver):
 
     _on_spend = _on_delegate = _on_stop = _order
 
-    def _on_emit(self, step: script.Emit) -> None:
+    def _on_emit(self, step: agent_script.Emit) -> None:
         for engine in self.engines[step.turn - 1 : step.turn]:
             self.loop.start_task(partial(engine.root.update, step.update))
 
-    def _on_ask(self, step: script.Ask) -> None:
+    def _on_ask(self, step: agent_script.Ask) -> None:
         for engine in self.engines[step.turn - 1 : step.turn]:
             self.loop.start_task(partial(self._ask, engine.root))
 

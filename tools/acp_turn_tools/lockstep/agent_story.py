@@ -7,10 +7,10 @@ from typing import cast
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.common.world import Moment
 from acp_turn_model.language.design import Design
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.agent import TimedAgent
+from acp_turn_model.timed.agent_script import AgentInput
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.timed.script import AgentInput
 from acp_turn_tools.lockstep.client_story import GAP_MS, updates_for
 
 
@@ -28,7 +28,7 @@ def agent_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[Ag
                     inputs.append(step)
                     model.apply(step)
         if model.engine_runs:
-            inputs.append(script.Stop(GAP_MS * len(inputs), "done"))
+            inputs.append(agent_script.Stop(GAP_MS * len(inputs), "done"))
         if model.write_mode == "stall":
             inputs.append(script.Writes(GAP_MS * len(inputs), "flow"))
         yield inputs
@@ -41,7 +41,7 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
 
     def emit(kind: str, turn: int = turn) -> list[AgentInput]:
         frame = updates_for(kind, open_tools)[0]
-        return [script.Emit(at, turn, frame["params"]["update"])]
+        return [agent_script.Emit(at, turn, frame["params"]["update"])]
 
     match moment.step.method, moment.step.arguments, moment.frame and moment.frame.kind:
         case ("agent_reads", _, "prompt") | ("stranger_prompts", _, _):
@@ -53,7 +53,9 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
         case "open_tool", _, _:
             return emit("tool_open")
         case "report_progress", _, _ if open_tools:
-            return [script.Emit(at, turn, frames.tool_update(open_tools[0])["params"]["update"])]
+            return [
+                agent_script.Emit(at, turn, frames.tool_update(open_tools[0])["params"]["update"])
+            ]
         case "close_tool", _, _:
             return emit("tools_closed")
         case "late_update", _, _:
@@ -61,10 +63,10 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
         case "stale_update", _, _:
             return emit("content", turn - 1)
         case "ask", _, _:
-            return [script.Ask(at, turn)]
+            return [agent_script.Ask(at, turn)]
         case "engine_stops", [cause], _:
             hold = [script.Writes(at, "stall"), *emit("content")] if holds_answers else []
-            return [*hold, script.Stop(at, cast(Cause, cause))]
+            return [*hold, agent_script.Stop(at, cast(Cause, cause))]
         case "flush", _, _ if holds_answers:
             return [script.Writes(at, "flow")]
     return []

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Self
 
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
 from acp_turn_tools.lockstep.streams import Incoming, Outgoing
@@ -49,7 +49,7 @@ class Driver(ABC):
         with closing(self.loop):
             self._run(let_go)
 
-    def apply(self, step: script.ClientInput | script.AgentInput) -> None:
+    def apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
         self._run(partial(self._apply, step))
 
     @abstractmethod
@@ -85,7 +85,7 @@ class Driver(ABC):
         self.logged.append(record.exc_info[1] if record.exc_info else record.getMessage())
         return False
 
-    async def _apply(self, step: script.ClientInput | script.AgentInput) -> None:
+    async def _apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
         if isinstance(step, script.Receive) and step.stalled:
             self.loop.jump(step.at)
         else:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from acp_turn_model.timed.agent import TimedAgent
+from acp_turn_model.timed.agent_script import AgentInput
 from acp_turn_model.timed.client import TimedClient
-from acp_turn_model.timed.script import AgentInput, ClientInput, brief
+from acp_turn_model.timed.script import ClientInput, brief
 from acp_turn_tools.lockstep.driver import Driver
 from acp_turn_tools.vectors.matching import fits
 

@@ -3,7 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from acp_turn_tools.vectors.schema import AgentVectors, ClientVectors
+from acp_turn_tools.vectors.agent_schema import AgentVectors
+from acp_turn_tools.vectors.schema import ClientVectors
 
 SIDES = ("client", "agent")
 COMMITTED = Path(__file__).parent / "committed"  # a link to the checkout's vectors/

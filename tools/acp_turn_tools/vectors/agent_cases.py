@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from acp_turn_model.timed import script
 from acp_turn_model.timed.agent import TimedAgent
-from acp_turn_model.timed.script import AgentInput
+from acp_turn_model.timed.agent_script import AgentInput
+from acp_turn_tools.vectors.agent_schema import AgentCase, AgentExpectation, AgentFeature, Limit
 from acp_turn_tools.vectors.grounds import among, expected_frames
-from acp_turn_tools.vectors.schema import AgentCase, AgentExpectation, AgentFeature, Limit
 
 SILENCE = ("A-late-update", "A-stale-update", "A-idle-cancel", "A-cancel-again", "ACP-answer")
 

@@ -4,19 +4,9 @@ from typing import get_args
 
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed import frames as f
-from acp_turn_model.timed.script import (
-    AgentInput,
-    Ask,
-    Delegate,
-    Emit,
-    EndOutput,
-    Json,
-    Receive,
-    Spend,
-    Stop,
-    Writes,
-)
-from acp_turn_tools.vectors.schema import Limit
+from acp_turn_model.timed.agent_script import AgentInput, Ask, Delegate, Emit, Spend, Stop
+from acp_turn_model.timed.script import EndOutput, Json, Receive, Writes
+from acp_turn_tools.vectors.agent_schema import Limit
 
 
 def client(at: int, *frames: Json) -> Receive:

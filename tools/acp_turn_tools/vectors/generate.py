@@ -10,8 +10,9 @@ from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import agent_scripts, client_scripts
 from acp_turn_tools.vectors.agent_cases import agent_case
+from acp_turn_tools.vectors.agent_schema import AgentVectors
 from acp_turn_tools.vectors.client_cases import client_case
-from acp_turn_tools.vectors.schema import AgentVectors, ClientVectors
+from acp_turn_tools.vectors.schema import ClientVectors
 
 
 @cache

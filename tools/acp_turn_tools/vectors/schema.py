@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from acp_turn_model.timed.script import AgentInput, ClientInput, Json
+from acp_turn_model.timed.script import ClientInput, Json
 
 ClientFeature = Literal[
     "wall",
@@ -85,44 +85,3 @@ class ClientVectors(Record):
     version: Literal[1] = 1
     side: Literal["client"] = "client"
     cases: list[ClientCase]
-
-
-AgentFeature = Literal[
-    "several_turns",
-    "permissions",
-    "limits",
-    "children",
-    "cancel_request",
-    "write_failure",
-    "write_stall",
-]
-Limit = Literal["max_total_turns", "max_total_tokens", "token_budget", "max_depth"]
-
-
-class ExpectedEngine(Record):
-    told_to_stop: bool
-    child_causes: list[str]
-    """Why each child stopped, as its parent is told."""
-
-
-class AgentExpectation(Expectation):
-    engines: list[ExpectedEngine]
-    """One for each prompt that starts the engine."""
-
-
-class AgentCase(Case):
-    features: list[AgentFeature]
-    """What an agent, or the harness around it, must have in order to take this case."""
-    limits: dict[Limit, int]
-    inputs: list[Annotated[AgentInput, Field(discriminator="do")]]
-    allowed: list[AgentExpectation]
-    """A run must match one of these."""
-
-
-class AgentVectors(Record):
-    """Test cases for an ACP agent. `session-1` stands for the id that the agent gives the session,
-    and `$request-N` for the id of its own Nth request."""
-
-    version: Literal[1] = 1
-    side: Literal["agent"] = "agent"
-    cases: list[AgentCase]
