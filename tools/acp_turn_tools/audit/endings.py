@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from acp_turn.wire.v1 import STOP_REASONS, AnswerFacts, object_at
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE
 from acp_turn_model.language.design import INTENDED
+from acp_turn_tools.audit.crossing import IN_A_LOG, why_not_crossed
 from acp_turn_tools.audit.decisions import agent_answer, client_rule
 from acp_turn_tools.audit.turn import Spot, Turn
 from acp_turn_tools.traces.trace_file import Sender
 
 GRACE_S = INTENDED.durations.grace / 1000
-LONGEST_CROSSING_S = 2.0  # two frames that are further apart than this did not cross
-LONGEST_OVERTAKING_S = 0.25  # an SDK may write a later response just ahead of a finished answer
+LONGEST_OVERTAKING_S = IN_A_LOG.overtaking
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -93,12 +93,13 @@ def _after_cancel(turn: Turn, answer: AnswerFacts) -> Iterator[Fault]:
     rule, expected = agent_answer("error" if answer.error else "done", cancel_read=True)
     gave_up = answer.answer == "error_cancelled"
     if answer.answer != expected and not (gave_up and turn.withdrawal):  # ACP-cancel-request
-        if gave_up:
-            turn.cancel_read = "this error itself says that the request was cancelled"
-        elif turn.end and (turn.end.since(turn.barrier) or 0) > LONGEST_OVERTAKING_S:
-            turn.cancel_read = f"it came well after a later request's response ({turn.barrier})"
-        elif waited > LONGEST_CROSSING_S and not turn.cancel_read:
-            turn.cancel_read = f"it came {waited:.2f} s later, too late to have crossed the cancel"
+        turn.cancel_read = why_not_crossed(
+            answer,
+            IN_A_LOG,
+            after_cancel=waited,
+            after_barrier=turn.end and turn.end.since(turn.barrier),
+            witness=turn.cancel_read,
+        )
         why = turn.cancel_read or "the two may have crossed on the wire"
         if turn.overlaps:
             why = "prompts overlap, so the cancel may not cover this one"

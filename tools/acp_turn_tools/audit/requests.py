@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from acp_turn.wire.v1 import object_at
+from acp_turn_tools.audit.crossing import IN_A_LOG
 from acp_turn_tools.audit.decisions import client_rule
-from acp_turn_tools.audit.endings import GRACE_S, LONGEST_CROSSING_S, Fault, shown
+from acp_turn_tools.audit.endings import GRACE_S, Fault, shown
 from acp_turn_tools.audit.turn import MOST_REMEMBERED, Spot, Turn
 from acp_turn_tools.traces.trace_file import Sender
 
@@ -105,5 +106,5 @@ def permission_unanswered(
 def _was_pending(request: Request, cancel: Spot, at_agent: bool) -> bool:
     """Had the client the request when it cancelled? At the agent's end, order does not tell."""
     if at_agent:
-        return (cancel.since(request.at) or 0) > LONGEST_CROSSING_S
+        return (cancel.since(request.at) or 0) > IN_A_LOG.crossing
     return request.at.frame < cancel.frame
