@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from acp_turn.client.agent import Agent, connect, spawn
     from acp_turn.client.deadlines import Deadlines
-    from acp_turn.client.outcome import Error, Outcome, ToolCall, Usage
+    from acp_turn.client.outcome import Cost, Error, Outcome, ToolCall, Usage
     from acp_turn.client.permissions import PermissionOption, PermissionRequest
     from acp_turn.client.turn import Session, Turn
     from acp_turn.errors import (
@@ -49,6 +49,7 @@ __all__ = [
     "Agent",
     "AuthenticationRequired",
     "ConnectionLost",
+    "Cost",
     "Deadlines",
     "Error",
     "HandshakeFailed",

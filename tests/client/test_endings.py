@@ -53,6 +53,10 @@ async def test_a_cooperative_agent_keeps_its_evidence_and_is_still_timed_out(dea
         "terminal_trajectory_complete": True,
         "abandoned_tasks": 0,
         "undelivered_updates": 0,
+        "cost": None,
+        "meta": None,
+        "dropped_text_chars": 0,
+        "dropped_tool_updates": 0,
         "elapsed_s": approx(due + 0.1),
     }
 

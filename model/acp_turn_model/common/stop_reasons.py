@@ -29,7 +29,7 @@ class Ending(NamedTuple):
     stop_condition: StopCondition | None
 
 
-# The client tries these three tables in order, and the first match wins.
+# The client tries these four tables in order, and the first match wins.
 
 ENDING_FOR_TRIGGER: dict[Trigger, Ending] = {
     "wall": Ending("timed_out", "wall_timeout"),
@@ -44,6 +44,13 @@ ENDING_FOR_CAUSE: dict[str, Ending] = {
     "max_total_tokens": Ending("truncated", "max_total_tokens"),
     "token_budget": Ending("truncated", "max_output_tokens"),
     "compaction_failed": Ending("truncated", "compaction_failed"),
+}
+
+# These count only behind `end_turn`. Any other answer already admits that the work was not done.
+ENDING_FOR_HIDDEN_CAUSE: dict[str, Ending] = {
+    "error": Ending("failed", "agent_error"),
+    "refusal": Ending("refused", "refusal"),
+    "cancelled": Ending("cancelled", "agent_cancelled"),
 }
 
 ENDING_FOR_ANSWER: dict[Answer, Ending] = {

@@ -72,7 +72,7 @@ StopCondition = Literal[
     "unknown_stop_reason",
 ]
 
-UsageSource = Literal["response", "token_usage", "unavailable"]
+UsageSource = Literal["response", "token_usage", "update_meta", "unavailable"]
 
 FINAL_TOOL_STATUSES = frozenset({"completed", "failed", "cancelled"})
 

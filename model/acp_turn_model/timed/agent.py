@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import agent_script, frames, script
-from acp_turn_model.timed.base import Outgoing, Timed
+from acp_turn_model.timed.base import QueuedFrame, Timed
 from acp_turn_model.timed.evidence import COUNTS, Evidence
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import Json
@@ -107,7 +107,7 @@ class TimedAgent(Timed):
             self._fire("prompt", frame)
         else:
             refusal = frames.error(frame["id"], code=frames.INVALID_PARAMS)
-            self.queue.append(Outgoing(refusal, ["ACP-respond"], 0))
+            self.queue.append(QueuedFrame(refusal, ["ACP-respond"], 0))
 
     def _on_end_output(self, _: script.EndOutput) -> None:
         """Nobody is left to cancel the turn, so the end of the client's output does."""
@@ -121,11 +121,11 @@ class TimedAgent(Timed):
         if id in self.awaited:
             self.replies.setdefault(id, reply)
 
-    def _write_began(self, outgoing: Outgoing) -> None:
+    def _write_began(self, outgoing: QueuedFrame) -> None:
         if outgoing.frame.get("method") == "session/request_permission":
             self.awaited.add(outgoing.frame["id"])
 
-    def _write_ended(self, outgoing: Outgoing, result: str) -> None:
+    def _write_ended(self, outgoing: QueuedFrame, result: str) -> None:
         if result == "failed" and "id" in outgoing.frame:
             self._settle_request(outgoing.frame["id"], "lost")
 

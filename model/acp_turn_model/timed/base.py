@@ -24,7 +24,7 @@ SUBJECT_EVENTS = {
 
 
 @dataclass(eq=False)
-class Outgoing:
+class QueuedFrame:
     frame: Json
     rests_on: list[str]
     turn: int
@@ -38,9 +38,9 @@ class Timed:
         self.now = 0
         self.firings = 0  # since the last input
         self.used: list[str] = []  # the id of every rule and clause, in the order of use
-        self.queue: deque[Outgoing] = deque()
-        self.writing: Outgoing | None = None
-        self.written: list[tuple[int, Outgoing]] = []  # each with the time its write ended
+        self.queue: deque[QueuedFrame] = deque()
+        self.writing: QueuedFrame | None = None
+        self.written: list[tuple[int, QueuedFrame]] = []  # each with the time its write ended
         self.write_mode = "flow"
         self.output_open = True  # the peer's
 
@@ -65,7 +65,7 @@ class Timed:
     def _send(self, frame: Json, turn: int, *clauses: str) -> None:
         """Queue a frame for the rule that has just fired."""
         self._cite(*clauses)
-        self.queue.append(Outgoing(frame, [self.machine.fired[-1].id, *clauses], turn))
+        self.queue.append(QueuedFrame(frame, [self.machine.fired[-1].id, *clauses], turn))
 
     def _on_wait(self, _: object) -> None:
         pass
@@ -92,8 +92,8 @@ class Timed:
             self.written.append((self.now, outgoing))
         self._write_ended(outgoing, result)
 
-    def _write_began(self, outgoing: Outgoing) -> None:
+    def _write_began(self, outgoing: QueuedFrame) -> None:
         pass
 
-    def _write_ended(self, outgoing: Outgoing, result: str) -> None:
+    def _write_ended(self, outgoing: QueuedFrame, result: str) -> None:
         pass

@@ -12,7 +12,7 @@ from acp_turn_model.common.vocabulary import (
 )
 from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
-from acp_turn_model.timed.base import Outgoing, Timed
+from acp_turn_model.timed.base import QueuedFrame, Timed
 from acp_turn_model.timed.evidence import Answer, Evidence
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import Json
@@ -266,7 +266,7 @@ class TimedClient(Timed):
         else:
             self._cite("P-unknown-request")
             refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
-            self.queue.append(Outgoing(refusal, ["P-unknown-request"], self.submissions))
+            self.queue.append(QueuedFrame(refusal, ["P-unknown-request"], self.submissions))
 
     def _read_update(self, update: Json) -> None:
         if update["sessionUpdate"] in HOUSEKEEPING_UPDATES:
@@ -283,13 +283,13 @@ class TimedClient(Timed):
         state = "open" if permission in self.permissions else "answered"
         self._fire("decision", (permission, option), request=state)
 
-    def _write_began(self, outgoing: Outgoing) -> None:
+    def _write_began(self, outgoing: QueuedFrame) -> None:
         if outgoing.frame.get("method") == "session/prompt":
             turn = self.prompted[outgoing.frame["id"]] = self.turns[outgoing.turn]
             self.unanswered.add(turn)
             self._fire("prompt_started")
 
-    def _write_ended(self, outgoing: Outgoing, result: str) -> None:
+    def _write_ended(self, outgoing: QueuedFrame, result: str) -> None:
         if method := outgoing.frame.get("method"):
             kind, turn = method.removeprefix("session/"), self.turns[outgoing.turn]
             if (kind, result) == ("prompt", "failed"):

@@ -1,23 +1,35 @@
 """What the agent said in one turn, and the verdict that follows. No I/O, and no clock."""
 
-from typing import Any
+from io import StringIO
 
+from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import (
     AnswerFacts,
+    CostFacts,
     Counts,
+    Signs,
     ToolPatch,
+    decode_cost,
+    decode_meta,
     decode_text,
     decode_tool,
+    decode_update_meta,
     decode_usage,
     update_kind,
 )
 from acp_turn_model.common.stop_reasons import (
     ENDING_FOR_ANSWER,
     ENDING_FOR_CAUSE,
+    ENDING_FOR_HIDDEN_CAUSE,
     ENDING_FOR_TRIGGER,
     Ending,
 )
 from acp_turn_model.common.vocabulary import FINAL_TOOL_STATUSES, Trigger, UsageSource
+
+# P-evidence-caps
+MAX_TEXT_CHARS = 32 * 2**20
+MAX_TOOL_CALLS = 250_000
+MAX_TOOL_CHARS = 32 * 2**20  # in the ids, titles, kinds and statuses of all calls together
 
 
 class Tool:
@@ -35,6 +47,10 @@ class Tool:
     def is_open(self) -> bool:
         return self.status not in FINAL_TOOL_STATUSES
 
+    @property
+    def chars(self) -> int:
+        return len(self.id) + len(self.status) + len(self.title or "") + len(self.kind or "")
+
     def apply(self, patch: ToolPatch) -> None:  # P-tool-patch
         if patch.status is not None and (self.is_open or patch.status in FINAL_TOOL_STATUSES):
             self.status = patch.status
@@ -50,31 +66,68 @@ class Evidence:
     def __init__(self, *, keep_text: bool = True) -> None:
         self.tools: dict[str, Tool] = {}
         self.answer: AnswerFacts | None = None
+        self.cost: CostFacts | None = None
+        self.dropped_text_chars = 0
+        self.dropped_tool_updates = 0
         self._keep_text = keep_text
-        self._chunks: list[str] = []
+        self._text = StringIO(newline="")  # A list of tiny chunks would be many times their size.
+        self._text_room = MAX_TEXT_CHARS
+        self._tool_chars = 0
         self._spent: Counts | None = None
+        self._spent_in_meta: Counts | None = None
+        self._signs: Signs = {}
 
-    def add_update(self, update: dict[str, Any]) -> Tool | None:
+    def add_update(self, update: Json) -> Tool | None:
         """Take in `params.update` of a `session/update`. Returns the tool call that it patched."""
+        if meta := decode_update_meta(update):  # P-dialects
+            self._signs |= meta.signs
+            if meta.usage:
+                self._spent_in_meta = _sum(self._spent_in_meta, meta.usage)
         kind = update_kind(update)
         if kind == "text":  # C-update, P-text
             if self._keep_text:
-                self._chunks.append(decode_text(update))
+                self._add_text(decode_text(update))
         elif kind == "tool" and (patch := decode_tool(update)):  # C-tool-open, C-tools-closed
-            tool = self.tools.get(patch.id) or self.tools.setdefault(patch.id, Tool(patch.id))
-            tool.apply(patch)
-            return tool
-        elif kind == "spend" and (counts := decode_usage(update)):  # C-spend, never C-occupancy
-            if self._spent is not None:  # P-usage-absent: a count that any update lacks is absent
-                counts = {
-                    name: n + counts[name] for name, n in self._spent.items() if name in counts
-                }
-            self._spent = counts
+            return self._patch_tool(patch)
+        elif kind == "spend" and (counts := decode_usage(update)):  # C-spend
+            self._spent = _sum(self._spent, counts)
+        elif kind == "occupancy":  # C-occupancy, P-cost
+            self.cost = decode_cost(update) or self.cost
         return None
+
+    def forget_tool(self, call_id: str) -> None:
+        """For a reader of long logs, which has no more use for a call that has ended."""
+        self._tool_chars -= self.tools.pop(call_id).chars
+
+    def _add_text(self, text: str) -> None:
+        if len(text) > self._text_room:
+            self.dropped_text_chars += len(text) - self._text_room
+            text = text[: self._text_room]
+        self._text_room -= self._text.write(text)
+
+    def _patch_tool(self, patch: ToolPatch) -> Tool | None:
+        tool = self.tools.get(patch.id)
+        is_full = self._tool_chars > MAX_TOOL_CHARS
+        if tool is None:
+            if is_full or len(self.tools) >= MAX_TOOL_CALLS:
+                self.dropped_tool_updates += 1
+                return None
+            tool = self.tools[patch.id] = Tool(patch.id)
+        elif is_full:  # A call that is known can still end.
+            final = patch.status if patch.status in FINAL_TOOL_STATUSES else None
+            ending = ToolPatch(patch.id, final, None, None)
+            self.dropped_tool_updates += patch != ending
+            tool.apply(ending)
+            return tool
+        else:
+            self._tool_chars -= tool.chars
+        tool.apply(patch)
+        self._tool_chars += tool.chars
+        return tool
 
     @property
     def text(self) -> str:
-        text = "".join(self._chunks)
+        text = self._text.getvalue()
         if text.isascii():
             return text
         # A JavaScript agent may cut a chunk between the two halves of a surrogate pair.
@@ -91,12 +144,34 @@ class Evidence:
             return self.answer.usage, "response"
         if self._spent is not None:  # C-answer-no-usage
             return self._spent, "token_usage"
+        if self._spent_in_meta is not None:  # C-meta-usage, C-meta-usage-outranked
+            return self._spent_in_meta, "update_meta"
         return None, "unavailable"
+
+    @property
+    def cause(self) -> str | None:
+        """Why the agent says that it stopped: in its snapshot, or else in a dialect (P-cause)."""
+        if self.answer is None:
+            return None
+        if self.answer.cause is not None:
+            return self.answer.cause
+        signs = self._signs | decode_meta(self.answer.meta, "answer").signs
+        return next(filter(None, signs.values()), None)
 
     def ending(self, trigger: Trigger | None) -> Ending:
         """The three mapping steps. The first match wins."""
         if trigger:  # map_trigger
             return ENDING_FOR_TRIGGER[trigger]
-        if self.answer and self.answer.cause in ENDING_FOR_CAUSE:  # map_cause
-            return ENDING_FOR_CAUSE[self.answer.cause]
-        return ENDING_FOR_ANSWER[self.answer.answer if self.answer else "none"]  # map_stop_reason
+        answer, cause = self.answer.answer if self.answer else "none", self.cause
+        if cause in ENDING_FOR_CAUSE:  # map_cause
+            return ENDING_FOR_CAUSE[cause]
+        if answer == "end_turn" and cause in ENDING_FOR_HIDDEN_CAUSE:
+            return ENDING_FOR_HIDDEN_CAUSE[cause]
+        return ENDING_FOR_ANSWER[answer]  # map_stop_reason
+
+
+def _sum(so_far: Counts | None, more: Counts) -> Counts:
+    """A count that any update lacks is absent (P-usage-absent)."""
+    if so_far is None:
+        return more
+    return {name: count + more[name] for name, count in so_far.items() if name in more}

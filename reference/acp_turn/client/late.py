@@ -1,19 +1,34 @@
 """Frames that came outside a turn. They are kept apart, because an outcome never changes."""
 
+from acp_turn.client.outcome import Usage
 from acp_turn.rpc.framing import Json
+from acp_turn.wire.v1 import decode_answer
 
 MAX_LATE_BYTES = 2**20
+MAX_HISTORY_BYTES = 256 * 2**20
 
 
 class LateEvidence:
     def __init__(self) -> None:
         self.frames: list[Json] = []
         self.dropped = 0  # frames past the cap (P-caps)
-        self._bytes = 0
+        self.usage: Usage | None = None  # of an answer that came after the seal (P-late-usage)
+        self._room = MAX_LATE_BYTES
 
-    def keep(self, message: Json, size: int) -> None:
-        self._bytes += size
-        if self._bytes <= MAX_LATE_BYTES or "method" not in message:  # The one answer always fits.
-            self.frames.append(message)
-        else:
+    def keep_update(self, message: Json, size: int) -> bool:
+        """False if the update is past the cap, and so only counted."""
+        self._room -= size
+        if self._room < 0:
             self.dropped += 1
+            return False
+        self.frames.append(message)
+        return True
+
+    def keep_answer(self, response: Json) -> None:
+        """A turn has one answer, so it is kept whatever the cap."""
+        self.frames.append(response)
+        if counts := decode_answer(response).usage:
+            self.usage = Usage(**counts)
+
+    def make_room_for_history(self) -> None:
+        self._room = MAX_HISTORY_BYTES

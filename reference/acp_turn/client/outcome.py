@@ -29,6 +29,15 @@ class Usage(_Value):
     cached_write_tokens: int | None = None
 
 
+class Cost(_Value):
+    """What the whole session has cost so far, by the agent's own account."""
+
+    amount: float
+    """The total since the session began, not this turn's share."""
+    currency: str
+    """Its unit as sent, such as `USD`."""
+
+
 class ToolCall(_Value):
     """A tool call, as the agent's updates have patched it."""
 
@@ -67,13 +76,17 @@ class Outcome(_Value):
     stop_reason: Any
     """The answer's `stopReason`, as sent."""
     cause: str | None
-    """The `last_stop_reason` of the agent's snapshot, as sent."""
+    """The `last_stop_reason` of the agent's snapshot, as sent, or else the cause in a dialect."""
     error: Error | None
     """The error that answered the prompt, or the failure of the connection that sealed the turn."""
     usage: Usage | None
     """The tokens that the turn spent. Null if unavailable."""
     usage_source: UsageSource
     """Which carrier the usage came from."""
+    cost: Cost | None = None
+    """The `cost` of the turn's latest `usage_update` that had one."""
+    meta: dict[str, Any] | None = None
+    """The answer's `_meta`, as sent."""
     text: str
     """The agent's message, without its thoughts."""
     tool_calls: tuple[ToolCall, ...]
@@ -81,11 +94,15 @@ class Outcome(_Value):
     pending_tool_call_ids: tuple[str, ...]
     """The calls to which the agent gave no final status, in the same order."""
     terminal_trajectory_complete: bool
-    """The prompt was answered, and no tool call is pending."""
+    """The prompt was answered, no tool call is pending, and no tool update was dropped."""
     abandoned_tasks: int
     """Callbacks that were still running when the drain ended."""
     undelivered_updates: int
     """Updates that the update callback was not given in time. They are still evidence."""
+    dropped_text_chars: int = 0
+    """Characters of the message that came past the cap on `text`."""
+    dropped_tool_updates: int = 0
+    """Tool updates that came past a cap on `tool_calls`."""
     elapsed_s: float
     """Seconds from submission to `done`."""
 
@@ -114,14 +131,20 @@ class Outcome(_Value):
                 **evidence.ending(trigger)._asdict(),
                 "trigger": trigger,
                 "stop_reason": answer and answer.stop_reason,
-                "cause": answer and answer.cause,
+                "cause": evidence.cause,
                 "error": answer.error._asdict() if answer and answer.error else error,
                 "usage": usage,
                 "usage_source": usage_source,
+                "cost": evidence.cost and evidence.cost._asdict(),
+                "meta": answer and answer.meta,
                 "text": evidence.text,
                 "tool_calls": tool_calls,
                 "pending_tool_call_ids": pending,
-                "terminal_trajectory_complete": answer is not None and not pending,
+                "terminal_trajectory_complete": answer is not None
+                and not pending
+                and not evidence.dropped_tool_updates,
+                "dropped_text_chars": evidence.dropped_text_chars,
+                "dropped_tool_updates": evidence.dropped_tool_updates,
                 **measures,
             }
         )

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import object_at, string_at
+from acp_turn.wire.v1 import decode_permission_request
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,17 @@ class PermissionRequest:
 
     @classmethod
     def decode(cls, params: Json) -> Self:
-        offered: Any = params.get("options")
-        options = (
-            PermissionOption(option_id, string_at(each, "name") or "", string_at(each, "kind"))
-            for each in (offered if type(offered) is list else ())
-            if (option_id := string_at(each, "optionId")) is not None
-        )
-        return cls(object_at(params, "toolCall"), tuple(options))
+        tool_call, options = decode_permission_request(params)
+        return cls(tool_call, tuple(PermissionOption(*each) for each in options))
 
     def choose(self, *kinds: str) -> str | None:
         """The id of the first option of the first of these kinds that is on offer."""
         return next((each.id for kind in kinds for each in self.options if each.kind == kind), None)
+
+    def allow(self) -> str | None:
+        """Allow this one call, or else reject it: `allow_always` would grant later calls too."""
+        once = self.choose("allow_once")
+        return self.reject() if once is None else once
 
     def reject(self) -> str | None:  # P-default-permission
         return self.choose("reject_once", "reject_always")

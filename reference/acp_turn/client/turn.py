@@ -225,7 +225,7 @@ class Turn:
             self._evidence.answer = decode_answer(response)
             self._seal()
         else:  # C-late-answer
-            self.late.keep(response, size)
+            self.late.keep_answer(response)
 
     # Permissions
 
@@ -286,7 +286,7 @@ class Session:
         if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
             self._turn._read_update(object_at(message["params"], "update"), size)
         else:  # C-late-update
-            self.late.keep(message, size)
+            self.late.keep_update(message, size)
 
     def _read_request(self, message: Json) -> None:
         if self._turn and self._turn.phase == "prompting":

@@ -11,7 +11,7 @@ from typing import Any, Self
 from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
-from acp_turn_tools.lockstep.streams import Incoming, Outgoing
+from acp_turn_tools.lockstep.streams import ScriptedInput, ScriptedOutput
 
 LOGGERS = [logging.getLogger(name) for name in ("acp_turn", "acp_turn.agent")]
 
@@ -26,8 +26,8 @@ class Driver(ABC):
     def __init__(self, backend: str, **options: Any) -> None:
         self.arguments = {"backend": backend, **options}  # enough to make another like it
         self.loop = LOOPS[backend]()
-        self.incoming = Incoming()
-        self.outgoing = Outgoing(self._begin_write)
+        self.incoming = ScriptedInput()
+        self.outgoing = ScriptedOutput(self._begin_write)
         self.written: list[Json] = []
         self.logged: list[object] = []
         self.session_id = frames.SESSION

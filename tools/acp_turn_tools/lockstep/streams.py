@@ -26,7 +26,7 @@ class OneUser:
             raise AssertionError(f"{self._clause}: a second task used the stream")
 
 
-class Incoming(ByteReceiveStream):
+class ScriptedInput(ByteReceiveStream):
     """What the peer writes. An empty chunk is the end of its output."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Incoming(ByteReceiveStream):
         pass
 
 
-class Outgoing(ByteSendStream):
+class ScriptedOutput(ByteSendStream):
     """What the reference writes. `begin` gets the bytes, and returns what to call on success."""
 
     def __init__(self, begin: Callable[[bytes], Callable[[], None]]) -> None:
