@@ -61,7 +61,7 @@ def test_json_is_one_line_that_fits_the_schema(acp_turn):
 def test_prompts_share_one_session_in_the_given_folder_and_are_traced(acp_turn, tmp_path):
     trace = tmp_path / "trace.jsonl"
     options = "--prompt", "one", "--prompt", "two", "--cwd", tmp_path, "--trace", trace, "--json"
-    done = acp_turn("run", *options, *bundled("finish"))
+    done = acp_turn("run", *options, "--keep-content", *bundled("finish"))
     assert [json.loads(line)["verdict"] for line in done.stdout.splitlines()] == ["completed"] * 2
     assert (done.returncode, trace.stat().st_mode & 0o777) == (0, 0o600)
     records = map(json.loads, trace.read_text().splitlines())

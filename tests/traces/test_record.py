@@ -78,7 +78,7 @@ def test_the_agent_gets_each_signal_once(send, trace):
 
 def test_a_kill_takes_the_agent_along_and_leaves_the_trace(trace):
     agent = "import time; print(input(), flush=True); time.sleep(600)"
-    command = [*RECORD, trace, "--", sys.executable, "-c", agent]
+    command = [*RECORD, "--keep-content", trace, "--", sys.executable, "-c", agent]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0) as recorder:
         recorder.stdin.write(FRAME)
         assert recorder.stdout.readline() == FRAME

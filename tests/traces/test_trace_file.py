@@ -3,13 +3,12 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from acp_turn.tracing import trace_file
+from acp_turn.tracing.live_trace import LiveTrace
+from acp_turn.tracing.redaction import Redactor
+from acp_turn.tracing.trace_file import TraceFile
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.traces import trace_file
-from acp_turn_tools.traces.redaction import Redactor
-from acp_turn_tools.traces.trace_file import TraceFile
 from support.exchanges import answer, ask, audited, cancel, decide, found, prompt, say, tool, update
 
 SECRET = "hunter2"
@@ -69,10 +68,11 @@ LEAKS = [
 
 
 @pytest.mark.parametrize("frame", LEAKS, ids=range(len(LEAKS)))
-def test_a_credential_does_not_reach_the_file(frame, tmp_path):
+@pytest.mark.parametrize("keep_content", [False, True])
+def test_a_credential_does_not_reach_the_file(frame, keep_content, tmp_path):
     before = repr(frame)
-    with TraceFile(tmp_path / "trace") as trace:
-        trace.write("client", frame)
+    with TraceFile(tmp_path / "trace", keep_content=keep_content) as trace:
+        trace.write("client", frame, 0)
     assert len(messages(trace.path)) == 1
     assert SECRET not in trace.path.read_text()
     assert repr(frame) == before
@@ -167,7 +167,7 @@ def test_the_file_is_private_and_an_existing_one_is_left_alone(tmp_path, capsys)
     (tmp_path / "trace.2.jsonl").symlink_to(tmp_path / "elsewhere")
     umask = os.umask(0)
     try:
-        with TraceFile(wanted) as trace:
+        with TraceFile(wanted, keep_content=True) as trace:
             trace.write("client", prompt()[1], t=1.5)
             written = json.loads(trace.path.read_text())  # before it is closed
     finally:
@@ -178,11 +178,11 @@ def test_the_file_is_private_and_an_existing_one_is_left_alone(tmp_path, capsys)
     assert "trace.3.jsonl" in capsys.readouterr().err
 
 
-@given(cut=st.integers(1, 200))
-def test_bytes_may_be_cut_anywhere(cut, tmp_path_factory):
+@pytest.mark.parametrize("cut", [1, 7, 1000])
+def test_bytes_may_be_cut_anywhere(cut, tmp_path):
     frames = [say("é\u2028")[1], say("\ud83d")[1]]
     wire = f"{json.dumps(frames[0], ensure_ascii=False)}\r\n\nLoading\n{json.dumps(frames[1])}"
-    with TraceFile(tmp_path_factory.mktemp("cut") / "trace") as trace:
+    with LiveTrace(tmp_path / "trace", keep_content=True) as trace:
         for start in range(0, len(wire.encode()), cut):
             trace.feed("agent", wire.encode()[start : start + cut])
     assert messages(trace.path) == [frames[0], "Loading", frames[1]]
@@ -190,9 +190,10 @@ def test_bytes_may_be_cut_anywhere(cut, tmp_path_factory):
 
 def audit_of(wire, tmp_path):
     with TraceFile(tmp_path / "trace") as trace:
-        trace.write(*prompt())
-        trace.write(*tool("pending"))
-        trace.feed("agent", wire.encode())
+        trace.write(*prompt(), 0)
+        trace.write(*tool("pending"), 0)
+        for line in wire.encode().splitlines(keepends=True):
+            trace.write("agent", line, 0, is_whole=line.endswith(b"\n"))
     return audited(trace.path.read_text())
 
 
@@ -225,8 +226,8 @@ def test_broken_json_is_the_senders_fault_unless_the_recording_ended_first(tmp_p
 
 def test_a_full_disk_is_reported_once(need, capsys):
     with TraceFile(need(Path("/dev/full"))) as trace:
-        trace.write("client", prompt()[1])
-        trace.write("client", cancel()[1])
+        trace.write("client", prompt()[1], 0)
+        trace.write("client", cancel()[1], 0)
     assert capsys.readouterr().err.count("No space left") == 1
 
 

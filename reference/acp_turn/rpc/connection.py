@@ -33,6 +33,10 @@ CLOSING_FLUSH_S = 0.25
 QUIET_ROUNDS = 6
 CATCH_UP_BYTES = 256 * 2**10
 CHUNK_OVERHEAD_BYTES = 2**10
+LINE_OVERHEAD_BYTES = 16
+
+# One read can hold tens of thousands of short lines. Timers and signals get a turn after this many.
+LINES_AT_ONCE = 1000
 
 
 class Connection:
@@ -49,7 +53,7 @@ class Connection:
         tap: Tap | None = None,
     ) -> None:
         self.writer = Writer(send, partial(tap, "sent") if tap else None)
-        self.lost: str | None = None  # why nothing more will be read
+        self.lost: str | None = None  # why the connection has ended, or is closing
         self.skipped_lines = 0
         self.read_at = 0.0  # when the frame being handled was read
         self._receive, self._send, self._peer, self._tap = receive, send, peer, tap
@@ -66,6 +70,8 @@ class Connection:
 
         `on_call` gets each request and notification. `on_end` is called once, with the reason, when
         the peer's output ends, a cap is passed or the block is left. The writer outlives it.
+        So does the reader, until the close is done: it hands on responses and notifications, since
+        an answer to a last cancel carries the usage, and drops requests.
         """
         self._on_call, self._on_end = on_call, on_end
         async with open_background() as self.background:
@@ -81,11 +87,16 @@ class Connection:
             self._end("the connection was closed")
             with anyio.move_on_after(CLOSING_FLUSH_S, shield=True):
                 await self.writer.flush()
+                await self._read_what_waits()  # One stream may serve both ways, and close next.
         finally:  # No shield holds against asyncio's own `Task.cancel`.
             writing.cancel()
-            await anyio.aclose_forcefully(self._send)
-            self._reading.cancel()
-            await anyio.aclose_forcefully(self._receive)
+            try:
+                await anyio.aclose_forcefully(self._send)  # A process ends here.
+                with anyio.CancelScope(shield=True):
+                    await self._read_what_waits()
+            finally:
+                self._reading.cancel()
+                await anyio.aclose_forcefully(self._receive)
 
     # Writing
 
@@ -96,12 +107,18 @@ class Connection:
         request_id = next(self._ids)
 
         def watch(frame: Outgoing) -> None:
-            if frame.state == "writing":
+            if frame.state == "writing" and frame.wants_response:
                 self._awaited[request_id] = on_response
             if on_change:
                 on_change(frame)
 
-        return self._queue({"id": request_id, "method": method, "params": params}, watch)
+        message = {"id": request_id, "method": method, "params": params}
+        return self._queue(message, watch, request_id)
+
+    def forget(self, frame: Outgoing) -> None:
+        """Ignore any response to this request, which is still written."""
+        frame.wants_response = False
+        self._awaited.pop(frame.request_id, None)
 
     async def call(
         self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
@@ -160,14 +177,16 @@ class Connection:
         error = {"code": code, "message": message} | ({} if data is None else {"data": data})
         return self._queue({"id": request_id, "error": error})
 
-    def _queue(self, message: Json, on_change: Watcher | None = None) -> Outgoing:
-        if self.writer.queued_bytes > MAX_QUEUED_BYTES:  # P-caps
+    def _queue(
+        self, message: Json, on_change: Watcher | None = None, request_id: int | None = None
+    ) -> Outgoing:
+        if self.writer.capped_bytes > MAX_QUEUED_BYTES:  # P-caps
             self._reading.cancel()  # The reader reports it, so `on_end` never interrupts a caller.
             self._stopped_by = (
                 f"the {self._peer} is not reading, and the writer's queue is past its cap of "
                 f"{MAX_QUEUED_BYTES >> 20} MiB"
             )
-        return self.writer.queue(encode(message), on_change)
+        return self.writer.queue(encode(message), on_change, request_id)
 
     # Reading
 
@@ -177,7 +196,11 @@ class Connection:
             while True:
                 chunk = await self._receive.receive()
                 self._intake += len(chunk) + CHUNK_OVERHEAD_BYTES
-                self._dispatch(splitter.feed(chunk))
+                lines = splitter.feed(chunk)
+                for start in range(0, len(lines), LINES_AT_ONCE):
+                    if start:
+                        await checkpoint()
+                    self._dispatch(lines[start : start + LINES_AT_ONCE])
         except (anyio.EndOfStream, CapExceeded, *STREAM_ERRORS) as error:
             self._stopped_by = str(error) or f"the {self._peer}'s output ended"
             if splitter.unfinished:
@@ -187,23 +210,22 @@ class Connection:
 
     def _dispatch(self, lines: list[bytes]) -> None:
         self.read_at = anyio.current_time()
+        self._intake += len(lines) * LINE_OVERHEAD_BYTES
         for line in lines:
             if self._tap:
                 self._tap("received", line)
-            if self.lost:  # We are closing, and read on only so that the peer can finish.
-                continue
             message = parse(line)
             if message is None:
                 self.skipped_lines += bool(line.strip())
             elif "method" in message:
-                self._on_call(message, len(line))
+                if not (self.lost and "id" in message):
+                    self._on_call(message, len(line))
             elif on_response := self._awaited.pop(message["id"], None):  # P-second-answer
                 on_response(message, len(line))
 
     def _end(self, reason: str) -> None:
         if not self.lost:
             self.lost = reason
-            self._awaited.clear()
             for caller in self._callers:
                 caller.ring()
             self._on_end(reason)
@@ -219,12 +241,15 @@ class Connection:
 
     async def _watch_reader(self, caught_up: anyio.Event) -> None:
         self._catch_up = None
-        enough = self._intake + CATCH_UP_BYTES
-        quiet = 0
         try:
-            while quiet < QUIET_ROUNDS and self._intake < enough:
-                before = self._intake
-                await checkpoint()
-                quiet = quiet + 1 if self._intake == before else 0
+            await self._read_what_waits()
         finally:
             caught_up.set()
+
+    async def _read_what_waits(self) -> None:
+        enough = self._intake + CATCH_UP_BYTES
+        quiet = 0
+        while quiet < QUIET_ROUNDS and self._intake < enough:
+            before = self._intake
+            await checkpoint()
+            quiet = quiet + 1 if self._intake == before else 0

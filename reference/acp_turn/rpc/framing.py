@@ -10,6 +10,7 @@ from acp_turn.errors import CapExceeded
 Json = dict[str, Any]
 
 MAX_FRAME_BYTES = 64 * 2**20
+SHORTEST_FRAME_BYTES = len('{"jsonrpc":"2.0","id":0}')
 
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
@@ -57,6 +58,8 @@ def whole_number(value: Any) -> int | None:
 
 def parse(line: bytes) -> Json | None:
     """The request, notification or response on a line, or None if it holds none."""
+    if len(line) < SHORTEST_FRAME_BYTES:  # A failed parse is slow, and a flood has many of these.
+        return None
     message = load_json(line)
     if type(message) is not dict or message.get("jsonrpc") != "2.0":
         return None

@@ -9,21 +9,31 @@ import anyio
 from anyio.abc import ByteStream, Process
 
 from acp_turn.errors import SpawnFailed
+from acp_turn.rpc.guard import Guard
 from acp_turn.rpc.pipes import PipeReceiver, PipeSender
 from acp_turn.rpc.tasks import open_background
+from acp_turn.tracing.redaction import Redactor
 
 OUTPUT_AFTER_EXIT_S = 0.25
 EXIT_STATUS_WAIT_S = 0.1  # A process closes its pipes just before its status can be read.
 WAIT_BEFORE_SIGTERM_S = 0.5
 WAIT_BEFORE_SIGKILL_S = 1.0
-STDERR_TAIL_BYTES = 2000
+STDERR_KEPT_BYTES = 2**14  # More than is shown, so that a cut seldom parts a secret from its name.
+STDERR_SHOWN_CHARACTERS = 2000
 STDERR_FOLLOWS = ". Its stderr ends:"
 
 
 class AgentProcess(ByteStream):
     def __init__(
-        self, process: Process, stdin: PipeSender, stdout: PipeReceiver, stderr: PipeReceiver
+        self,
+        process: Process,
+        stdin: PipeSender,
+        stdout: PipeReceiver,
+        stderr: PipeReceiver,
+        guard: Guard,
+        redactor: Redactor,
     ) -> None:
+        self._guard, self._redactor = guard, redactor
         self._process, self._stdin, self._stdout, self._stderr = process, stdin, stdout, stderr
         self._stderr_tail = b""
         self._exited = anyio.Event()
@@ -57,11 +67,12 @@ class AgentProcess(ByteStream):
                         await anyio.sleep(0.01)
             finally:  # No shield holds against asyncio's own `Task.cancel`.
                 self._signal_group(signal.SIGKILL)
-                self._group_is_gone = True
+                self._forget_group()
                 await self._process.wait()
 
     def with_stderr(self, message: str) -> str:
-        tail = self._stderr_tail.decode(errors="replace").strip()
+        tail = self._redactor.text(self._stderr_tail.decode(errors="replace"))
+        tail = tail[-STDERR_SHOWN_CHARACTERS:].strip()
         if not tail or STDERR_FOLLOWS in message:
             return message
         return f"{message}{STDERR_FOLLOWS}\n{tail}"
@@ -84,12 +95,16 @@ class AgentProcess(ByteStream):
             try:
                 os.killpg(self._process.pid, number)
             except (ProcessLookupError, PermissionError):
-                self._group_is_gone = True
+                self._forget_group()
         return not self._group_is_gone
+
+    def _forget_group(self) -> None:
+        self._group_is_gone = True
+        self._guard.dismiss()
 
     async def _drain_stderr(self) -> None:  # P-output-end
         async for chunk in self._stderr:
-            self._stderr_tail = (self._stderr_tail + chunk)[-STDERR_TAIL_BYTES:]
+            self._stderr_tail = (self._stderr_tail + chunk)[-STDERR_KEPT_BYTES:]
 
     async def _end_output_after_exit(self) -> None:  # P-output-end
         await self._process.wait()
@@ -109,6 +124,7 @@ async def open_process(
         raise SpawnFailed(f"the agent's command must be a list of arguments, not {argv!r}")
     if os.name != "posix":
         raise SpawnFailed("starting an agent needs POSIX process groups; use `connect`, or WSL")
+    redactor = Redactor([*map(os.fsdecode, argv)], env)
     with ExitStack() as ours:
         with ExitStack() as theirs:
             (their_stdin, to_stdin), (from_stdout, their_stdout), (from_stderr, their_stderr) = (
@@ -120,6 +136,8 @@ async def open_process(
             for pipe in pipes:
                 ours.callback(pipe.close)
             try:
+                guard = Guard()
+                ours.callback(guard.dismiss)
                 started = await anyio.open_process(
                     argv,
                     stdin=their_stdin,
@@ -132,7 +150,8 @@ async def open_process(
             except OSError as error:
                 place = error.filename or argv[0]
                 raise SpawnFailed(f"cannot start the agent: {place}: {error.strerror}") from error
-        process = AgentProcess(started, *pipes)
+        guard.watch(started.pid)
+        process = AgentProcess(started, *pipes, guard, redactor)
         async with open_background() as background, process:
             background.start(process._drain_stderr)
             background.start(process._end_output_after_exit)

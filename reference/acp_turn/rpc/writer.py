@@ -18,10 +18,20 @@ STREAM_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 class Outgoing:
     """A frame on its way out: `queued`, then `withdrawn`, or `writing` and how that ended."""
 
-    __slots__ = ("_on_change", "_passed", "data", "failure", "state")
+    __slots__ = (
+        "_on_change",
+        "_passed",
+        "data",
+        "failure",
+        "request_id",
+        "state",
+        "wants_response",
+    )
 
-    def __init__(self, data: bytes, on_change: "Watcher | None") -> None:
+    def __init__(self, data: bytes, on_change: "Watcher | None", request_id: int | None) -> None:
         self.data = data
+        self.request_id = request_id  # None for a notification or a response
+        self.wants_response = request_id is not None
         self.state: Literal["queued", "withdrawn", "writing", "written", "failed"] = "queued"
         self.failure = ""
         self._on_change = on_change
@@ -55,18 +65,30 @@ class Writer:
         self._queued = Bell()
         self._last: Outgoing | None = None
         self.queued_bytes = 0
+        self._request_bytes = 0
 
-    def queue(self, data: bytes, on_change: Watcher | None = None) -> Outgoing:
-        self._last = frame = Outgoing(data, on_change)
+    @property
+    def capped_bytes(self) -> int:
+        """What counts towards the cap (P-caps).
+
+        The text of our own requests does not. A peer cannot make us send one, so however large
+        they are, they wait here until the peer has room for them.
+        """
+        return self.queued_bytes - self._request_bytes
+
+    def queue(
+        self, data: bytes, on_change: Watcher | None = None, request_id: int | None = None
+    ) -> Outgoing:
+        self._last = frame = Outgoing(data, on_change, request_id)
         self._queue.append(frame)
-        self.queued_bytes += len(data) + FRAME_OVERHEAD_BYTES
+        self._count(frame, len(data), FRAME_OVERHEAD_BYTES)
         self._queued.ring()
         return frame
 
     def withdraw(self, frame: Outgoing) -> None:
         """Take a frame back, unless its write has begun."""
         if frame.state == "queued":
-            self.queued_bytes -= len(frame.data)
+            self._count(frame, -len(frame.data), 0)
             frame.state, frame.data = "withdrawn", b""
 
     async def flush(self) -> None:
@@ -79,10 +101,15 @@ class Writer:
             while not self._queue:
                 await self._queued.wait()
             frame = self._queue.popleft()
-            self.queued_bytes -= len(frame.data) + FRAME_OVERHEAD_BYTES
+            self._count(frame, -len(frame.data), -FRAME_OVERHEAD_BYTES)
             if frame.state == "queued":
                 await self._write(frame)
             frame._pass()
+
+    def _count(self, frame: Outgoing, text: int, overhead: int) -> None:
+        self.queued_bytes += text + overhead
+        if frame.request_id is not None:
+            self._request_bytes += text
 
     async def _write(self, frame: Outgoing) -> None:
         frame._move_to("writing")

@@ -9,12 +9,13 @@ import click
 
 from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
-from acp_turn.rpc.connection import Tap
+from acp_turn.tracing.live_trace import LiveTrace
+from acp_turn.tracing.redaction import Redactor
 from acp_turn_tools.cli.time_option import seconds
 from acp_turn_tools.run.conversation import Conversation, Policy
 from acp_turn_tools.run.screen import Screen
 from acp_turn_tools.terminal import BadInput, file_errors, printable
-from acp_turn_tools.traces.trace_file import TraceFile
+from acp_turn_tools.traces.content_option import keep_content_option
 
 # With -P, a file in the working directory cannot stand in for one of our modules.
 BUNDLED_AGENT = (sys.executable, "-P", "-m", "acp_turn_tools", "agent")
@@ -52,6 +53,7 @@ DEFAULT_PROMPT = "Say hello, and what you can do."
 @click.option(
     "--trace", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame here."
 )
+@keep_content_option
 @click.option("--json", "as_json", is_flag=True, help="Print each outcome as one line of JSON.")
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="[-- AGENT...]")
 def command(
@@ -64,6 +66,7 @@ def command(
     auth: str | None,
     handshake: float,
     trace: Path | None,
+    keep_content: bool,
     as_json: bool,
     agent: tuple[str, ...],
 ) -> None:
@@ -78,11 +81,17 @@ def command(
     """
     if sys.platform == "win32":
         raise BadInput("`run` needs POSIX process groups and signals. On Windows, use WSL.")
+    if keep_content and not trace:
+        raise BadInput("--keep-content is about the trace, so it needs --trace FILE.")
+    argv = agent or BUNDLED_AGENT
+    redactor = Redactor(argv)
     with ExitStack() as stack:
-        with file_errors():
-            trace_file = stack.enter_context(TraceFile(trace)) if trace else None
+        tap = None
+        if trace:
+            with file_errors():
+                tap = stack.enter_context(LiveTrace(trace, keep_content=keep_content)).tap
         conversation = Conversation(
-            argv=agent or BUNDLED_AGENT,
+            argv=argv,
             prompts=prompts or [DEFAULT_PROMPT if agent else "Run the tests."],
             deadlines=Deadlines(wall=wall, idle=idle, cleanup=cleanup),
             cwd=cwd,
@@ -91,22 +100,20 @@ def command(
             handshake=handshake,
             as_json=as_json,
             screen=stack.enter_context(Screen()),
-            tap=tap_into(trace_file) if trace_file else None,
+            tap=tap,
+            redactor=redactor,
         )
         try:
             anyio.run(conversation.run)
         except SpawnFailed as error:
-            raise BadInput(str(error)) from error
+            raise BadInput(redactor.text(str(error))) from error
         except AcpError as error:
             hint = "\nLog in with the agent's own command, or pass --auth METHOD."
             wanted = isinstance(error, AuthenticationRequired)
-            raise click.ClickException(printable(f"{error}{hint * wanted}")) from error
+            message = redactor.text(str(error)) + hint * wanted
+            raise click.ClickException(printable(message)) from error
     with file_errors():
         if conversation.screen.error:
             raise conversation.screen.error
     completed = sum(outcome.verdict == "completed" for outcome in conversation.outcomes)
     sys.exit(0 if completed == len(conversation.prompts) else 1)
-
-
-def tap_into(trace: TraceFile) -> Tap:
-    return lambda direction, line: trace.write("client" if direction == "sent" else "agent", line)

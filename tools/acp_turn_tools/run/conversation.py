@@ -1,5 +1,6 @@
 """One agent, one session, and a turn for each prompt."""
 
+import json
 import signal
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import acp_turn
 from acp_turn import Deadlines, Outcome, PermissionRequest, Session, Turn
 from acp_turn.rpc.connection import Tap
 from acp_turn.rpc.tasks import open_background
+from acp_turn.tracing.redaction import Redactor
 from acp_turn.wire.v1 import object_at, string_at
 from acp_turn_tools.run.asking import ask, subject
 from acp_turn_tools.run.screen import Screen
@@ -36,6 +38,7 @@ class Conversation:
     as_json: bool
     screen: Screen
     tap: Tap | None
+    redactor: Redactor
 
     outcomes: list[Outcome] = field(default_factory=list, init=False)
     _turn: Turn | None = field(default=None, init=False)
@@ -83,17 +86,17 @@ class Conversation:
                     self.screen.tell(f"Lines from the agent that were not JSON-RPC: {count}\n")
 
     def _introduce(self, agent: acp_turn.Agent) -> None:
-        name = string_at(object_at(agent.info, "agentInfo"), "name") or " ".join(self.argv)
+        name = string_at(object_at(agent.info, "agentInfo"), "name") or self.redactor.command
         limits = self.deadlines.model_dump(exclude_none=True)
         described = ", ".join(f"{limit} {seconds:g} s" for limit, seconds in limits.items())
-        self.screen.row(Text(), one_line(f"{name}: {described}"), "bold")
+        self.screen.row(Text(), one_line(f"{self.redactor.text(name)}: {described}"), "bold")
 
     async def _take_turn(self, session: Session, prompt: str) -> None:
         if self.as_json:
             turn = session.turn(prompt, self.deadlines)
         else:
             self.screen.row(Text(), "")
-            self._timeline = timeline = Timeline(self.screen, prompt, self.deadlines)
+            self._timeline = timeline = Timeline(self.screen, prompt, self.deadlines, self.redactor)
             timeline.turn = turn = session.turn(
                 prompt, self.deadlines, on_update=timeline.on_update, on_phase=timeline.on_phase
             )
@@ -107,15 +110,16 @@ class Conversation:
                 if self._timeline:
                     self._timeline.finish(turn.outcome)
                 else:
-                    self.screen.raw(turn.outcome.to_json())
+                    safe = self.redactor.value(json.loads(turn.outcome.to_json()))
+                    self.screen.raw(json.dumps(safe))
 
     async def _decide(self, request: PermissionRequest) -> str | None:
         choice = None
         try:
             if self.policy == "ask":
                 choice = await self._ask(request)
-            elif self.policy == "allow":
-                choice = request.choose("allow_once", "allow_always")
+            elif self.policy == "allow":  # An agent may store `allow_always` beyond this run.
+                choice = request.choose("allow_once") or request.reject()
             else:
                 choice = request.reject()
             return choice

@@ -7,6 +7,7 @@ from rich.text import Text
 from acp_turn import Deadlines, Outcome, Turn
 from acp_turn.client.evidence import Evidence
 from acp_turn.rpc.framing import Json
+from acp_turn.tracing.redaction import Redactor
 from acp_turn.wire.v1 import decode_text, update_kind, update_name
 from acp_turn_model.common.vocabulary import Phase
 from acp_turn_tools.run.screen import Screen
@@ -29,7 +30,10 @@ MOST_PENDING_NAMED = 5
 class Timeline:
     turn: Turn
 
-    def __init__(self, screen: Screen, prompt: str, deadlines: Deadlines) -> None:
+    def __init__(
+        self, screen: Screen, prompt: str, deadlines: Deadlines, redactor: Redactor
+    ) -> None:
+        self._redactor = redactor
         self._screen, self._prompt, self._deadlines = screen, prompt, deadlines
         self._began = self._phase_began = time.monotonic()
         self._speaking: str | None = None
@@ -76,7 +80,9 @@ class Timeline:
         self._row(self._elapsed(), Text("done", style), outcome.verdict + condition, style)
         self._screen.row(Text(), "")
         for label, text in summarise(outcome):
-            self._screen.row(Text.assemble((f"{'':10}{label:<14}", "dim")), text)
+            self._screen.row(
+                Text.assemble((f"{'':10}{label:<14}", "dim")), self._redactor.text(text)
+            )
         self._screen.end_row()
 
     def show_status(self) -> None:

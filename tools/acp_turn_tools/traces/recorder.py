@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from acp_turn_tools.traces.trace_file import TraceFile
+from acp_turn.tracing.live_trace import LiveTrace
 
 # Job control stays as it is, since it acts on the whole process group.
 PASSED_ON = {
@@ -27,7 +27,7 @@ WHOLE_PIPE = 2**20
 STDIN, STDOUT = 0, 1
 
 
-def record(argv: Sequence[str], trace: TraceFile) -> NoReturn:
+def record(argv: Sequence[str], trace: LiveTrace) -> NoReturn:
     """Run the agent, and end as it ends. Raises `OSError` if it cannot be started."""
     awaited = {*PASSED_ON, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, lambda *_: None)  # some systems drop a signal with no handler
@@ -75,7 +75,7 @@ def _start(work: Callable[[], None]) -> threading.Thread:
 def _relay(source: int, sink: int, note: Callable[[bytes], None], exited: int) -> None:
     """Copy one direction, and pass on the closing of either end.
 
-    Bytes are traced before they are passed on, so a reply can never precede its cause in the trace.
+    The trace gets the bytes before the peer does, so a reply can never precede its cause in it.
     After the agent's exit, one more read empties the pipe, which a grandchild may keep open.
     """
     with suppress(OSError):
