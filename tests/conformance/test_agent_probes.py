@@ -13,7 +13,7 @@ from trio.testing import MockClock
 from acp_turn_tools.conformance.agent import subject
 from acp_turn_tools.conformance.agent.probes import PROBES
 from acp_turn_tools.conformance.agent.suite import FATAL_POLICIES, run_probes
-from acp_turn_tools.conformance.results import Report
+from acp_turn_tools.conformance.results import SuiteResult
 from acp_turn_tools.conformance.runner import Runner
 from support.suspect_agent import Suspect
 
@@ -30,7 +30,7 @@ def probe(suspect, *cases, allow=False):
         selected = list(cases or PROBES)
         runner = Runner("test", selected, {}, False, Path(traces), True, None, FATAL_POLICIES)
         why = anyio.run(run_probes, runner, options, 7, backend="trio", backend_options=clock)
-    return Report("test", "suspect", tuple(runner.results[name] for name in selected), why)
+    return SuiteResult("test", "suspect", tuple(runner.results[name] for name in selected), why)
 
 
 def findings(report):

@@ -1,6 +1,7 @@
 """What `test-agent` and `test-client` share, driven by a runner whose results are given."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -100,6 +101,12 @@ def test_a_known_failure_does_not_hide_a_new_one(run):
     assert statuses(run("--json", known=b"bad ACP-answer"))["bad"] == "failed"
 
 
+def test_only_a_named_rule_excuses_a_crash(run, monkeypatch):
+    monkeypatch.setitem(RESULTS, "bad", replace(RESULTS["bad"], died=True))
+    assert statuses(run("--json", known=b"bad"))["bad"] == "failed"
+    assert statuses(run("--json", known=b"bad ACP-cancelled"))["bad"] == "known_failure"
+
+
 def test_a_known_failure_that_passes_fails_the_run(run):
     result = run("--json", known=b"bad\ngood")
     assert (result.exit_code, statuses(result)["good"]) == (1, "unexpected_pass")
@@ -111,7 +118,9 @@ def test_a_known_failure_that_passes_fails_the_run(run):
         (b"bad\nbda", "known.txt, line 2: unknown case: 'bda'; did you mean 'bad'?"),
         (b"bad ACP-canceled", "line 1: unknown rule: 'ACP-canceled'"),
         ("bad".encode("utf-16"), "known.txt is not UTF-8 text"),
+        (b"bad\n" * 300_000, "known.txt is too large: the limit is 1 MiB"),
     ],
+    ids=["case", "rule", "encoding", "size"],
 )
 def test_a_bad_known_failures_file_is_refused(run, known, message):
     result = run(known=known)

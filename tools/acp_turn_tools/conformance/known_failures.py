@@ -9,13 +9,18 @@ from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.conformance.results import PASSING, CaseResult
 from acp_turn_tools.terminal import BadInput, file_errors
 
-# For each case, the rules that it is known to break. An empty set excuses any failure.
+# For each case, the rules that it is known to break. An empty set excuses any failure but a crash.
 KnownFailures = dict[str, set[str]]
+
+LARGEST_BYTES = 2**20
 
 
 def read(path: Path, cases: Collection[str]) -> KnownFailures:
-    with file_errors():
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with file_errors(), path.open("rb") as file:
+        content = file.read(LARGEST_BYTES + 1)
+    if len(content) > LARGEST_BYTES:
+        raise BadInput(f"{path} is too large: the limit is {LARGEST_BYTES >> 20} MiB")
+    text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise BadInput(f"{path} is not UTF-8 text")
     known: KnownFailures = {}
@@ -44,4 +49,7 @@ def apply(known: KnownFailures, result: CaseResult, broken: set[str]) -> CaseRes
     if (excused := known[result.name]) and broken != excused:
         note = f"It is listed as breaking exactly {', '.join(sorted(excused))}. {result.note}"
         return replace(result, note=note.strip())
+    if result.died and not excused:
+        note = f"A name alone does not excuse a crash; add {', '.join(sorted(broken))} behind it."
+        return replace(result, note=f"{note} {result.note}".strip())
     return replace(result, status="known_failure")

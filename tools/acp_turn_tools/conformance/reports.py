@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import click
 
-from acp_turn_tools.conformance.results import FAILING, PASSING, CaseResult, Report, Status
+from acp_turn_tools.conformance.results import FAILING, PASSING, CaseResult, Status, SuiteResult
 from acp_turn_tools.terminal import one_line, printable
 
 COLOURS: dict[Status, str] = {"passed": "green", "failed": "red", "unexpected_pass": "red"}
@@ -18,13 +18,13 @@ def case_as_text(case: CaseResult, name_width: int) -> str:
     return f"{headline}\n{textwrap.indent(_details(case), ' ' * 4)}".rstrip()
 
 
-def summary(report: Report) -> str:
+def summary(report: SuiteResult) -> str:
     counts = ", ".join(f"{n} {_words(status)}" for status, n in report.counts.items() if n)
     why = f" {printable(report.inconclusive)}" if report.verdict == "inconclusive" else ""
     return f"{report.verdict.capitalize()}: {counts}.{why}"
 
 
-def as_json(report: Report) -> str:
+def as_json(report: SuiteResult) -> str:
     cases = [
         {
             "name": case.name,
@@ -42,7 +42,7 @@ def as_json(report: Report) -> str:
     )
 
 
-def as_junit(report: Report) -> bytes:
+def as_junit(report: SuiteResult) -> bytes:
     """JUnit knows three results, so whatever neither passed nor fails the run is `skipped`."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=report.suite)

@@ -33,10 +33,12 @@ class CaseResult:
     seconds: float = 0.0
     frames: tuple[Frame, ...] = field(default=(), repr=False)
     trace: Path | None = None  # where the runner saved the frames
+    fatal: frozenset[str] = frozenset()  # rules whose warnings fail it even if not strict
+    died: bool = False  # the subject's process ended under it
 
 
 @dataclass(frozen=True)
-class Report:
+class SuiteResult:
     suite: str
     subject: str
     cases: tuple[CaseResult, ...]

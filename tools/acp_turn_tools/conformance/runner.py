@@ -20,7 +20,7 @@ import click
 
 from acp_turn_model.language.rules import require
 from acp_turn_tools.conformance import known_failures, reports
-from acp_turn_tools.conformance.results import CaseResult, Report
+from acp_turn_tools.conformance.results import CaseResult, SuiteResult
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
 from acp_turn_tools.traces.redaction import Redactor
@@ -61,7 +61,7 @@ class Runner:
         elif all(case.status in ("not_exercised", "skipped") for case in cases):
             inconclusive = inconclusive or "No case was exercised."
         safe = Redactor().text  # A command line or a tail of stderr may hold a key.
-        report = Report(self.suite, safe(subject), cases, safe(inconclusive))
+        report = SuiteResult(self.suite, safe(subject), cases, safe(inconclusive))
         click.echo(reports.as_json(report) if self.as_json else f"\n{reports.summary(report)}")
         if self.junit:
             with file_errors():

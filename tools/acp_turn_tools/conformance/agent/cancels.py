@@ -61,6 +61,7 @@ class Conclusion:
     findings: tuple[Finding, ...] = ()
     exercised: bool = True
     doubtful: bool = False  # Not proved wrong, but too suspect for the run to pass.
+    died: bool = False
 
 
 async def cancel_at(subject: Subject, moment: Moment) -> Conclusion:

@@ -76,7 +76,7 @@ async def _conclude(probe: Probe, subject: Subject) -> Conclusion:
         place = f"line {subject.mark().line}"
         allowed = "to go on responding until its input ends"
         seen = Redactor().text(str(error))  # It ends with the tail of stderr.
-        return Conclusion(findings=(Finding.of(rule, "agent", seen, allowed, place),))
+        return Conclusion(findings=(Finding.of(rule, "agent", seen, allowed, place),), died=True)
     return replace(conclusion, findings=(*conclusion.findings, *_invented_usage(subject)))
 
 
@@ -111,4 +111,5 @@ def _result(
     if not conclusion.exercised:
         status = "not_exercised"
     seconds = frames[-1][0]
-    return CaseResult(name, status, tuple(first.values()), conclusion.note, seconds, tuple(frames))
+    result = CaseResult(name, status, (*first.values(),), conclusion.note, seconds, (*frames,))
+    return replace(result, died=conclusion.died)
