@@ -13,6 +13,7 @@ COMMANDS = {
     "record": "Stand between an editor and an agent, and write a trace",
     "test-client": "Test a client in any language",
     "test-agent": "Probe how an agent ends its turns",
+    "model": "Serve a scripted model, to drive a real agent at no cost",
     "explore": "Step through the model in a browser",
     "diagram": "Draw the model as DOT, Mermaid or SVG",
     "export": "Print the model as JSON, Promela, TLA+ or test vectors",
