@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -16,7 +17,9 @@ from jsonschema import validate
 from rich.text import Text
 
 from acp_turn import Outcome
+from acp_turn_tools.run.conversation import ECHO_S
 from acp_turn_tools.run.screen import LONGEST_LIVE_BACKLOG, Screen
+from support.exchanges import audited
 from support.processes import survivors
 from support.unruly_agent import command
 
@@ -39,6 +42,14 @@ def read_until(fd, wanted):
         assert more, seen
         seen += more
     return seen
+
+
+def wait_for(file):
+    for _ in range(1200):
+        if file.exists():
+            return
+        time.sleep(0.05)
+    raise AssertionError(f"no {file}")
 
 
 def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
@@ -102,11 +113,18 @@ def test_control_characters_never_get_through(tmp_path, options):
     assert not re.search(r"(?m)^  9\.999s", output)
 
 
-def test_ctrl_c_once_keeps_the_usage_and_sends_no_further_prompt(tmp_path):
+def as_at_a_terminal():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_one_signal_keeps_the_usage_and_sends_no_further_prompt(tmp_path, number):
     run = [*RUN, "--prompt", "one", "--prompt", "two", *command("waits", tmp_path)]
-    with subprocess.Popen(run, stdout=-1, stderr=-1, start_new_session=True) as process:
+    with subprocess.Popen(
+        run, stdout=-1, stderr=-1, start_new_session=True, preexec_fn=as_at_a_terminal
+    ) as process:
         read_until(process.stdout.fileno(), b"so far")  # Text streams, even into a pipe.
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        os.killpg(process.pid, number)  # as a terminal does
         rest, errors = process.communicate()
     expected = {"done cancelled (user_cancelled)", "usage 30 total, 20 input, 10 output tokens"}
     assert expected <= set(rows(rest.decode()))
@@ -117,15 +135,11 @@ def test_ctrl_c_once_keeps_the_usage_and_sends_no_further_prompt(tmp_path):
     ("signals", "condition"),
     [
         ([signal.SIGINT, signal.SIGINT], "user_cancelled"),
-        ([signal.SIGTERM], "aborted"),
-        ([signal.SIGHUP], "aborted"),
+        ([signal.SIGHUP, signal.SIGINT], "user_cancelled"),
         ([signal.SIGQUIT], "aborted"),
     ],
 )
 def test_an_abort_still_reports_and_leaves_no_agent(tmp_path, signals, condition):
-    def as_at_a_terminal():
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
-
     run = [*RUN, "--cleanup", "600", *command("deaf", tmp_path)]
     with subprocess.Popen(run, stdout=-1, preexec_fn=as_at_a_terminal) as process:
         for number, sign in zip(signals, [b"so far", b"grace"], strict=False):
@@ -133,6 +147,28 @@ def test_an_abort_still_reports_and_leaves_no_agent(tmp_path, signals, condition
             process.send_signal(number)
         assert f"done cancelled ({condition})" in rows(process.stdout.read().decode())
     assert (process.returncode, survivors(tmp_path)) == (1, [])
+
+
+def test_sigterm_stops_the_wait_when_it_is_repeated_but_not_when_it_echoes(tmp_path):
+    run = [*RUN, "--cleanup", "600", *command("deaf", tmp_path)]
+    with subprocess.Popen(run, stdout=-1) as process:
+        read_until(process.stdout.fileno(), b"so far")
+        began = time.monotonic()
+        seen = b""
+        while b"done" not in seen:
+            process.terminate()
+            if select.select([process.stdout], [], [], 0.05)[0]:
+                seen += read_until(process.stdout.fileno(), b"\n")
+        assert time.monotonic() - began > ECHO_S
+    assert survivors(tmp_path) == []
+
+
+def test_a_kill_takes_the_agent_and_its_deaf_child_along(tmp_path):
+    run = [*RUN, *command("waits with a child", tmp_path)]
+    with subprocess.Popen(run, stdout=-1, start_new_session=True) as process:
+        read_until(process.stdout.fileno(), b"started")
+        os.killpg(process.pid, signal.SIGKILL)
+    assert (len((tmp_path / "pids").read_text().split()), survivors(tmp_path)) == (2, [])
 
 
 def test_a_terminal_gets_a_live_phase_line_and_its_cursor_back(tmp_path):
@@ -168,11 +204,86 @@ def test_a_closed_stdout_is_bad_usage():
 def test_a_reader_that_stalls_delays_no_deadline_and_one_that_leaves_ends_the_run(tmp_path):
     run = [*RUN, "--wall", "1", "--prompt", "x" * 100_000, *command("waits", tmp_path)]
     with subprocess.Popen(run, stdout=-1, stderr=-1) as process:
-        while not (tmp_path / "cancelled").exists():
-            time.sleep(0.05)
+        wait_for(tmp_path / "cancelled")
         process.stdout.close()
         assert process.stderr.read() == b""
     assert (process.returncode, survivors(tmp_path)) == (1, [])
+
+
+def test_unread_output_is_capped_and_the_summary_still_comes(tmp_path):
+    run = [*RUN, *command("thinks 100 MB", tmp_path)]
+    with subprocess.Popen(run, stdout=-1) as process:
+        wait_for(tmp_path / "answered")
+        output = process.stdout.read()
+    [not_shown] = re.findall(rb"not shown +(\d+) updates", output[-500:])
+    assert 0 < int(not_shown) == 100 - output.count(b"!")
+    assert (process.returncode, b"30 total" in output[-500:]) == (0, True)
+
+
+def test_one_sigterm_ends_a_run_whose_output_is_not_read(tmp_path):
+    run = [*RUN, "--prompt", "x" * 100_000, *command("waits with a child", tmp_path)]
+    with subprocess.Popen(run, stdout=-1, stderr=-1) as process:
+        wait_for(tmp_path / "started")
+        process.terminate()
+        assert (process.wait(60), (tmp_path / "cancelled").exists()) == (1, True)
+        assert b"is not being read" in process.stderr.read()
+
+
+def test_what_came_behind_the_answer_is_counted(acp_turn, tmp_path):
+    done = acp_turn("run", *command("speaks behind its answer", tmp_path))
+    assert done.stderr == "Turn 1: updates that came behind the answer, outside the outcome: 1\n"
+
+
+def test_an_answer_that_comes_during_the_close_still_gives_its_usage(acp_turn, tmp_path):
+    done = acp_turn(
+        "run", "--wall=0.1", "--cleanup=0.1", *command("answers on its way out", tmp_path)
+    )
+    assert "the answer came late; its usage: 30 total, 20 input, 10 output" in done.stderr
+
+
+def test_a_failure_behind_end_turn_is_shown_with_the_usage_and_the_cost(acp_turn, tmp_path):
+    done = acp_turn("run", *command("speaks in dialects", tmp_path))
+    assert done.returncode == 1
+    assert {
+        "done failed (agent_error)",
+        "stop reason end_turn (cause: error)",
+        "usage 30 total, 20 input, 10 output tokens (summed from the _meta of updates)",
+        "cost 0.0125 USD for the session so far",
+    } <= set(rows(done.stdout))
+
+
+def test_allow_never_grants_for_always(acp_turn, tmp_path):
+    done = acp_turn("run", "--permission=allow", *command("offers only always", tmp_path))
+    assert "permission call: reject_once" in rows(done.stdout)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_no_report_repeats_a_key_from_the_command_line_or_the_environment(
+    acp_turn, tmp_path, options
+):
+    agent = [*command("logs its keys and dies", tmp_path), "--api-key", "made-up-key-1"]
+    done = acp_turn("run", *options, *agent, env=os.environ | {"MODEL_TOKEN": "made-up-key-2"})
+    assert "Refused [redacted] and [redacted]" in done.stdout
+    assert "made-up" not in done.stdout + done.stderr
+
+
+def test_a_trace_that_nobody_reads_delays_no_deadline_and_loses_nothing(tmp_path):
+    os.mkfifo(fifo := tmp_path / "trace")
+    options = (
+        "--json",
+        "--wall=0.2",
+        "--trace",
+        fifo,
+        "--keep-content",
+        *["--prompt", "x" * 100_000] * 3,
+    )
+    with (
+        subprocess.Popen([*RUN, *options, *command("waits", tmp_path)], stdout=-1) as process,
+        fifo.open() as trace,
+    ):
+        outcomes = [json.loads(process.stdout.readline()) for _ in range(3)]
+        turns = audited(trace.read())["turns"]
+    assert [each["stop_reason"] for each in outcomes + turns] == ["cancelled"] * 6
 
 
 def test_a_prompt_behind_an_unanswered_one_is_refused(acp_turn, tmp_path):

@@ -77,7 +77,8 @@ def handshake(fault, request, authenticated):
 
 
 def prompted(fault, request):
-    write(chunk("so far") + update("token_usage", usage={"totalTokens": 7}))
+    if fault != "speaks in dialects":
+        write(chunk("so far") + update("token_usage", usage={"totalTokens": 7}))
     match fault:
         case "closes stdin":
             os.close(0)
@@ -132,6 +133,35 @@ def prompted(fault, request):
             sys.exit(evil)
         case "wants authentication":
             write(answer(request))
+        case "waits with a child":
+            start_child(stdout=subprocess.PIPE).stdout.readline()
+            write(chunk("started"))
+            Path(sys.argv[2], "started").touch()
+        case "thinks 100 MB":
+            thought = {"type": "text", "text": "x" * 10**6 + "!"}
+            for _ in range(100):
+                write(update("agent_thought_chunk", content=thought))
+            write(answer(request))
+            Path(sys.argv[2], "answered").touch()
+        case "speaks behind its answer":
+            write(answer(request) + update("session_info_update", title="Housekeeping"))
+            sys.stdin.read()
+            write(chunk("late"))
+        case "answers on its way out":
+            sys.stdin.read()
+            write(answer(request, "cancelled"))
+        case "speaks in dialects":
+            meta = {"codex": {"threadStatus": {"type": "systemError"}}, "usage": USAGE}
+            write(update("usage_update", cost={"amount": 0.0125, "currency": "USD"}, _meta=meta))
+            write(frame(id=request["id"], result={"stopReason": "end_turn"}))
+        case "offers only always":
+            options = [{"optionId": kind, "kind": kind} for kind in ("allow_always", "reject_once")]
+            params = {"sessionId": "s", "toolCall": {"toolCallId": "call"}, "options": options}
+            write(frame(id=0, method="session/request_permission", params=params))
+            sys.stdin.readline()
+            write(answer(request))
+        case "logs its keys and dies":
+            sys.exit(f"Refused {sys.argv[-1]} and {os.environ['MODEL_TOKEN']}")
 
 
 def main(fault):

@@ -152,3 +152,27 @@ def test_the_home_of_an_unknown_user_is_bad_input():
     result = run("~no-such-user/trace.jsonl", "cat")
     assert result.returncode == 2
     assert b"~no-such-user/trace.jsonl: No such file" in result.stderr
+
+
+def test_with_stderr_closed_a_notice_does_not_enter_the_stream(trace):
+    trace.touch()
+    command = [*RECORD, trace, "--", "cat"]
+    result = subprocess.run(command, input=FRAME, stdout=PIPE, preexec_fn=lambda: os.close(2))
+    assert result.stdout == FRAME
+    assert len(trace.with_name("trace.2.jsonl").read_bytes().splitlines()) == 2
+
+
+def test_a_full_trace_does_not_repeat_a_key_from_the_command_line(trace):
+    agent = "sh", "-c", 'echo "Refused $1"', "--api-key", "made-up-key-1"
+    subprocess.run([*RECORD, "--keep-content", trace, "--", *agent], input=b"", check=True)
+    assert json.loads(trace.read_text())["message"] == "Refused [redacted]"
+
+
+def test_frames_pass_while_the_trace_cannot_be_written(trace):
+    os.mkfifo(trace)
+    with running(trace, "cat") as recorder, trace.open() as stalled:
+        for _ in range(2000):  # more than the pipes to the trace hold
+            recorder.stdin.write(FRAME)
+            assert recorder.stdout.read(len(FRAME)) == FRAME
+        recorder.stdin.close()
+        assert len(stalled.readlines()) == 4000

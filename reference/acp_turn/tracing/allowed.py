@@ -11,9 +11,10 @@ emptiness, and its type if it is an object or a list, so the audit judges the co
 import re
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal
 
 from acp_turn.wire.v1 import USAGE_FIELDS
+from acp_turn_model.common.dialects import DIALECTS
 
 # The fields to keep of an object, or of each object in a list; or what to keep of one value.
 Shape = dict[str, "Shape"] | Callable[[Any], Any]
@@ -57,14 +58,26 @@ def identifier(value: Any) -> Any:
     return [sha256(ascii(value).encode()).hexdigest()] if isinstance(value, dict | list) else value
 
 
+def _dialects(carrier: Literal["update", "answer"]) -> dict[str, Any]:
+    """The shape of this carrier's `_meta`, so that a new dialect needs no change here."""
+    meta: dict[str, Any] = {}
+    for dialect in DIALECTS:
+        if dialect.carrier == carrier:
+            holder = meta
+            for key in dialect.path[:-1]:
+                holder = holder.setdefault(key, {})
+            holder[dialect.path[-1]] = _USAGE if dialect.means == "usage" else word
+    return meta
+
+
 def _answer_meta(meta: Any) -> Any:
     """An agent keeps its snapshot under a key of its own choice (P-cause)."""
-    snapshots: dict[str, Shape] = {
-        key: {"last_stop_reason": word}
-        for key, each in (meta.items() if isinstance(meta, dict) else ())
-        if isinstance(each, dict) and "last_stop_reason" in each
-    }
-    return keep(meta, snapshots)
+    shape = _dialects("answer")
+    for key, each in meta.items() if isinstance(meta, dict) else ():
+        if isinstance(each, dict) and "last_stop_reason" in each:
+            beside = shape.get(key)
+            shape[key] = {"last_stop_reason": word} | (beside if isinstance(beside, dict) else {})
+    return keep(meta, shape)
 
 
 _USAGE: Shape = dict.fromkeys(USAGE_FIELDS, number)
@@ -87,7 +100,7 @@ _UPDATE: Shape = {
     "used": number,
     "size": number,
     "cost": {"amount": number, "currency": word},
-    "_meta": {},
+    "_meta": _dialects("update"),
 }
 _ANSWER: dict[str, Shape] = {"sessionId": identifier, "usage": _USAGE, "_meta": _answer_meta}
 

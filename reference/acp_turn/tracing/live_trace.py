@@ -5,6 +5,7 @@ enough, because one call of a parser or a pattern keeps the interpreter's lock. 
 the `scribe`, does that work. Here a frame only gets its time and goes into the scribe's pipe.
 """
 
+import json
 import os
 import select
 import subprocess
@@ -12,6 +13,7 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -28,7 +30,9 @@ class LiveTrace:
     Any thread may add frames. It needs a POSIX system.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, keep_content: bool = False) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, keep_content: bool = False, argv: Sequence[str] = ()
+    ) -> None:
         self.path, file = create(Path(path))
         self._started = time.monotonic()
         self._lock = threading.RLock()
@@ -38,10 +42,9 @@ class LiveTrace:
         self._feeder: threading.Thread | None = None
         self._dropped = 0
         self._in_gap = self._closed = False
-        extent = "full" if keep_content else "default"
         with file:
             self._scribe = subprocess.Popen(
-                [sys.executable, "-P", "-m", "acp_turn.tracing.scribe", self.path, extent],
+                [sys.executable, "-P", "-m", "acp_turn.tracing.scribe"],
                 stdin=subprocess.PIPE,
                 stdout=file,
                 stderr=None if sys.stderr else subprocess.DEVNULL,
@@ -50,6 +53,9 @@ class LiveTrace:
         assert self._scribe.stdin
         self._pipe = self._scribe.stdin
         os.set_blocking(self._pipe.fileno(), False)
+        settings = {"path": str(self.path), "keep_content": keep_content, "argv": list(argv)}
+        with self._lock:
+            self._send(memoryview(f"{json.dumps(settings)}\n".encode()))
 
     def tap(self, direction: Literal["received", "sent"], line: bytes) -> None:
         """Add one line. This is a `tap` for the client's `spawn` and `connect`."""

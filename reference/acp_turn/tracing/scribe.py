@@ -1,9 +1,11 @@
 """The process behind a `LiveTrace`: frames come in on stdin, and the trace goes out on stdout.
 
-Each line of input is `SECONDS SENDER ENDING FRAME`, where ENDING is `whole` or `cut`. It runs until
-its input ends, so it finishes the trace even when the traced program was killed.
+The first line of input holds the arguments of `TraceFile`, as JSON. Each later line is
+`SECONDS SENDER ENDING FRAME`, where ENDING is `whole` or `cut`. The scribe runs until its input
+ends, so it finishes the trace even when the traced program was killed.
 """
 
+import json
 import sys
 from io import FileIO
 
@@ -11,8 +13,8 @@ from acp_turn.tracing.format import Sender
 from acp_turn.tracing.trace_file import TraceFile
 
 
-def main(path: str, keep_content: bool) -> None:
-    with TraceFile(path, keep_content=keep_content, file=FileIO(1, "w")) as trace:
+def main() -> None:
+    with TraceFile(**json.loads(sys.stdin.buffer.readline()), file=FileIO(1, "w")) as trace:
         for line in sys.stdin.buffer:
             if len(fields := line.removesuffix(b"\n").split(b" ", 3)) == 4:
                 t, sender, ending, frame = fields
@@ -22,4 +24,4 @@ def main(path: str, keep_content: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2] == "full")
+    main()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -20,8 +21,9 @@ Frame = dict[str, Any] | bytes  # a message, or one line as it was on the wire
 class TraceFile:
     """A trace of frames that are already in hand. For a live connection, use `LiveTrace`.
 
-    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. Unless it is
-    given an open `file`, it creates one, and `self.path` is the name that was used.
+    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. `argv` is the
+    agent's command, whose secrets the agent may repeat. Unless it is given an open `file`, it
+    creates one, and `self.path` is the name that was used.
 
     Only creation raises `OSError`. A later failure is reported once on stderr and kept in
     `self.error`, since losing the trace must not cost the session.
@@ -32,11 +34,12 @@ class TraceFile:
         path: str | os.PathLike[str],
         *,
         keep_content: bool = False,
+        argv: Sequence[str] = (),
         file: FileIO | None = None,
     ) -> None:
         self.path, self._file = (Path(path), file) if file else create(Path(path))
         self.error: OSError | None = None
-        self._redactor = Redactor() if keep_content else None
+        self._redactor = Redactor(argv) if keep_content else None
 
     def write(self, sender: Sender, frame: Frame, t: float, *, is_whole: bool = True) -> None:
         """Add a frame seen `t` seconds in. A line is not whole if the recording cut it short."""

@@ -29,12 +29,12 @@ def command(keep_content: bool, file: Path, agent: tuple[str, ...]) -> None:
     with suppress(RuntimeError):  # as in a shell, an unknown ~user stays as it is
         file = file.expanduser()  # an editor's setting passes through no shell
     with file_errors():
-        record(agent, _trace(file, keep_content))
+        record(agent, _trace(file, keep_content, agent))
 
 
-def _trace(file: Path, keep_content: bool) -> LiveTrace:
+def _trace(file: Path, keep_content: bool, agent: tuple[str, ...]) -> LiveTrace:
     try:
-        return LiveTrace(file, keep_content=keep_content)
+        return LiveTrace(file, keep_content=keep_content, argv=agent)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

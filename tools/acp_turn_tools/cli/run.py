@@ -1,7 +1,10 @@
 """`acp-turn run`."""
 
+import os
+import select
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -13,12 +16,13 @@ from acp_turn.tracing.live_trace import LiveTrace
 from acp_turn.tracing.redaction import Redactor
 from acp_turn_tools.cli.time_option import seconds
 from acp_turn_tools.run.conversation import Conversation, Policy
-from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.run.screen import OutputAbandoned, Screen
 from acp_turn_tools.terminal import BadInput, file_errors, printable
 from acp_turn_tools.traces.content_option import keep_content_option
 
 # With -P, a file in the working directory cannot stand in for one of our modules.
 BUNDLED_AGENT = (sys.executable, "-P", "-m", "acp_turn_tools", "agent")
+STDERR = 2
 DEFAULT_PROMPT = "Say hello, and what you can do."
 
 
@@ -72,7 +76,8 @@ def command(
 ) -> None:
     """Run real turns against an agent, with deadlines. With no AGENT, the bundled one.
 
-    Ctrl-C cancels the turn and waits for the agent's answer. A second Ctrl-C stops waiting.
+    Ctrl-C, SIGTERM or SIGHUP cancels the turn and waits for the agent's answer. A second one
+    stops waiting.
 
     \b
     Examples:
@@ -85,11 +90,13 @@ def command(
         raise BadInput("--keep-content is about the trace, so it needs --trace FILE.")
     argv = agent or BUNDLED_AGENT
     redactor = Redactor(argv)
-    with ExitStack() as stack:
+    with _exit_if_output_is_abandoned(), ExitStack() as stack:
         tap = None
         if trace:
             with file_errors():
-                tap = stack.enter_context(LiveTrace(trace, keep_content=keep_content)).tap
+                tap = stack.enter_context(
+                    LiveTrace(trace, keep_content=keep_content, argv=argv)
+                ).tap
         conversation = Conversation(
             argv=argv,
             prompts=prompts or [DEFAULT_PROMPT if agent else "Run the tests."],
@@ -117,3 +124,14 @@ def command(
             raise conversation.screen.error
     completed = sum(outcome.verdict == "completed" for outcome in conversation.outcomes)
     sys.exit(0 if completed == len(conversation.prompts) else 1)
+
+
+@contextmanager
+def _exit_if_output_is_abandoned() -> Iterator[None]:
+    try:
+        yield
+    except OutputAbandoned:
+        with suppress(OSError):
+            if select.select([], [STDERR], [], 0)[1]:  # It may be the same stalled pipe.
+                os.write(STDERR, b"Standard output is not being read, so the rest of it is lost.\n")
+        os._exit(1)

@@ -1,6 +1,7 @@
 """One agent, one session, and a turn for each prompt."""
 
 import json
+import math
 import signal
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
@@ -19,11 +20,17 @@ from acp_turn.tracing.redaction import Redactor
 from acp_turn.wire.v1 import object_at, string_at
 from acp_turn_tools.run.asking import ask, subject
 from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.run.summary import describe_late
 from acp_turn_tools.run.timeline import Timeline
 from acp_turn_tools.signals import stop_signals
 from acp_turn_tools.terminal import one_line
 
 Policy = Literal["reject", "allow", "ask"]
+
+# One request to stop often comes twice: `timeout` signals a process and then its group, and a
+# terminal that closes hangs up both by itself and through the shell.
+ECHOING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+ECHO_S = 0.5
 
 
 @dataclass
@@ -42,6 +49,7 @@ class Conversation:
 
     outcomes: list[Outcome] = field(default_factory=list, init=False)
     _turn: Turn | None = field(default=None, init=False)
+    _finished: list[Turn] = field(default_factory=list, init=False)
     _timeline: Timeline | None = field(default=None, init=False)
     _interrupted: bool = field(default=False, init=False)
 
@@ -51,21 +59,39 @@ class Conversation:
             async with open_background() as background:
                 with anyio.CancelScope() as abort:
                     background.start(lambda: self._obey(signals, abort))
-                    self.screen.on_error = lambda: signal.raise_signal(signal.SIGTERM)
+                    self.screen.on_error = self._stop_for_lack_of_reader
                     try:
                         await self._converse()
                     finally:
                         self.screen.on_error = lambda: None
+                        self._report_late_frames()
         if (unsent := len(self.prompts) - len(self.outcomes)) and not self.screen.error:
             self.screen.tell(f"Interrupted. Prompts not sent: {unsent}\n")
 
     async def _obey(self, signals: AsyncIterator[signal.Signals], abort: anyio.CancelScope) -> None:
+        first_at = math.inf
         async for number in signals:
-            if number == signal.SIGINT and self._turn and not self._interrupted:
+            first_at = min(first_at, now := anyio.current_time())
+            if number != signal.SIGINT:  # Whoever sent it may not be there to send another.
+                self.screen.is_patient = False
+            if not self._turn or number == signal.SIGQUIT:
+                abort.cancel()
+            elif not self._interrupted:
                 self._turn.cancel()
-            else:
+            elif number not in ECHOING_SIGNALS or now - first_at > ECHO_S:
                 abort.cancel()
             self._interrupted = True
+
+    def _stop_for_lack_of_reader(self) -> None:
+        """The screen's thread calls this. After a hang-up, the turn is already stopping."""
+        if not self._interrupted:
+            signal.raise_signal(signal.SIGTERM)
+
+    def _report_late_frames(self) -> None:
+        """This follows the close, by which time all that the agent wrote has been read."""
+        for number, turn in enumerate(self._finished, 1):
+            for line in describe_late(turn):
+                self.screen.tell(f"Turn {number}: {line}\n")
 
     async def _converse(self) -> None:
         self.screen.status(None if self.as_json else lambda: Text("starting the agent", "dim"))
@@ -107,6 +133,7 @@ class Conversation:
             self._turn = None
             if turn.outcome:
                 self.outcomes.append(turn.outcome)
+                self._finished.append(turn)
                 if self._timeline:
                     self._timeline.finish(turn.outcome)
                 else:
@@ -118,8 +145,8 @@ class Conversation:
         try:
             if self.policy == "ask":
                 choice = await self._ask(request)
-            elif self.policy == "allow":  # An agent may store `allow_always` beyond this run.
-                choice = request.choose("allow_once") or request.reject()
+            elif self.policy == "allow":
+                choice = request.allow()
             else:
                 choice = request.reject()
             return choice

@@ -19,6 +19,13 @@ from acp_turn_tools.terminal import printable
 
 NARROWEST_BODY = 20
 LONGEST_LIVE_BACKLOG = 2000  # jobs
+LONGEST_BACKLOG_BYTES = 64 * 2**20
+JOB_OVERHEAD_BYTES = 500
+STALL_S = 2.0
+
+
+class OutputAbandoned(Exception):
+    """The thread is stuck in a write. It holds stdout's lock, so Python cannot exit normally."""
 
 
 class Screen:
@@ -27,6 +34,8 @@ class Screen:
     def __init__(self) -> None:
         self.error: OSError | None = None
         self.on_error: Callable[[], object] = lambda: None  # called from the thread
+        self.is_patient = True  # whether leaving waits for a reader that has stalled
+        self._bytes_put = self._bytes_done = 0  # Each thread adds to one, so neither needs a lock.
         self._console = Console(soft_wrap=True, highlight=False)
         self._is_live = sys.stdout.isatty() and self._console.is_interactive
         self._margin: Text | None = None  # of the row that is still streaming
@@ -39,7 +48,7 @@ class Screen:
             transient=True,
             redirect_stdout=False,
         )
-        self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Callable[[], object], int] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._finished: list[Text] = []  # lines to print at the end of this batch of jobs
 
@@ -51,39 +60,58 @@ class Screen:
 
     def __exit__(self, *_: object) -> None:
         self.status(None)
-        self._jobs.put(self._end_row)
+        self.end_row()
         self._jobs.put(None)
-        self._thread.join()
+        try:
+            while self._thread.is_alive():
+                done = self._bytes_done
+                self._thread.join(STALL_S)
+                if done == self._bytes_done and self._thread.is_alive() and not self.is_patient:
+                    raise OutputAbandoned
+        except KeyboardInterrupt:
+            raise OutputAbandoned from None
+
+    @property
+    def is_full(self) -> bool:
+        """So much is unread that the caller must leave out whatever the agent can repeat."""
+        return self._bytes_put - self._bytes_done > LONGEST_BACKLOG_BYTES
 
     def row(self, margin: Text, text: str, style: str = "") -> None:
         """Begin a row. Its later lines are indented, so its text cannot pose as another row."""
-        self._jobs.put(partial(self._begin_row, margin, text, style))
+        self._put(partial(self._begin_row, margin, text, style), text)
 
     def more(self, text: str) -> None:
-        self._jobs.put(partial(self._add, text))
+        self._put(partial(self._add, text), text)
 
     def end_row(self) -> None:
-        self._jobs.put(self._end_row)
+        self._put(self._end_row)
 
     def raw(self, line: str) -> None:
-        self._jobs.put(partial(sys.stdout.write, f"{line}\n"))
+        self._put(partial(sys.stdout.write, f"{line}\n"), line)
 
     def tell(self, text: str) -> None:
         """Write to stderr, after everything so far has gone to stdout."""
-        self._jobs.put(partial(self._tell, text))
+        self._put(partial(self._tell, text), text)
 
     def status(self, describe: Callable[[], Text] | None) -> None:
         """Keep a line up to date below the rows, or stop doing so."""
         if self._is_live:
-            self._jobs.put(partial(self._show_status, describe))
+            self._put(partial(self._show_status, describe))
+
+    def _put(self, job: Callable[[], object], text: str = "") -> None:
+        size = sys.getsizeof(text) + JOB_OVERHEAD_BYTES
+        self._bytes_put += size
+        self._jobs.put((job, size))
 
     # The thread
 
     def _work(self) -> None:
-        while job := self._jobs.get():
+        while entry := self._jobs.get():
+            job, size = entry
             if self._is_live and self._jobs.qsize() > LONGEST_LIVE_BACKLOG:
                 self._attempt(self._go_plain)
             self._attempt(job)
+            self._bytes_done += size
             if self._jobs.empty() or len(self._finished) > 1000:
                 self._attempt(self._flush)
         self._attempt(self._flush)

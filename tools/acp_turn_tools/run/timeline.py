@@ -11,20 +11,12 @@ from acp_turn.tracing.redaction import Redactor
 from acp_turn.wire.v1 import decode_text, update_kind, update_name
 from acp_turn_model.common.vocabulary import Phase
 from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.run.summary import describe_seal, summarise
 from acp_turn_tools.terminal import one_line
 
 SPEAKERS = {"agent_message_chunk": ("agent", ""), "agent_thought_chunk": ("thought", "dim italic")}
 PHASE_STYLES = {"prompting": "cyan", "cancel_sent": "yellow", "grace": "yellow", "draining": "cyan"}
 VERDICT_STYLES = {"completed": "green", "failed": "red", "unknown": "red"}
-USAGE_WORDS = {
-    "total_tokens": "total",
-    "input_tokens": "input",
-    "output_tokens": "output",
-    "thought_tokens": "thought",
-    "cached_read_tokens": "cache-read",
-    "cached_write_tokens": "cache-write",
-}
-MOST_PENDING_NAMED = 5
 
 
 class Timeline:
@@ -40,9 +32,11 @@ class Timeline:
         self._sealed_at = 0.0
         self._tools = Evidence(keep_text=False)
         self._shown: dict[str, str] = {}
+        self._left_out = 0  # because too much of our output was unread
 
     def event(self, label: str, text: str, style: str = "") -> None:
-        self._row(self._elapsed(), Text(f"  {label}", "dim"), one_line(text), style)
+        if self._has_room():
+            self._row(self._elapsed(), Text(f"  {label}", "dim"), one_line(text), style)
 
     def on_update(self, update: Json) -> None:
         if speaker := SPEAKERS.get(update_name(update) or ""):
@@ -79,7 +73,7 @@ class Timeline:
         condition = f" ({outcome.stop_condition})" if outcome.stop_condition else ""
         self._row(self._elapsed(), Text("done", style), outcome.verdict + condition, style)
         self._screen.row(Text(), "")
-        for label, text in summarise(outcome):
+        for label, text in summarise(outcome, self._left_out):
             self._screen.row(
                 Text.assemble((f"{'':10}{label:<14}", "dim")), self._redactor.text(text)
             )
@@ -98,7 +92,15 @@ class Timeline:
             hint = f"{max(limits.grace - spent, 0):.1f} s left" if phase != "draining" else ""
         return Text.assemble((phase, PHASE_STYLES.get(phase, "")), (f"  {hint}", "dim"))
 
+    def _has_room(self) -> bool:
+        if is_full := self._screen.is_full:
+            self._left_out += 1
+            self._speaking = None  # What follows the gap begins a row, with its time.
+        return not is_full
+
     def _speak(self, label: str, style: str, text: str) -> None:
+        if not self._has_room():
+            return
         if self._speaking == label:
             self._screen.more(text)
         elif text.strip():
@@ -119,38 +121,3 @@ class Timeline:
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._began
-
-
-def describe_seal(outcome: Outcome, turn: Turn) -> str:
-    if turn.answered:
-        return "the agent answered with an error" if outcome.error else "the agent answered"
-    return "the connection failed" if outcome.error else "no answer came"
-
-
-def summarise(outcome: Outcome) -> list[tuple[str, str]]:
-    reason = "none" if outcome.stop_reason is None else str(outcome.stop_reason)
-    cause = f" (cause: {outcome.cause})" if outcome.cause not in (None, reason) else ""
-    rows = [("stop reason", one_line(reason + cause))]
-    if error := outcome.error:
-        rows.append(("error", error.message + ("" if error.code is None else f" ({error.code})")))
-    rows += [("usage", describe_usage(outcome)), ("tool calls", describe_tools(outcome))]
-    if outcome.undelivered_updates:
-        rows.append(("not shown", f"{outcome.undelivered_updates:,} updates"))
-    return rows
-
-
-def describe_usage(outcome: Outcome) -> str:
-    sent = outcome.usage.model_dump(exclude_none=True) if outcome.usage else {}
-    if not sent:
-        return "unavailable"
-    counts = ", ".join(f"{count:,} {USAGE_WORDS[name]}" for name, count in sent.items())
-    source = " (summed from updates)" if outcome.usage_source == "token_usage" else ""
-    return f"{counts} tokens{source}"
-
-
-def describe_tools(outcome: Outcome) -> str:
-    pending = outcome.pending_tool_call_ids
-    if not pending:
-        return f"{len(outcome.tool_calls):,}, none pending" if outcome.tool_calls else "none"
-    names = ", ".join(pending[:MOST_PENDING_NAMED]) + ", ..." * (len(pending) > MOST_PENDING_NAMED)
-    return one_line(f"{len(outcome.tool_calls):,}, with {len(pending):,} pending: {names}")
