@@ -21,8 +21,8 @@ Frame = dict[str, Any] | bytes  # a message, or one line as it was on the wire
 class TraceFile:
     """A trace of frames that are already in hand. For a live connection, use `LiveTrace`.
 
-    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. `argv` is the
-    agent's command, whose secrets the agent may repeat. Unless it is given an open `file`, it
+    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. `argv` is
+    the agent's command, whose secrets the agent may repeat. Unless it is given an open `file`, it
     creates one, and `self.path` is the name that was used.
 
     Only creation raises `OSError`. A later failure is reported once on stderr and kept in
