@@ -10,7 +10,7 @@ import acp_turn
 
 FEATURES = [
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
-    "token_usage", "cause",
+    "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal",
 ]  # fmt: skip
 
 

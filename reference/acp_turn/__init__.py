@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from acp_turn.client.deadlines import Deadlines
     from acp_turn.client.outcome import Cost, Error, Outcome, ToolCall, Usage
     from acp_turn.client.permissions import PermissionOption, PermissionRequest
-    from acp_turn.client.turn import Session, Turn
+    from acp_turn.client.session import Session, Turn
     from acp_turn.errors import (
         AcpError,
         AuthenticationRequired,
@@ -28,7 +28,7 @@ else:
         "client.outcome",
         "client.permissions",
         "client.agent",
-        "client.turn",
+        "client.session",
     )
 
     def __getattr__(name):

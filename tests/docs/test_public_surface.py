@@ -10,9 +10,9 @@ from acp_turn_tools.cli import COMMANDS
 
 def test_the_clients_public_names():
     assert " ".join(acp_turn.__all__) == (
-        "AcpError Agent AuthenticationRequired ConnectionLost Deadlines Error HandshakeFailed "
-        "Outcome PermissionOption PermissionRequest PromptRefused RpcError Session SpawnFailed "
-        "ToolCall Turn Usage connect spawn"
+        "AcpError Agent AuthenticationRequired ConnectionLost Cost Deadlines Error "
+        "HandshakeFailed Outcome PermissionOption PermissionRequest PromptRefused RpcError "
+        "Session SpawnFailed ToolCall Turn Usage connect spawn"
     )
 
 

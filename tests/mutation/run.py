@@ -30,6 +30,8 @@ CPU_SECONDS_FOR_A_SCRIPT = 2  # A script takes milliseconds, so a mutant that ne
 TURN_LOGIC = {
     ClientDriver: {
         "acp_turn.client.turn": ["*"],
+        "acp_turn.client.router": ["*"],
+        "acp_turn.client.open_requests": ["*"],
         "acp_turn.client.deadlines": ["*"],
         "acp_turn.client.evidence": ["*"],
         "acp_turn.client.callbacks": ["*.announce", "*.ask", "*.abandon", "*._start"],

@@ -29,6 +29,7 @@ ASK = peer(f.permission_request("ask"))
 ANSWER = peer(f.answer(1, "end_turn", usage=f.usage(100, 20)))
 UNKNOWN = peer(f.request("other", "_example/unknown"))
 CANCEL = Cancel(10, 1)
+META_USAGE = peer(f.update("_example", _meta={"usage": f.usage(7, 2)}))
 
 CLIENT_SITUATIONS = {
     "no turn yet": [],
@@ -36,6 +37,13 @@ CLIENT_SITUATIONS = {
     "prompt queued": [STALL, UNKNOWN, SUBMIT],
     "prompt being written": [STALL, SUBMIT],
     "prompting": [SUBMIT],
+    "usage in a dialect": [SUBMIT, META_USAGE],
+    "usage in token_usage": [SUBMIT, peer(f.update("token_usage", usage=f.usage(9, 1)))],
+    "failure in a dialect": [
+        SUBMIT,
+        peer(f.update("_example", _meta={"codex": {"threadStatus": {"type": "systemError"}}})),
+    ],
+    "draining, near the wall": [replace(SLOW, wall=500), peer(f.say("a"), f.say("b")), ANSWER],
     "two tools open": [SUBMIT, peer(f.tool_call("t1")), peer(f.tool_call("t2"))],
     "permission open": [SUBMIT, ASK],
     "permission open, callback busy": [SLOW, peer(f.say("a"), f.say("\ud83d")), ASK, Wait(600)],
@@ -50,7 +58,7 @@ CLIENT_SITUATIONS = {
         replace(SUBMIT, on_update="resists"),
         peer(f.say("a"), f.say("b")),
         ANSWER,
-        Wait(300),
+        Wait(1100),
     ],
     "a very short drain": [
         replace(SUBMIT, cleanup=10, on_update="resists"),
@@ -69,6 +77,8 @@ CLIENT_PROBES = [
     ANSWER, peer(f.answer(1, "cancelled")), Wait(1000),
     Decide(10, "ask", "no-such-option"), peer(f.permission_request(2), *ANSWER.frames),
     Receive(800, ANSWER.frames, stalled=True), Receive(3000, (f.occupancy(),), stalled=True),
+    META_USAGE, peer(f.cancel_request("ask")), Release(100, 1, once=True),
+    peer(f.update("usage_update", cost={"amount": 0.5, "currency": "USD"})),
 ]  # fmt: skip
 CLIENT_ENDING = [Wait(4000), FLOW, Submit(10, wall=100), Wait(6000)]
 

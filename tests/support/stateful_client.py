@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
 
+from acp_turn_model.common.dialects import DIALECTS
 from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES, REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
@@ -23,6 +24,12 @@ USAGES = one_of(
     {},
     "plenty",
 )
+IN_DIALECTS = one_of(*DIALECTS).flatmap(
+    lambda dialect: (one_of(dialect.value, "fine", 3) if dialect.value else USAGES).map(
+        lambda value: f.in_dialect(dialect, value)
+    )
+)
+COSTS = st.fixed_dictionaries({"amount": one_of(0, 0.5, True, "1"), "currency": one_of("USD", 1)})
 UPDATES = st.one_of(
     one_of(
         f.say("a"),
@@ -33,12 +40,15 @@ UPDATES = st.one_of(
         f.update("plan", entries=[]),
     ),
     TOOL_UPDATES,
+    IN_DIALECTS.map(lambda meta: f.update("agent_message_chunk", content=f.text(""), _meta=meta)),
+    COSTS.map(lambda cost: f.update("usage_update", used=9, size=99, cost=cost)),
     USAGES.map(lambda usage: f.update("token_usage", usage=usage)),
     one_of(*(f.update(kind, used=9, size=99) for kind in sorted(HOUSEKEEPING_UPDATES))),
 )
 NOISE = one_of("a log line", f.say("b", "session-2"), f.notification("_example/ping"))
 BODIES = st.fixed_dictionaries(
-    {}, optional={"usage": USAGES, "_meta": (CAUSES | st.just("bored")).map(f.snapshot)}
+    {},
+    optional={"usage": USAGES, "_meta": (CAUSES | st.just("bored")).map(f.snapshot) | IN_DIALECTS},
 )
 ANSWERS = st.one_of(
     st.builds(
@@ -103,6 +113,11 @@ class ClientMachine(InLockstep):
     def ask_permission(self, kinds):
         self.do(script.Receive, (f.permission_request(self.new_id(), kinds),))
 
+    @precondition(lambda self: self.model.handlers)
+    @rule(index=one_of(0, -1))
+    def withdraw_request(self, index):
+        self.do(script.Receive, (f.cancel_request(list(self.model.handlers)[index]),))
+
     @rule(session=one_of(f.SESSION, "session-2"))
     def send_unknown_request(self, session):
         self.do(script.Receive, (f.request(self.new_id(), "_example/unknown", session),))
@@ -139,9 +154,9 @@ class ClientMachine(InLockstep):
             self.do(script.Decide, request, choice)
 
     @precondition(lambda self: any(turn.in_callback for turn in self.model.turns.values()))
-    @rule(age=AGES)
-    def release_callback(self, age):
-        self.do(script.Release, self.turn(age))
+    @rule(age=AGES, once=st.booleans())
+    def release_callback(self, age, once):
+        self.do(script.Release, self.turn(age), once)
 
     @rule(ms=one_of(1, 50, 100, 200, 1000))
     def wait(self, ms):

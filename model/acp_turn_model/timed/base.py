@@ -17,6 +17,7 @@ SUBJECT_EVENTS = {
     "deliver": ("update",),
     "ask_user": ("permission_request",),
     "answer_permission": ("permission_request", "decision"),
+    "drop_permission": ("withdrawal",),
     "start_engine": ("prompt",),
     "refuse": ("submit", "prompt"),
     "send": ("engine_output",),

@@ -9,30 +9,34 @@ from acp_turn_model.common.vocabulary import (
     HOUSEKEEPING_UPDATES,
     LONGEST_DRAIN_MS,
     OPEN_TOOL_IDLE_PERIODS,
+    REQUEST_CANCELLED,
 )
 from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.base import QueuedFrame, Timed
-from acp_turn_model.timed.evidence import Answer, Evidence
+from acp_turn_model.timed.evidence import Answer, Evidence, Usage
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import Json
 from acp_turn_model.v1.client import CLIENT, TIMERS
 
-CONNECTION_FAILURES = ("C-output-ended", "C-prompt-failed")
+# The subject of an event in which the connection fails. A seal on such an event records it.
+CONNECTION_FAILURE = object()
 
 
 @dataclass(eq=False)
-class Turn:
+class TimedTurn:
     number: int
     options: script.Submit
     evidence: Evidence
     on_update: str
     last_activity: int = 0
-    unread: int = 0  # updates that the callback has yet to get
+    unread: deque[Json] = field(default_factory=deque)  # what the callback has yet to get
     in_callback: bool = False
     delivered: int = 0
-    undelivered: int = 0
+    undelivered: list[Json] = field(default_factory=list)
+    late_usage: Usage | None = None
     sealed: bool = False
+    tasks_stopped: bool = False
     connection_failed: bool = False
     abandoned_tasks: int = 0
     finished_at: int | None = None
@@ -47,7 +51,7 @@ class Turn:
 @dataclass(eq=False)
 class Permission:
     request: Json
-    turn: Turn | None = None
+    turn: TimedTurn | None = None
     resists: bool = False
 
 
@@ -65,11 +69,11 @@ class TimedClient(Timed):
         self.durations = durations or {}
         self.permission_handler = permission_handler
         self.submissions = 0
-        self.turns: dict[int, Turn] = {}  # those that were not refused
+        self.turns: dict[int, TimedTurn] = {}  # those that were not refused
         self.cancelled: set[int] = set()
-        self.timers: dict[tuple[str, Turn], int] = {}  # each with the time it was armed
-        self.prompted: dict[str, Turn] = {}  # by request id, from the first byte of the prompt
-        self.unanswered: set[Turn] = set()
+        self.timers: dict[tuple[str, TimedTurn], int] = {}  # each with the time it was armed
+        self.prompted: dict[str, TimedTurn] = {}  # by request id, from the first byte of the prompt
+        self.unanswered: set[TimedTurn] = set()
         self.permissions: list[Permission] = []  # those not yet answered
         self.handlers: dict[frames.Id, Permission] = {}  # those whose handler runs
         self.late_frames = [0]  # before the first turn, and after each
@@ -97,10 +101,12 @@ class TimedClient(Timed):
             "callbacks_running": [turn.in_callback for turn in self.turns.values()],
             "handlers_running": sorted(self.handlers, key=str),
             "late_frames": self.late_frames,
+            "late_usage": [turn.late_usage for turn in self.turns.values()],
+            "undelivered": [turn.undelivered for turn in self.turns.values()],
         }
 
     @property
-    def turn(self) -> Turn:
+    def turn(self) -> TimedTurn:
         if not self.turns:
             raise NoRule("an output needs a turn, and there is none")
         return next(reversed(self.turns.values()))
@@ -113,13 +119,13 @@ class TimedClient(Timed):
 
     # Time
 
-    def deadlines(self) -> list[tuple[int, str, Turn]]:
+    def deadlines(self) -> list[tuple[int, str, TimedTurn]]:
         """The timers that will fire if nothing happens, soonest first. Wall wins a tie."""
         due = [(self._due(name, turn, at), name, turn) for (name, turn), at in self.timers.items()]
         running = [(max(at, self.now), name, turn) for at, name, turn in due if at is not None]
         return sorted(running, key=lambda timer: (timer[0], TIMERS.index(timer[1])))
 
-    def _due(self, name: str, turn: Turn, armed_at: int) -> int | None:
+    def _due(self, name: str, turn: TimedTurn, armed_at: int) -> int | None:
         options = turn.options
         if name == "wall":
             return None if options.wall is None else armed_at + options.wall
@@ -129,9 +135,15 @@ class TimedClient(Timed):
             allowance = OPEN_TOOL_IDLE_PERIODS * options.idle
             tools = [turn.evidence.updated_at[id] + allowance for id in turn.evidence.open_tools]
             return max([max(armed_at, turn.last_activity) + options.idle, *tools])
+        if name == "drain" and self._is_patient(turn):
+            return armed_at + options.cleanup
         drain = min(LONGEST_DRAIN_MS, options.cleanup // 2)
         usual = drain if name == "drain" else options.cleanup - drain
         return armed_at + self.durations.get(name, usual)
+
+    def _is_patient(self, turn: TimedTurn) -> bool:
+        """Whether the drain timer is timing a call of the update callback."""
+        return turn.in_callback and self.machine.variables["trigger"] == "none"
 
     def _advance(self, until: int) -> None:
         while (timers := self.deadlines()) and timers[0][0] <= until:
@@ -142,13 +154,25 @@ class TimedClient(Timed):
                 self._cite(f"P-{name}")
                 if name == "wall" and (due, "idle", turn) in timers:
                     self._cite("P-tie-wall")
-                self._fire("trigger", by=name, turn=self._age(turn))
+                self._stop("trigger", by=name, turn=self._age(turn))
             else:
-                self._cite("P-budget")
+                self._cite("P-drain" if name == "drain" and self._is_patient(turn) else "P-budget")
                 self._fire(f"{name}_expired", turn=self._age(turn))
             self._settle()
 
-    def _age(self, turn: Turn) -> str:
+    def _stop(self, event: str, **fields: str) -> None:
+        """Fire a trigger or an abort, and the `hurry` that follows one in the drain."""
+        was_draining = self.machine.state == "draining" and fields.get("turn") != "earlier"
+        self._fire(event, **fields)
+        if was_draining and self.machine.state == "draining":
+            self._fire("hurry")
+
+    def _call_ended(self, turn: TimedTurn) -> None:
+        turn.in_callback = False
+        if turn is self.turn and self.machine.state == "draining":
+            self._fire("progress")
+
+    def _age(self, turn: TimedTurn) -> str:
         return "current" if turn is self.turn else "earlier"
 
     def _cite_if_idle_runs(self, clause: str) -> None:
@@ -165,12 +189,15 @@ class TimedClient(Timed):
         self._write()
         for turn in self.turns.values():
             while turn.unread and not turn.in_callback:
-                turn.unread -= 1
+                turn.unread.popleft()
                 turn.delivered += 1
-                turn.in_callback = turn.on_update in ("blocks", "resists")
+                turn.in_callback = True
                 if turn.on_update != "returns":
                     self._cite("P-callbacks")
-        if self.machine.state == "draining" and not self._tasks():
+                if turn.on_update not in ("blocks", "resists"):
+                    self._call_ended(turn)
+        if self.machine.state == "draining" and self.turn.tasks_stopped and not self._tasks():
+            self.turn.tasks_stopped = False
             self._fire("drained")
         for _ in MAPPING:
             if self.machine.state in MAPPING:
@@ -182,7 +209,7 @@ class TimedClient(Timed):
         handlers = [each for each in self.handlers.values() if each.turn is self.turn]
         return self.turn.in_callback + len(handlers)
 
-    def _outcome(self, turn: Turn, finished_at: int) -> Json:
+    def _outcome(self, turn: TimedTurn, finished_at: int) -> Json:
         """Built after every step, so that a design which changes a final outcome shows it."""
         variables = self.machine.variables
         return {
@@ -192,7 +219,7 @@ class TimedClient(Timed):
             **turn.evidence.report(variables),
             **({"error": {"code": None}} if turn.connection_failed else {}),
             "abandoned_tasks": turn.abandoned_tasks,
-            "undelivered_updates": turn.undelivered,
+            "undelivered_updates": len(turn.undelivered),
             "elapsed_s": (finished_at - turn.options.at) / 1000,
         }
 
@@ -201,7 +228,7 @@ class TimedClient(Timed):
     def _on_submit(self, step: script.Submit) -> None:
         self.submissions += 1
         evidence = Evidence(self._cite)
-        turn = Turn(self.submissions, step, evidence, step.on_update)
+        turn = TimedTurn(self.submissions, step, evidence, step.on_update)
         self._fire("submit", turn)
         if turn.number in self.cancelled:
             self._on_cancel(script.Cancel(self.now, turn.number))
@@ -209,16 +236,16 @@ class TimedClient(Timed):
     def _on_cancel(self, step: script.Cancel) -> None:
         self.cancelled.add(step.turn)
         if step.turn in self.turns:
-            self._fire("trigger", by="user", turn=self._age(self.turns[step.turn]))
+            self._stop("trigger", by="user", turn=self._age(self.turns[step.turn]))
 
     def _on_abort(self, _: script.Abort) -> None:
         if self.machine.state not in ("ready", "done"):
-            self._fire("abort")
+            self._stop("abort")
 
     def _on_end_output(self, _: script.EndOutput) -> None:
         if self.output_open:
             self.output_open = False
-            self._fire("output_ended")
+            self._fire("output_ended", CONNECTION_FAILURE)
 
     def _on_decide(self, step: script.Decide) -> None:
         if permission := self.handlers.pop(step.request, None):
@@ -230,7 +257,9 @@ class TimedClient(Timed):
 
     def _on_release(self, step: script.Release) -> None:
         if (turn := self.turns.get(step.turn)) and turn.on_update != "absent":
-            turn.on_update, turn.in_callback = "returns", False
+            turn.on_update = turn.on_update if step.once else "returns"
+            if turn.in_callback:
+                self._call_ended(turn)
 
     def _on_receive(self, step: script.Receive) -> None:
         for frame in step.frames if self.output_open else ():
@@ -240,7 +269,9 @@ class TimedClient(Timed):
                 self._read_answer(frame)
             elif "id" in frame:
                 self._read_request(frame)
-            elif frame["params"]["sessionId"] != frames.SESSION:
+            elif frame["method"] == "$/cancel_request":
+                self._read_withdrawal(frame["params"]["requestId"])
+            elif frame.get("params", {}).get("sessionId") != frames.SESSION:
                 self._cite("P-sessions")
             elif frame["method"] == "session/update":
                 self._read_update(frame["params"]["update"])
@@ -252,21 +283,30 @@ class TimedClient(Timed):
             answer = Answer.read(frame)
             if not turn.sealed:
                 self._cite("P-usage")
-                self.turn.evidence.keep(answer)
-            self._fire("answer", **answer.fields, turn=self._age(turn))
+                answer = self.turn.evidence.keep(answer)
+            self._fire("answer", answer, **answer.fields, turn=self._age(turn))
         elif turn:
             self._cite("P-second-answer")
 
     def _read_request(self, frame: Json) -> None:
-        if frame["params"]["sessionId"] == frames.SESSION:
+        is_ours = frame.get("params", {}).get("sessionId") == frames.SESSION
+        if is_ours:
             self._note_activity()
-        if frame["method"] == "session/request_permission":
+        if frame["method"] == "session/request_permission" and is_ours:
             self.permissions.append(permission := Permission(frame))
             self._fire("permission_request", permission)
+        elif frame["method"] == "session/request_permission":
+            self._cite("P-sessions")
+            answer = frames.permission_answer(frame["id"], None)
+            self.queue.append(QueuedFrame(answer, ["P-sessions"], self.submissions))
         else:
             self._cite("P-unknown-request")
             refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
             self.queue.append(QueuedFrame(refusal, ["P-unknown-request"], self.submissions))
+
+    def _read_withdrawal(self, id: frames.Id) -> None:
+        named = next((each for each in self.permissions if each.request["id"] == id), None)
+        self._fire("withdrawal", named, request="open" if named else "answered")
 
     def _read_update(self, update: Json) -> None:
         if update["sessionUpdate"] in HOUSEKEEPING_UPDATES:
@@ -277,7 +317,10 @@ class TimedClient(Timed):
         kind = evidence.kind_of(update)
         if kind == "tool_open":
             self._cite_if_idle_runs("P-idle-tool")
+        spent_before = evidence.spent_in_meta
         self._fire("update", update, kind=kind)
+        if evidence.spent_in_meta is not spent_before:
+            self._fire("meta_usage")
 
     def _decide(self, permission: Permission, option: str | None) -> None:
         state = "open" if permission in self.permissions else "answered"
@@ -294,11 +337,12 @@ class TimedClient(Timed):
             kind, turn = method.removeprefix("session/"), self.turns[outgoing.turn]
             if (kind, result) == ("prompt", "failed"):
                 del self.prompted[outgoing.frame["id"]]
-            self._fire("write_ended", frame=kind, result=result, turn=self._age(turn))
+            failure = CONNECTION_FAILURE if result == "failed" else None
+            self._fire("write_ended", failure, frame=kind, result=result, turn=self._age(turn))
 
     # Outputs
 
-    def _do_queue_prompt(self, turn: Turn) -> None:
+    def _do_queue_prompt(self, turn: TimedTurn) -> None:
         self.turns[turn.number] = turn
         self.late_frames.append(0)
         self._send(frames.prompt(turn.number), turn.number)
@@ -322,10 +366,13 @@ class TimedClient(Timed):
     def _do_deliver(self, update: Json) -> None:
         self.turn.evidence.add(update, self.now)
         if self.turn.on_update != "absent":
-            self.turn.unread += 1
+            self.turn.unread.append(update)
 
-    def _do_keep_late(self, _: object) -> None:
+    def _do_keep_late(self, subject: object) -> None:
         self.late_frames[-1] += 1
+        if isinstance(subject, Answer) and subject.usage:
+            self._cite("P-late-usage")
+            self.turn.late_usage = subject.usage
 
     def _do_ask_user(self, permission: Permission) -> None:
         permission.turn = self.turn
@@ -350,23 +397,42 @@ class TimedClient(Timed):
     def _do_cancel_permissions(self, _: object) -> None:
         for permission in list(self.permissions):
             self._answer(permission, None, "ACP-permission-cancelled")
-        self._do_stop_tasks(None)
+            self._cancel_handler(permission)
+
+    def _do_drop_permission(self, permission: Permission | None) -> None:
+        if permission is None:
+            raise NoRule("the output drop_permission has no open request to act on")
+        error = frames.error(permission.request["id"], code=REQUEST_CANCELLED)
+        self._respond(permission, error, "ACP-cancel-request")
+        self._cancel_handler(permission)
+        self._note_activity()
 
     def _answer(self, permission: Permission, option: str | None, *clauses: str) -> None:
-        self.permissions = [each for each in self.permissions if each is not permission]
         answer = frames.permission_answer(permission.request["id"], option)
-        self._send(answer, self.submissions, *clauses)
+        self._respond(permission, answer, *clauses)
 
-    def _do_seal(self, _: object) -> None:
+    def _respond(self, permission: Permission, response: Json, *clauses: str) -> None:
+        self.permissions = [each for each in self.permissions if each is not permission]
+        self._send(response, self.submissions, *clauses)
+
+    def _cancel_handler(self, permission: Permission) -> None:
+        if not permission.resists:
+            self.handlers.pop(permission.request["id"], None)
+
+    def _do_seal(self, subject: object) -> None:
         self.turn.sealed = True
-        self.turn.connection_failed = self.machine.fired[-1].id in CONNECTION_FAILURES
+        self.turn.connection_failed = subject is CONNECTION_FAILURE
 
     def _do_stop_tasks(self, _: object) -> None:
-        self.handlers = {id: each for id, each in self.handlers.items() if each.resists}
+        self.turn.tasks_stopped = True
+        for permission in list(self.handlers.values()):
+            self._cancel_handler(permission)
 
     def _do_abandon_tasks(self, _: object) -> None:
         self.turn.abandoned_tasks = self._tasks()
-        self.turn.undelivered, self.turn.unread = self.turn.unread, 0
+        self.turn.tasks_stopped = False
+        self.turn.undelivered += self.turn.unread
+        self.turn.unread.clear()
         self.turn.in_callback &= self.turn.on_update == "resists"
 
     def _do_finish(self, _: object) -> None:

@@ -1,9 +1,10 @@
 """The data behind the client's variables: text, tool calls, token counts and the raw answer."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.vocabulary import (
     FINAL_TOOL_STATUSES,
     LARGEST_COUNT,
@@ -35,8 +36,26 @@ def _object(value: object) -> Json:
 def _usage(value: object) -> Usage | None:
     usage = {name: _object(value).get(key) for name, key in COUNTS.items()}
     counts = [count for count in usage.values() if count is not None]
-    whole = all(type(n) is int and 0 <= n <= LARGEST_COUNT for n in counts)
+    whole = all(type(n) in (int, float) and n % 1 == 0 and 0 <= n <= LARGEST_COUNT for n in counts)
     return usage if counts and whole else None
+
+
+def _sum(before: Usage | None, more: Usage) -> Usage:
+    before = before or dict.fromkeys(COUNTS, 0)
+    return {
+        name: None if (old := before[name]) is None or new is None else old + new
+        for name, new in more.items()
+    }
+
+
+def _in_dialects(meta: object, carrier: str) -> Iterator[tuple[Dialect, Any]]:
+    """What this `_meta` holds in the place of each dialect."""
+    for dialect in DIALECTS:
+        found = meta
+        for key in dialect.path:
+            found = _object(found).get(key)
+        if dialect.carrier == carrier and found is not None:
+            yield dialect, found
 
 
 @dataclass(frozen=True)
@@ -47,13 +66,14 @@ class Answer:
     cause: str | None = None
     usage: Usage | None = None
     has_bad_usage: bool = False
+    meta: Json | None = None
 
     @classmethod
     def read(cls, frame: Json) -> "Answer":
         if error := frame.get("error"):
             body, stop_reason = _object(error.get("data")), None
             kind = "error_cancelled" if error["code"] == REQUEST_CANCELLED else "error"
-            error = {"code": error["code"], "message": error["message"]}
+            error = {"code": error["code"], "message": error.get("message", "")}
         else:
             body = _object(frame["result"])
             stop_reason = body.get("stopReason")
@@ -63,7 +83,11 @@ class Answer:
         ]
         cause = next((cause for cause in causes if isinstance(cause, str)), None)
         usage = _usage(body.get("usage"))
-        return cls(kind, stop_reason, error, cause, usage, "usage" in body and not usage)
+        has_bad_usage = "usage" in body and not usage
+        meta = body["_meta"] if isinstance(body.get("_meta"), dict) else None
+        for dialect, found in _in_dialects(meta, "answer"):
+            usage = usage or (_usage(found) if dialect.means == "usage" else None)
+        return cls(kind, stop_reason, error, cause, usage, has_bad_usage, meta)
 
     @property
     def fields(self) -> dict[str, str]:
@@ -83,7 +107,10 @@ class Evidence:
         self.labels: dict[str, Json] = {}  # each tool call's title and kind
         self.updated_at: dict[str, int] = {}  # by tool call
         self.spent: Usage | None = None
+        self.spent_in_meta: Usage | None = None
+        self.signs: dict[Dialect, str] = {}  # the latest string in the place of each dialect
         self.occupancy: int | None = None
+        self.cost: Json | None = None
         self.answer = Answer()
 
     @property
@@ -102,29 +129,41 @@ class Evidence:
 
     def add(self, update: Json, now: int) -> None:
         name = update["sessionUpdate"]
+        self._read_dialects(update.get("_meta"), "update")
         if name in TOOL_UPDATES:
             self.cite("P-tool-patch")
             id = update["toolCallId"]
             self.statuses[id], self.updated_at[id] = self._status_after(update), now
             labels = self.labels.get(id, {"title": None, "kind": None})
-            self.labels[id] = {key: update.get(key, old) for key, old in labels.items()}
+            self.labels[id] = {
+                key: old if update.get(key) is None else update[key] for key, old in labels.items()
+            }
         elif name == "token_usage":
             self._spend(_usage(update.get("usage")))
         elif name == "usage_update":
-            self.occupancy = update["used"]
+            self.occupancy = update.get("used")
+            self._read_cost(_object(update.get("cost")))
         elif name in ("agent_message_chunk", "agent_thought_chunk"):
             self.cite("P-text")
             if name == "agent_message_chunk" and update["content"]["type"] == "text":
                 self.text += update["content"]["text"]
 
-    def keep(self, answer: Answer) -> None:
-        self.answer = answer
-        if answer.cause:
+    def keep(self, answer: Answer) -> Answer:
+        """Returns the answer with the cause that the whole turn gives it."""
+        self._read_dialects(answer.meta, "answer")
+        named = [
+            each.means for each in DIALECTS if each.value and self.signs.get(each) == each.value
+        ]
+        if answer.cause is not None:
             self.cite("P-cause")
+        elif named:
+            answer = replace(answer, cause=named[0])
+        self.answer = answer
         if answer.usage and answer.usage["total_tokens"] is None:
             self.cite("P-usage-absent")
         if answer.has_bad_usage:
             self.cite("P-usage-malformed")
+        return answer
 
     def report(self, variables: Mapping[str, str]) -> Json:
         """The evidence, as far as the variables own to it.
@@ -143,6 +182,7 @@ class Evidence:
         usage = {
             "response": self.answer.usage,
             "token_usage": self.spent or _usage({"totalTokens": self.occupancy}),
+            "update_meta": self.spent_in_meta,
         }.get(variables["usage"])
         return {
             "stop_reason": answer.stop_reason,
@@ -150,6 +190,8 @@ class Evidence:
             "error": answer.error,
             "usage": usage,
             "usage_source": variables["usage"],
+            "cost": self.cost,
+            "meta": answer.meta,
             # Two chunks may hold a half each of a surrogate pair.
             "text": self.text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"),
             "tool_calls": [
@@ -169,8 +211,18 @@ class Evidence:
             self.cite("P-usage-malformed")
             return
         self.cite("P-usage-absent")
-        before = self.spent or dict.fromkeys(COUNTS, 0)
-        self.spent = {
-            name: None if (old := before[name]) is None or new is None else old + new
-            for name, new in usage.items()
-        }
+        self.spent = _sum(self.spent, usage)
+
+    def _read_cost(self, cost: Json) -> None:
+        if type(cost.get("amount")) in (int, float) and isinstance(cost.get("currency"), str):
+            self.cite("P-cost")
+            self.cost = {key: cost[key] for key in ("amount", "currency")}
+
+    def _read_dialects(self, meta: object, carrier: str) -> None:
+        for dialect, found in _in_dialects(meta, carrier):
+            self.cite("P-dialects")
+            if dialect.means != "usage":
+                if isinstance(found, str):
+                    self.signs[dialect] = found
+            elif carrier == "update" and (usage := _usage(found)):
+                self.spent_in_meta = _sum(self.spent_in_meta, usage)

@@ -1,7 +1,9 @@
 """The JSON-RPC frames that scripts and the timed machines are made of."""
 
+from functools import reduce
 from typing import Any
 
+from acp_turn_model.common.dialects import Dialect
 from acp_turn_model.common.vocabulary import SNAPSHOT_KEY
 from acp_turn_model.timed.script import Json
 
@@ -82,6 +84,11 @@ def usage(input: int, output: int) -> Json:
 
 def snapshot(cause: str) -> Json:
     return {SNAPSHOT_KEY: {"last_stop_reason": cause}}
+
+
+def in_dialect(dialect: Dialect, value: Any) -> Json:
+    """A `_meta` that holds this value in the dialect's place."""
+    return dict(reduce(lambda inner, key: {key: inner}, reversed(dialect.path), value))
 
 
 def answer(turn: int, stop_reason: str, **members: Any) -> Json:

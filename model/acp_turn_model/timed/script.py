@@ -122,9 +122,13 @@ class Resist(Input):
 
 @dataclass(frozen=True)
 class Release(Input):
-    """This turn's update callback returns, and returns at once from now on."""
+    """This turn's update callback returns, and returns at once from now on.
+
+    With `once`, only the call that is under way returns.
+    """
 
     turn: int
+    once: bool = False
     do: Literal["release"] = "release"
 
 

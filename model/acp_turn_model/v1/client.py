@@ -16,9 +16,10 @@ STATES = {
     "prompting": "The prompt is under way, and the wall and idle timers run.",
     "cancel_sent": "The cancel is queued and its write has not ended. The grace timer runs.",
     "grace": "The client waits for the agent's answer. The grace timer still runs.",
-    "draining": "The evidence is sealed. Tasks are stopped, and updates already read delivered.",
+    "draining": "The evidence is sealed. Tasks are stopped, and updates already read delivered. "
+    "With no trigger, the wall timer still runs.",
     "map_trigger": "First mapping step: did the client end the turn?",
-    "map_cause": "Second mapping step: does the agent's snapshot name a limit?",
+    "map_cause": "Second mapping step: does the cause say more than the answer?",
     "map_stop_reason": "Third mapping step: what did the agent answer?",
     "done": "The outcome is final.",
 }
@@ -30,9 +31,12 @@ VARIABLES = {
     "link": Variable("Whether the agent's output is still open.", ("up", "lost")),
     "trigger": Variable("Why the client stopped the turn.", ("none", *get_args(Trigger))),
     "answer": Variable("The answer read before the seal.", get_args(Answer)),
-    "cause": Variable("The cause in that answer's snapshot. An unknown one is `none`.", CAUSES),
+    "cause": Variable(
+        "That answer's cause, from its snapshot or a dialect. An unknown one is `none`.", CAUSES
+    ),
     "usage": Variable(
-        "Where the outcome's usage came from.", ("unavailable", "token_usage", "response")
+        "Where the outcome's usage came from.",
+        ("unavailable", "token_usage", "response", "update_meta"),
     ),
     "tools": Variable(
         "The tool calls: none seen, some still open, or all closed.", ("none", "open", "closed")
@@ -59,6 +63,9 @@ EVENTS = {
         "`usage_update`; the rest is `content`.",
         {"kind": ("content", "tool_open", "tools_closed", "spend", "occupancy")},
     ),
+    "meta_usage": Event(
+        "The update that was just added to the evidence holds a valid usage in a dialect.", {}
+    ),
     "answer": Event(
         "The first response to a prompt is read.",
         {
@@ -70,9 +77,19 @@ EVENTS = {
     ),
     "permission_request": Event("A permission request for this session is read.", {}),
     "decision": Event("The permission handler returns.", {"request": ("open", "answered")}),
+    "withdrawal": Event(
+        "A `$/cancel_request` is read. Unless it names an open permission request of this "
+        "session, it counts as `answered`.",
+        {"request": ("open", "answered")},
+    ),
     "output_ended": Event("The agent's output ends, or the connection is closed.", {}),
     "grace_expired": Event("The grace timer expires.", {"turn": TURN}),
-    "drained": Event("Every task of the turn has ended.", {}),
+    "drained": Event("After `stop_tasks`, every task of the turn has ended.", {}),
+    "progress": Event("In the drain, a call of the update callback ends.", {}),
+    "hurry": Event(
+        "This turn's `trigger` event, or an `abort`, came in the drain. This follows it at once.",
+        {},
+    ),
     "drain_expired": Event("The drain timer expires.", {"turn": TURN}),
     "map": Event("A mapping state takes its step, at once.", {}),
 }
@@ -91,11 +108,15 @@ OUTPUTS = {
     "cancel_permissions": Output(
         "Queue `cancelled` for each open request, oldest first, and cancel its handler."
     ),
+    "drop_permission": Output("Queue error -32800 for this request, and cancel its handler."),
     "seal": Output("Close the evidence."),
     "stop_tasks": Output(
         "Start no more work for the turn. Updates already read are still delivered."
     ),
-    "abandon_tasks": Output("Cancel the tasks that have not ended, count them and leave them."),
+    "abandon_tasks": Output(
+        "Cancel the tasks that have not ended, count them and leave them. Keep the updates that "
+        "were not delivered, for the caller to read."
+    ),
     "finish": Output("Give the caller the outcome."),
 }
 

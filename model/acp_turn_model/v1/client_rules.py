@@ -5,12 +5,16 @@ waits for that write. The seal closes the evidence, and only then are the turn's
 fence (`prompt`) stays up until the agent has answered, even after the turn is done.
 """
 
+from typing import get_args
+
+from acp_turn_model.common.vocabulary import Trigger
 from acp_turn_model.language.rules import impossible, rule
 
 WAITING = ("prompting", "cancel_sent", "grace")
 TRIGGERED = ("cancel_sent", "grace")
 SEALED = ("draining", "done")
 STARTED = (*WAITING, *SEALED)
+TRIGGERS = get_args(Trigger)
 
 CURRENT = {"event.turn": "current"}
 EARLIER = {"event.turn": "earlier"}
@@ -27,8 +31,10 @@ NEW_TURN = {
 }
 ANSWERED = {"prompt": "settled", "answer": "event.answer", "cause": "event.cause"}
 
-# Every way into `draining` ends with these. Each does nothing where there is nothing to do.
+# Every way into `draining` ends with one of these. An output with nothing to do does nothing.
 SEAL = ("disarm wall idle grace", "cancel_permissions", "seal", "stop_tasks", "arm drain")
+# Where the client may not have stopped the turn, the drain can be long, so the wall still counts.
+SEAL_KEEPING_WALL = ("disarm idle grace", *SEAL[1:])
 
 SUBMITTING = (
     rule(
@@ -65,7 +71,9 @@ STOPPING = (
         assign={"trigger": "event.by"},
         outputs=("queue_cancel", "cancel_permissions", "disarm wall idle", "arm grace"),
         dest="cancel_sent",
-        reason="An agent that is told to stop can still report its usage and close its tools.",
+        level="must", basis="ACP-permission-cancelled",
+        reason="An agent that is told to stop can still report its usage and close its tools. "
+               "The MUST is `cancel_permissions`; the rest is policy.",
     ),
     rule(
         "C-withdraw", "prompting", "trigger",
@@ -91,7 +99,9 @@ STOPPING = (
         assign={"trigger": "abort"},
         outputs=("queue_cancel", *SEAL),
         dest="draining",
-        reason="The caller cannot wait, but the agent should still stop spending.",
+        level="must", basis="ACP-permission-cancelled",
+        reason="The caller cannot wait, but the agent should still stop spending. "
+               "The MUST is `cancel_permissions`; the rest is policy.",
     ),
     rule(
         "C-abort-withdraw", "prompting", "abort",
@@ -109,7 +119,7 @@ STOPPING = (
     ),
     rule(
         "C-abort-draining", "draining", "abort",
-        reason="The drain is short and bounded, and the outcome must still be built.",
+        reason="The turn has ended, and its outcome must still be built. `hurry` follows.",
     ),
     rule(
         "C-grace-expired", TRIGGERED, "grace_expired",
@@ -135,7 +145,7 @@ WRITING = (
         "C-prompt-failed", ("prompting", "cancel_sent"), "write_ended",
         guard={**CURRENT, "event.frame": "prompt", "event.result": "failed"},
         assign={"prompt": "settled"},
-        outputs=SEAL,
+        outputs=SEAL_KEEPING_WALL,
         dest="draining",
         reason="No answer can come to a prompt that was not delivered.",
     ),
@@ -181,16 +191,16 @@ READING = (
         guard={"event.kind": "tool_open"},
         assign={"tools": "open"},
         outputs=("deliver",),
-        level="should", basis="ACP-accept-updates",
-        reason="A tool call is pending until the agent itself gives it a final status.",
+        reason="A tool call is pending until the agent itself gives it a final status. "
+               "After a cancel, and only then, this is ACP's SHOULD `ACP-accept-updates`.",
     ),
     rule(
         "C-tools-closed", WAITING, "update",
         guard={"event.kind": "tools_closed"},
         assign={"tools": "closed"},
         outputs=("deliver",),
-        level="should", basis="ACP-accept-updates",
-        reason="An agent often closes its tool calls only after the cancel.",
+        reason="An agent often closes its tool calls only after the cancel. "
+               "Then, and only then, this is ACP's SHOULD `ACP-accept-updates`.",
     ),
     rule(
         "C-spend", WAITING, "update",
@@ -206,6 +216,17 @@ READING = (
         reason="`usage_update` tells how full the context is, not what was spent.",
     ),
     rule(
+        "C-meta-usage", WAITING, "meta_usage",
+        guard={"usage": ("unavailable", "update_meta")},
+        assign={"usage": "update_meta"},
+        reason="Some agents report what they spend nowhere else.",
+    ),
+    rule(
+        "C-meta-usage-outranked", WAITING, "meta_usage",
+        guard={"usage": ("token_usage", "response")},
+        reason="A dialect is the last choice of carrier, and carriers are never added together.",
+    ),
+    rule(
         "C-late-update", ("ready", *SEALED), "update",
         outputs=("keep_late",),
         reason="ACP allows updates outside a turn, but an outcome never changes.",
@@ -214,7 +235,7 @@ READING = (
         "C-answer", WAITING, "answer",
         guard={**CURRENT, "prompt": "sent", "event.usage": "present"},
         assign={**ANSWERED, "usage": "response"},
-        outputs=SEAL,
+        outputs=SEAL_KEEPING_WALL,
         dest="draining",
         reason="The answer ends the turn, and its usage replaces any other count.",
     ),
@@ -222,7 +243,7 @@ READING = (
         "C-answer-no-usage", WAITING, "answer",
         guard={**CURRENT, "prompt": "sent", "event.usage": "absent"},
         assign=ANSWERED,
-        outputs=SEAL,
+        outputs=SEAL_KEEPING_WALL,
         dest="draining",
         reason="ACP does not require usage, and absent is not zero.",
     ),
@@ -236,7 +257,7 @@ READING = (
     rule(
         "C-output-ended", WAITING, "output_ended",
         assign={"link": "lost", "prompt": "settled"},
-        outputs=("withdraw_prompt", *SEAL),
+        outputs=("withdraw_prompt", *SEAL_KEEPING_WALL),
         dest="draining",
         reason="Nothing more can be read, so waiting would only spend the budget.",
     ),
@@ -269,23 +290,58 @@ PERMISSIONS = (
         "C-late-decision", STARTED, "decision",
         guard={"event.request": "answered"},
         level="must", basis="ACP-respond",
-        reason="The request was answered `cancelled`, and gets no second answer.",
+        reason="The request has had its answer, and gets no second one.",
+    ),
+    rule(
+        "C-withdrawal", "prompting", "withdrawal",
+        guard={"event.request": "open"},
+        outputs=("drop_permission",),
+        reason="Nobody waits for the user's choice, and an open request suspends the idle timer.",
+    ),
+    rule(
+        "C-late-withdrawal", ("ready", *STARTED), "withdrawal",
+        guard={"event.request": "answered"},
+        level="must", basis="ACP-respond",
+        reason="A withdrawal can cross the answer, and a request gets no second one.",
     ),
 )  # fmt: skip
 
 DRAINING = (
     rule(
         "C-drained", "draining", "drained",
-        outputs=("disarm drain",),
+        outputs=("disarm wall drain",),
         dest="map_trigger",
         reason="The caller sees the outcome only after the updates that came before it.",
     ),
     rule(
         "C-drain-expired", "draining", "drain_expired",
         guard=CURRENT,
-        outputs=("abandon_tasks",),
+        outputs=("disarm wall", "abandon_tasks"),
         dest="map_trigger",
         reason="A task that resists cancellation must not hold the caller past the budget.",
+    ),
+    rule(
+        "C-progress", "draining", "progress",
+        guard={"trigger": "none"},
+        outputs=("arm drain",),
+        reason="Nobody asked for this turn to stop, so a slow callback loses no update.",
+    ),
+    rule(
+        "C-progress-in-budget", "draining", "progress",
+        guard={"trigger": TRIGGERS},
+        reason="After a trigger the call returns within `cleanup`, however much is left.",
+    ),
+    rule(
+        "C-hurry", "draining", "hurry",
+        guard={"trigger": "none"},
+        outputs=("disarm wall drain", "abandon_tasks"),
+        dest="map_trigger",
+        reason="The caller will wait no longer. The turn had already ended, so its verdict stands.",
+    ),
+    rule(
+        "C-hurry-in-budget", "draining", "hurry",
+        guard={"trigger": TRIGGERS},
+        reason="After a trigger the drain is already short.",
     ),
 )  # fmt: skip
 
@@ -317,6 +373,13 @@ IMPOSSIBLE = (
                reason="The fence holds a turn back until the one before it is answered."),
     impossible((*TRIGGERED, *SEALED), "decision", guard={"event.request": "open"},
                reason="Leaving `prompting` answers every open request."),
+    impossible(("ready", *TRIGGERED, *SEALED), "withdrawal", guard={"event.request": "open"},
+               reason="Leaving `prompting` answers every open request."),
+    impossible(("ready", *SEALED), "meta_usage", reason="No update is added to the evidence."),
+    *(
+        impossible(("ready", *WAITING, "done"), event, reason="There is no drain.")
+        for event in ("progress", "hurry")
+    ),
     impossible(("ready", "prompting", *SEALED), "grace_expired", reason="The timer is not armed."),
     impossible(TRIGGERED, "grace_expired", guard=EARLIER, reason="The seal disarmed that timer."),
     impossible(("ready", *WAITING, "done"), "drain_expired", reason="The timer is not armed."),

@@ -1,4 +1,4 @@
-"""The client's end of a connection: the handshake, sessions, and which frame goes to which."""
+"""The client's end of a connection: its sessions, and which frame goes to which."""
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -6,26 +6,19 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import anyio
 from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
 
+from acp_turn.client.handshake import Handshake
 from acp_turn.client.permissions import PermissionHandler
-from acp_turn.client.turn import Session, decline
-from acp_turn.errors import AuthenticationRequired, ConnectionLost, HandshakeFailed, RpcError
+from acp_turn.client.router import Router, decline
+from acp_turn.client.session import Session
+from acp_turn.errors import HandshakeFailed
 from acp_turn.rpc.connection import Connection, Tap
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.process import open_process
-from acp_turn.wire.v1 import PROTOCOL_VERSION, string_at
+from acp_turn.wire import v1 as wire
 
 DEFAULT_HANDSHAKE_S = 60.0  # A launcher such as npx may download the agent first.
-
-AUTHENTICATION_REQUIRED = -32000
-UNSUPPORTED_VERSION = -32022
-
-INITIALIZE = {
-    "protocolVersion": PROTOCOL_VERSION,
-    "clientCapabilities": {"session": {"tokenUsage": {}}},  # P-handshake: no files, no terminals
-}
 
 
 class Agent:
@@ -34,9 +27,15 @@ class Agent:
     def __init__(
         self, connection: Connection, handshake: float, with_stderr: Callable[[str], str] = str
     ) -> None:
-        self.info: Json = {}  # its answer: capabilities, authentication methods, name
-        self._connection, self._handshake, self._with_stderr = connection, handshake, with_stderr
-        self._sessions: dict[str | None, Session] = {}
+        self._connection = connection
+        self._handshake = Handshake(connection, handshake, with_stderr)
+        self._routers: dict[str | None, Router] = {}
+        self._sessions: dict[str, Session] = {}
+
+    @property
+    def info(self) -> Json:
+        """Its answer to `initialize`: capabilities, authentication methods and name."""
+        return self._handshake.info
 
     @property
     def skipped_lines(self) -> int:
@@ -45,7 +44,7 @@ class Agent:
 
     async def authenticate(self, method_id: str) -> None:
         """Authenticate by one of `info["authMethods"]`, within the handshake's deadline."""
-        await self._shake_hands("authenticate", {"methodId": method_id})
+        await self._handshake.call(*wire.authenticate(method_id))
 
     async def new_session(
         self,
@@ -55,82 +54,81 @@ class Agent:
         mcp_servers: Sequence[Json] = (),
     ) -> Session:
         """Open a session. With no `on_permission`, every permission request is rejected."""
-        params = {"cwd": str(Path(cwd).absolute()), "mcpServers": list(mcp_servers)}  # noqa: ASYNC240
 
         def take_up(result: Any) -> Session | None:
-            session_id = string_at(result, "sessionId")
+            session_id = wire.decode_new_session(result)
             if session_id is None:
                 return None
             return self.session(session_id, on_permission=on_permission)
 
         # The reader takes it up first, because updates often come right behind the answer.
-        if session := take_up(await self._shake_hands("session/new", params, take_up)):
+        call = wire.new_session(_absolute(cwd), mcp_servers)
+        if session := take_up(await self._handshake.call(*call, take_up)):
             return session
         raise HandshakeFailed("the agent's answer to session/new has no sessionId")
+
+    async def load_session(
+        self,
+        session_id: str,
+        cwd: str | os.PathLike[str] = ".",
+        *,
+        on_permission: PermissionHandler | None = None,
+        mcp_servers: Sequence[Json] = (),
+    ) -> Session:
+        """Open an earlier session, with what the agent replays in its `history`.
+
+        Like `request`, it has no deadline, and raises `RpcError` or `ConnectionLost`.
+        """
+        await self.request(*wire.load_session(session_id, _absolute(cwd), mcp_servers))
+        return self.session(session_id, on_permission=on_permission)
 
     def session(
         self, session_id: str, *, on_permission: PermissionHandler | None = None
     ) -> Session:
-        """Take up a session that was opened with `request`, as by `session/load`."""
-        session = self._sessions.setdefault(session_id, Session(self._connection, session_id))
-        session._on_permission = on_permission or session._on_permission
-        return session
+        """Take up a session that was opened with `request`."""
+        router = self._router(session_id)
+        router.on_permission = on_permission or router.on_permission
+        return self._sessions.setdefault(session_id, Session(router))
 
     async def request(self, method: str, params: Json | None = None) -> Any:
         """Send any other ACP request, with no deadline. Raises `RpcError` or `ConnectionLost`."""
-        return await self._connection.call(method, params or {})
+        call = wire.Call(method, params or {})
+        if (session_id := wire.session_replayed_by(call)) is not None:
+            return await self._router(session_id).load(call)
+        return await self._connection.call(*call)
 
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Self]:
         async with self._connection.open(self._read_call, self._output_ended):
-            await self._initialize()
+            await self._handshake.initialize()
             yield self
 
-    async def _initialize(self) -> None:
-        info = await self._shake_hands("initialize", INITIALIZE)
-        version = info.get("protocolVersion") if type(info) is dict else None
-        if version != PROTOCOL_VERSION:  # ACP-version
-            raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")
-        self.info = info
-
-    async def _shake_hands(
-        self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
-    ) -> Any:
-        try:
-            with anyio.move_on_after(self._handshake):  # P-handshake
-                return await self._connection.call(method, params, on_result)
-        except ConnectionLost as error:
-            raise HandshakeFailed(str(error)) from error
-        except RpcError as error:
-            raise self._explain(method, error) from error
-        silence = f"the agent did not answer {method} in {self._handshake:g} s"
-        raise HandshakeFailed(self._with_stderr(silence))
-
-    def _explain(self, method: str, error: RpcError) -> HandshakeFailed:
-        if error.code == AUTHENTICATION_REQUIRED:
-            offered = self.info.get("authMethods")
-            ids = [string_at(each, "id") for each in offered] if type(offered) is list else []
-            methods = ", ".join(filter(None, ids)) or "none named"
-            return AuthenticationRequired(
-                f"the agent wants authentication: {error}. Its methods: {methods}"
-            )
-        if error.code == UNSUPPORTED_VERSION:
-            return HandshakeFailed(f"the agent refuses ACP version 1, the one we speak: {error}")
-        return HandshakeFailed(self._with_stderr(f"the agent refused {method}: {error}"))
+    def _router(self, session_id: str) -> Router:
+        return self._routers.setdefault(session_id, Router(self._connection, session_id))
 
     def _read_call(self, message: Json, size: int) -> None:
-        session = self._sessions.get(string_at(message.get("params"), "sessionId"))  # P-sessions
-        if "id" not in message:
-            if session and message["method"] == "session/update":
-                session._read_update(message, size)
-        elif session:
-            session._read_request(message)
-        else:
-            decline(self._connection, message)
+        kind = wire.call_kind(message)
+        router = self._routers.get(wire.session_of(message))  # P-sessions
+        if kind == "update":
+            if router:
+                router.read_update(message, size)
+        elif kind == "withdrawal":  # It names a request, but no session.
+            if (request_id := wire.decode_withdrawal(message)) is not None:
+                for each in self._routers.values():
+                    each.read_withdrawal(request_id)
+        elif kind != "ignored":
+            if router:
+                router.read_request(message, size)
+            else:
+                decline(self._connection, message)
 
     def _output_ended(self, reason: str) -> None:
-        for session in self._sessions.values():
-            session._output_ended(reason)
+        for router in self._routers.values():
+            router.output_ended(reason)
+
+
+def _absolute(cwd: str | os.PathLike[str]) -> str:
+    return str(Path(cwd).absolute())
 
 
 @asynccontextmanager

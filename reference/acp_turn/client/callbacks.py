@@ -34,16 +34,21 @@ class Callbacks:
         background: Background,
         on_update: UpdateCallback | None,
         on_phase: PhaseCallback | None,
-        on_all_ended: Callable[[], None],
+        on_task_ended: Callable[[], None],
     ) -> None:
         self.running = 0
         self.undelivered = 0
+        self.progressed_at = -inf  # when the latest call of `on_update` or `on_phase` ended
         self._background = background
-        self._on_update, self._on_phase, self._on_all_ended = on_update, on_phase, on_all_ended
+        self._on_update, self._on_phase, self._on_task_ended = on_update, on_phase, on_task_ended
         self._backlog: deque[tuple[Callable[[Any], object], Json | Phase, int]] = deque()
         self._backlog_bytes = 0
         self._delivering: anyio.CancelScope | None = None
         self._has_raised = False
+
+    @property
+    def is_delivering(self) -> bool:
+        return self._delivering is not None
 
     def deliver(self, update: Json, size: int) -> None:
         if self._on_update:
@@ -78,11 +83,16 @@ class Callbacks:
         scope = self._start(decide)
         return scope
 
-    def abandon(self) -> None:
-        """Deliver nothing more. A callback that resists is left to the connection."""
+    def abandon(self) -> list[Json]:
+        """Deliver nothing more, and return the updates that were still waiting.
+
+        A callback that resists is left to the connection.
+        """
+        waiting = [news for _, news, _ in self._backlog if isinstance(news, dict)]
         self._backlog.clear()
         if self._delivering:
             self._delivering.cancel()
+        return waiting
 
     def _post(self, callback: Callable[[Any], object], news: Json | Phase, size: int) -> None:
         self._backlog.append((callback, news, size))
@@ -102,7 +112,8 @@ class Callbacks:
                     await result
             except BaseException as error:
                 self._tolerate(error)
-            if anyio.current_time() > slice_ends and self._backlog:
+            self.progressed_at = anyio.current_time()
+            if self.progressed_at > slice_ends and self._backlog:
                 await checkpoint()
                 slice_ends = anyio.current_time() + LONGEST_SLICE_S
         self._delivering = None
@@ -113,8 +124,7 @@ class Callbacks:
                 await function()
             finally:
                 self.running -= 1
-                if not self.running:
-                    self._on_all_ended()
+                self._on_task_ended()
 
         self.running += 1
         return self._background.start(run)

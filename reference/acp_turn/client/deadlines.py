@@ -39,7 +39,7 @@ class Timers:
 
     def __init__(self, deadlines: Deadlines, submitted_at: float) -> None:
         self.active_at = submitted_at
-        self._wall_at = inf if deadlines.wall is None else submitted_at + deadlines.wall  # P-wall
+        self.wall_at = inf if deadlines.wall is None else submitted_at + deadlines.wall  # P-wall
         self._idle = inf if deadlines.idle is None else deadlines.idle
         self._open_tools: OrderedDict[str, float] = OrderedDict()  # by last update, oldest first
 
@@ -55,6 +55,6 @@ class Timers:
         elif self._open_tools:  # P-idle-tool
             newest = next(reversed(self._open_tools.values()))
             idle_at = max(idle_at, newest + OPEN_TOOL_IDLE_PERIODS * self._idle)
-        if self._wall_at <= max(idle_at, now) + ROUNDING_S:  # P-tie-wall
-            return self._wall_at, "wall"
+        if self.wall_at <= max(idle_at, now) + ROUNDING_S:  # P-tie-wall
+            return self.wall_at, "wall"
         return idle_at, "idle"

@@ -17,6 +17,7 @@ from acp_turn.wire.v1 import (
     decode_usage,
     update_kind,
 )
+from acp_turn_model.common.dialects import DIALECTS
 from acp_turn_model.common.stop_reasons import (
     ENDING_FOR_ANSWER,
     ENDING_FOR_CAUSE,
@@ -156,7 +157,7 @@ class Evidence:
         if self.answer.cause is not None:
             return self.answer.cause
         signs = self._signs | decode_meta(self.answer.meta, "answer").signs
-        return next(filter(None, signs.values()), None)
+        return next(filter(None, map(signs.get, DIALECTS)), None)
 
     def ending(self, trigger: Trigger | None) -> Ending:
         """The three mapping steps. The first match wins."""

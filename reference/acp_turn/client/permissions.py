@@ -40,9 +40,3 @@ class PermissionRequest:
 
 # Returns the id of an option, or None to answer `cancelled`.
 PermissionHandler = Callable[[PermissionRequest], Awaitable[str | None] | str | None]
-
-
-def permission_result(option_id: str | None) -> Json:
-    if option_id is None:
-        return {"outcome": {"outcome": "cancelled"}}
-    return {"outcome": {"outcome": "selected", "optionId": option_id}}

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from acp_turn.client import agent as client
-from acp_turn.client import callbacks, late
+from acp_turn.client import callbacks, evidence, late, open_requests
 from acp_turn.client.outcome import Outcome
 from acp_turn.rpc import connection, framing, process, writer
+from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_model.language.design import Design
@@ -25,6 +26,7 @@ from acp_turn_tools.terminal import BadInput
 
 START = re.compile(r"<!-- generated: (\S+) -->")
 END = "<!-- end -->"
+SEALS = {"**SEAL**": client_rules.SEAL, "**SEAL BUT KEEP WALL**": client_rules.SEAL_KEEPING_WALL}
 
 
 def fill(text: str) -> str:
@@ -60,7 +62,7 @@ def regions() -> dict[str, str]:
         "clauses-connection": _policy(clauses.CONNECTION, designs),
         **_declarations(CLIENT),
         **_declarations(AGENT),
-        "client-seal": f"**SEAL** is {code(*client_rules.SEAL)}.",
+        "client-seal": "\n".join(f"- {name} is {code(*each)}." for name, each in SEALS.items()),
         "client-submitting": _rules(client_rules.SUBMITTING, designs),
         "client-stopping": _rules(client_rules.STOPPING, designs),
         "client-writing": _rules(client_rules.WRITING, designs),
@@ -72,6 +74,7 @@ def regions() -> dict[str, str]:
             ("Cause", "Answer"), ((code(c), code(a)) for c, a in ANSWER_FOR_CAUSE.items())
         ),
         **{state: _mapping(state, designs) for state in MAPPING},
+        "dialects": table(("In the `_meta` of", "At", "Means", "Seen in"), map(_dialect, DIALECTS)),
         "outcome": _outcome(),
         "caps": _caps(),
         "properties": _properties(designs),
@@ -118,6 +121,11 @@ def _departures(design: Design) -> list[str]:
     """The ids in SPEC.md that a design does not keep to."""
     overspent = design.durations.grace + design.durations.drain > design.durations.cleanup
     return [id for id in design.changed_rules if id in REGISTER] + ["P-budget"] * overspent
+
+
+def _dialect(dialect: Dialect) -> Names:
+    means = f"`{dialect.value}` is the cause `{dialect.means}`" if dialect.value else "a usage"
+    return f"an {dialect.carrier}", code(".".join(dialect.path)), means, dialect.seen_in
 
 
 # Tables
@@ -171,7 +179,9 @@ def _conditions(case: Situation) -> list[str]:
 
 
 def _effects(rule: Rule) -> str:
-    outputs = code(*rule.outputs).replace(code(*client_rules.SEAL), "**SEAL**")
+    outputs = code(*rule.outputs)
+    for name, each in SEALS.items():
+        outputs = outputs.replace(code(*each), name)
     effects = lines(
         *(f"set `{name}` to `{value}`" for name, value in rule.assign.items()),
         f"do {outputs}" if outputs else "",
@@ -182,9 +192,10 @@ def _effects(rule: Rule) -> str:
 
 def _mapping(state: str, designs: list[Design]) -> str:
     def row(rule: Rule) -> Names:
-        (values,) = rule.guard.values()
+        (_, values), *others = rule.guard.items()
+        also = (f"if `{name}` is {code(*each, between=' or ')}" for name, each in others)
         ending = [code(value) for value in rule.assign.values()] or [_effects(rule), ""]
-        return _heading(rule), code(*values), *ending, _why(rule, designs)
+        return _heading(rule), lines(code(*values), *also), *ending, _why(rule, designs)
 
     rows = map(row, CLIENT.rules_for[state, "map"])
     return table(("Rule", "Value", "Verdict", "Stop condition", "Why"), rows)
@@ -224,10 +235,18 @@ def _caps() -> str:
         "A frame": framing.MAX_FRAME_BYTES,
         "The writer's queue": writer.MAX_QUEUED_BYTES,
         "Late evidence, for each turn": late.MAX_LATE_BYTES,
+        "The same, once a `session/load` is sent": late.MAX_HISTORY_BYTES,
+        "A turn's open permission requests, together": open_requests.MAX_OPEN_REQUEST_BYTES,
         "Reading ahead of an expired timer": connection.CATCH_UP_BYTES,
-        "Updates waiting for the callback; any more count as undelivered": (
+        "Updates waiting for the callback; any more are only counted": (
             callbacks.MAX_BACKLOG_BYTES
         ),
+    }
+    counts = {
+        "Characters in an outcome's text": evidence.MAX_TEXT_CHARS,
+        "An outcome's tool calls": evidence.MAX_TOOL_CALLS,
+        "Characters in those calls, after which none grows": evidence.MAX_TOOL_CHARS,
+        "A turn's open permission requests": open_requests.MAX_OPEN_REQUESTS,
     }
     waits = {
         "`initialize` and `session/new`, each, by default": client.DEFAULT_HANDSHAKE_S,
@@ -235,6 +254,7 @@ def _caps() -> str:
         "From SIGTERM to SIGKILL": process.WAIT_BEFORE_SIGKILL_S,
     }
     rows = [(what, f"{size / 2**20:g} MiB") for what, size in sizes.items()]
+    rows += [(what, f"{count:,}") for what, count in counts.items()]
     return table(("What", "At most"), rows + [(what, f"{s:g} s") for what, s in waits.items()])
 
 

@@ -96,6 +96,8 @@ class ClientDriver(Driver):
             "callbacks_running": [call.in_callback for call in accepted],
             "handlers_running": sorted(self.handlers, key=str),
             "late_frames": [len(each.frames) for each in late],
+            "late_usage": [each.usage and vars(each.usage) for each in late[1:]],
+            "undelivered": [call.turn.undelivered for call in accepted],
         }
 
     async def _set_up(self) -> None:
@@ -162,7 +164,11 @@ class ClientDriver(Driver):
 
     def _on_release(self, step: script.Release) -> None:
         for call in self.calls[step.turn - 1 : step.turn]:
-            call.released.set()
+            if not step.once:
+                call.released.set()
+            elif not call.released.is_set():
+                call.released.set()
+                call.released = anyio.Event()
 
     def _on_decide(self, step: script.Decide) -> None:
         if handler := self.handlers.get(step.request):

@@ -7,7 +7,7 @@ from math import inf
 from typing import get_args
 
 from acp_turn_model.timed import script
-from acp_turn_model.timed.client import CONNECTION_FAILURES, TimedClient
+from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput
 from acp_turn_model.v1.client import CLIENT
 from acp_turn_tools.lockstep.client_story import run_out
@@ -20,7 +20,7 @@ WIDE_GAP_MS = 400
 # The rule that sealed the turn bears on every key.
 DEADLINE = ("P-tie-*", "P-idle-*", "P-sessions", "P-wall", "P-idle", "C-*trigger")
 ANSWER = ("C-cancel-failed", "P-second-answer", "C-*answer*", "C-trigger")
-USAGE = ("C-occupancy", "P-usage-*", "C-spend", *ANSWER, "P-usage", "C-disconnect")
+USAGE = ("C-meta-usage*", "C-occupancy", "P-usage-*", "C-spend", *ANSWER, "P-usage", "C-disconnect")
 TOOLS = ("C-late-update", "C-tool*", "P-tool-patch")
 ENDING = [rule.id for rule in CLIENT.rules if "finish" in rule.outputs]
 SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
@@ -29,21 +29,30 @@ GROUNDS = {
     "stop_condition": ENDING,
     "trigger": DEADLINE,
     "stop_reason": ANSWER,
-    "cause": ("P-cause", *ANSWER),
-    "error": (*CONNECTION_FAILURES, *ANSWER),
+    "cause": ("P-cause", "P-dialects", *ANSWER),
+    "error": ("C-output-ended", "C-prompt-failed", *ANSWER),
     "usage": USAGE,
     "usage_source": USAGE,
+    "cost": ("P-cost",),
+    "meta": ("P-cause", *ANSWER),
     "text": ("C-late-update", "P-sessions", "P-framing", "P-text", "C-update"),
     "tool_calls": ("C-late-update", "P-tool-patch", *TOOLS),
     "pending_tool_call_ids": TOOLS,
     "terminal_trajectory_complete": (*TOOLS, *ANSWER),
-    "abandoned_tasks": ("C-drain*", "P-callbacks"),
-    "undelivered_updates": ("P-callbacks", "C-drain*"),
-    "elapsed_s": ("C-later-trigger", "P-budget", "C-cancel-failed", *DEADLINE),
+    "abandoned_tasks": ("C-hurry*", "C-drain*", "P-callbacks"),
+    "undelivered_updates": ("C-hurry*", "P-drain", "C-progress*", "P-callbacks", "C-drain*"),
+    "elapsed_s": (
+        "C-hurry*",
+        "P-drain",
+        "C-later-trigger",
+        "P-budget",
+        "C-cancel-failed",
+        *DEADLINE,
+    ),
 }
 SILENCE = (
     "C-fence", "C-busy", "C-closed", "C-stale-trigger", "C-later-trigger", "C-late-decision",
-    *SEALING,
+    "C-late-withdrawal", *SEALING,
 )  # fmt: skip
 
 
@@ -110,6 +119,8 @@ def _expectation(model: TimedClient) -> ClientExpectation:
             outcome["tool_calls"] = [{"id": call["id"], "status": call["status"]} for call in calls]
             if all(turn.on_update == "absent" for turn in model.turns.values()):
                 del outcome["undelivered_updates"]
+            if "P-cost" not in used:  # The feature `cost` stands for both of these.
+                del outcome["cost"], outcome["meta"]
             rests_on |= {key: among(used, (*GROUNDS[key], *SEALING)) for key in outcome}
         turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
     return ClientExpectation(
@@ -136,5 +147,9 @@ def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[Clie
         "update_callback": any(step.on_update != "absent" for step in submits),
         "resisting_task": "resist" in kinds or any(s.on_update == "resists" for s in submits),
         "stalled_loop": any(isinstance(step, script.Receive) and step.stalled for step in inputs),
+        "hidden_cause": bool(among(covers, ["M-hidden-*"])),
+        "dialects": "P-dialects" in covers,
+        "cost": "P-cost" in covers,
+        "withdrawal": bool(among(covers, ["C-*withdrawal"])),
     }
     return (feature for feature, is_needed in needs.items() if is_needed)

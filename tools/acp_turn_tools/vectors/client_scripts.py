@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE, ENDING_FOR_CAUSE
+from acp_turn_model.common.dialects import DIALECTS, Dialect
+from acp_turn_model.common.stop_reasons import (
+    ANSWER_FOR_CAUSE,
+    ENDING_FOR_CAUSE,
+    ENDING_FOR_HIDDEN_CAUSE,
+)
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.script import (
@@ -47,6 +52,26 @@ def failure(code: int, **members: Any) -> Json:
     return f.error(f.prompt_id(1), code=code, message="The model is unavailable", **members)
 
 
+def with_meta(meta: Json) -> Json:
+    return f.update("session_info_update", _meta=meta)
+
+
+def cost(amount: Any) -> Json:
+    return f.update("usage_update", used=9, size=99, cost={"amount": amount, "currency": "USD"})
+
+
+def spoken(dialect: Dialect) -> list[ClientInput]:
+    """A turn that is answered `end_turn`, and says the rest in this dialect."""
+    meta = f.in_dialect(dialect, dialect.value or USAGE)
+    if dialect.carrier == "answer":
+        return answered(f.answer(1, "end_turn", _meta=meta))
+    return answered(with_meta(meta), with_meta(meta), f.answer(1, "end_turn"))
+
+
+CODEX_FAILS = with_meta({"codex": {"threadStatus": {"type": "systemError"}}})
+CODEX_WORKS = with_meta({"codex": {"threadStatus": {"type": "active"}}})
+QWEN_SPENDS = f.update("agent_message_chunk", content=f.text(""), _meta={"usage": f.usage(5, 1)})
+
 ANSWERS: Scripts = {
     "finished-turn-gets-no-cancel": [Submit(0, wall=1000), agent(500, f.say("Done."), FINISHED)],
     **{
@@ -70,6 +95,15 @@ ANSWERS: Scripts = {
             "quota": {"left": 3},
             "ai.prime.rlm/session-v1": {"last_stop_reason": "max_total_turns"},
         })
+    ),
+    **{
+        f"cause-{cause}-outranks-end-turn": answered(
+            f.answer(1, "end_turn", _meta=f.snapshot(cause))
+        )
+        for cause in ENDING_FOR_HIDDEN_CAUSE
+    },
+    "cause-error-outranks-no-other-answer": answered(
+        f.answer(1, "max_tokens", _meta=f.snapshot("error"))
     ),
     "unknown-cause-is-kept-as-sent": answered(f.answer(1, "end_turn", _meta=f.snapshot("bored"))),
     "agent-dies-mid-turn": [*answered(f.say("Starting."), OPEN_TOOL), EndOutput(1000)],
@@ -112,6 +146,25 @@ EVIDENCE: Scripts = {
     "log-lines-are-skipped": answered("Loading model...", "{}", f.say("Done."), FINISHED),
     "unknown-request-gets-an-error": [*answered(UNKNOWN_REQUEST), agent(1000, FINISHED)],
 }
+
+EXTRAS: Scripts = {
+    **{f"dialect-{'-'.join(each.path).lower()}": spoken(each) for each in DIALECTS},
+    "dialect-status-is-taken-back": answered(CODEX_FAILS, CODEX_WORKS, FINISHED),
+    "dialect-failure-spares-the-next-turn": [
+        *answered(CODEX_FAILS, FINISHED), Submit(1000), agent(1500, SECOND_FINISHED)
+    ],
+    "dialect-usage-survives-a-deadline": [
+        Submit(0, wall=1000), agent(500, QWEN_SPENDS), agent(2000, f.answer(1, "cancelled"))
+    ],
+    "dialect-usage-yields-to-token-usage": answered(
+        QWEN_SPENDS, spend(USAGE), QWEN_SPENDS, f.answer(1, "end_turn")
+    ),
+    "dialect-usage-yields-to-the-answer": answered(QWEN_SPENDS, FINISHED),
+    "latest-cost-and-meta-are-kept": answered(
+        cost(0.25), cost(0.75), cost("free"), f.occupancy(),
+        f.answer(1, "end_turn", _meta={"quota": {"left": 3}}),
+    ),
+}  # fmt: skip
 
 DEADLINES: Scripts = {
     **{
@@ -205,6 +258,15 @@ PERMISSIONS: Scripts = {
         Submit(0, idle=1000), agent(500, ASK), Decide(2500, "ask-1", "allow_once-1"),
         agent(4500, CANCELLED),
     ],
+    "withdrawn-request-resumes-idle": [
+        Submit(0, idle=1000), agent(500, ASK), agent(2000, f.cancel_request("ask-1")),
+        agent(4000, CANCELLED),
+    ],
+    "withdrawal-spares-other-requests": [
+        *answered(f.permission_request(7), ASK),
+        agent(1000, f.cancel_request("7"), f.cancel_request(7), f.cancel_request(7)),
+        Decide(1500, "ask-1", "allow_once-1"), agent(2000, f.cancel_request("ask-1"), FINISHED),
+    ],
     "late-grant-is-not-sent": [
         Submit(0, wall=1500), agent(500, ASK), Resist(1000, "ask-1"),
         Decide(2000, "ask-1", "allow_once-1"), agent(2500, CANCELLED),
@@ -278,6 +340,12 @@ WRITES: Scripts = {
     ],
 }  # fmt: skip
 
+# The agent has finished, and the callback is still busy with the first of two updates.
+BEHIND: list[ClientInput] = [
+    Submit(0, on_update="blocks"),
+    agent(500, f.say("a"), f.say("b"), FINISHED),
+]
+
 TASKS: Scripts = {
     "raising-callback-changes-nothing": [
         Submit(0, on_update="raises"), agent(500, f.say("a"), f.say("b"), FINISHED)
@@ -285,8 +353,25 @@ TASKS: Scripts = {
     "slow-callback-is-awaited-in-the-drain": [
         Submit(0, on_update="blocks"), agent(500, f.say("a"), f.say("b"), FINISHED), Release(600, 1)
     ],
-    "abort-does-not-cut-the-drain": [
-        Submit(0, on_update="blocks"), agent(500, f.say("a"), FINISHED), Abort(600), Release(700, 1)
+    "finished-turn-waits-for-a-slow-callback": [*BEHIND, Release(5000, 1)],
+    "call-that-outlasts-cleanup-ends-the-drain": BEHIND,
+    "cancel-ends-the-drain-and-keeps-the-verdict": [*BEHIND, Cancel(1500, 1)],
+    "abort-ends-the-drain-and-keeps-the-verdict": [*BEHIND, Abort(1500)],
+    "wall-ends-the-drain-and-keeps-the-verdict": [
+        Submit(0, wall=1500, on_update="blocks"), agent(500, f.say("a"), f.say("b"), FINISHED)
+    ],
+    "each-call-has-cleanup-to-itself": [
+        Submit(0, cleanup=1000, on_update="blocks"),
+        agent(500, f.say("a"), f.say("b"), f.say("c"), FINISHED),
+        Release(1400, 1, once=True), Release(2300, 1, once=True), Release(3200, 1, once=True),
+    ],
+    "progress-does-not-stretch-the-budget": [
+        Submit(0, wall=1000, on_update="blocks"),
+        agent(2000, f.say("a"), f.say("b"), f.say("c"), CANCELLED), Release(2200, 1, once=True),
+    ],
+    "abort-does-not-cut-a-short-drain": [
+        Submit(0, wall=1000, on_update="blocks"), agent(2000, f.say("a"), CANCELLED),
+        Abort(2100), Release(2200, 1),
     ],
     "resisting-callback-is-left-behind": [
         Submit(0, wall=1000, cleanup=2000, on_update="resists"), agent(500, f.say("a"), f.say("b"))
@@ -298,5 +383,5 @@ TASKS: Scripts = {
 
 SCRIPTS = (
     ANSWERS | EVIDENCE | DEADLINES | CANCELLING | PERMISSIONS | WITHOUT_HANDLER | TURNS | WRITES
-    | TASKS
+    | TASKS | EXTRAS
 )  # fmt: skip

@@ -19,6 +19,10 @@ ClientFeature = Literal[
     "update_callback",
     "resisting_task",
     "stalled_loop",
+    "hidden_cause",
+    "dialects",
+    "cost",
+    "withdrawal",
 ]
 
 

@@ -126,12 +126,24 @@ class ClientSide(Wires):
         only_if(self.calling and not self.mapping())
         self.observer.saw_trigger("abort")
         self.observer.begin("ending")
-        self.client.fire("abort")
+        if self.client["state"] == "draining":
+            self.client.fire("abort")
+            self.hurry()
+        else:
+            self.client.fire("abort")
         self.observer.end()
+
+    def hurry(self) -> None:
+        if self.client["state"] == "draining":
+            self.client.fire("hurry")
 
     def trigger(self, by: str) -> None:
         self.observer.saw_trigger(by)
-        self.client.fire("trigger", by=by, turn="current")
+        if self.client["state"] == "draining":
+            self.client.fire("trigger", by=by, turn="current")
+            self.hurry()
+        else:
+            self.client.fire("trigger", by=by, turn="current")
         self.observer.end()
 
     # The turn's tasks. One that resists cancellation is one whose step is never taken.
@@ -295,6 +307,11 @@ class ClientSide(Wires):
             self.open_requests = 0
             self.handler_cancelled = True
             self.enqueue("permission_answer")  # one frame stands for them all
+
+    def client_drop_permission(self) -> None:
+        self.observer.saw_permissions_answered(1, "cancelled")
+        self.handler_cancelled = True
+        self.enqueue("permission_answer")
 
     def client_seal(self) -> None:
         self.observer.saw_seal()

@@ -19,7 +19,7 @@ ACP = (
            "Answer `cancelled`, not an error, if stopping raises an exception.", TURN_PAGE),
     Clause("ACP-updates-first", "agent", "must",
            "After a cancel, send content and tool updates only ahead of the answer.", TURN_PAGE),
-    Clause("ACP-cancel-request", "agent", "must",
+    Clause("ACP-cancel-request", "both", "must",
            "If you act on `$/cancel_request`, still respond, with a result or error -32800.",
            "ACP v1, Cancellation"),
     Clause("ACP-close", "agent", "must",
@@ -28,7 +28,8 @@ ACP = (
     Clause("ACP-stdout", "agent", "must",
            "Write nothing to stdout but ACP messages.", "ACP v1, Transports"),
     Clause("ACP-cancel-notification", "client", "must",
-           "Send `session/cancel` as a notification, with no id.",
+           "Send `session/cancel` with no id. No sentence of ACP's says so: it follows from the "
+           "message's type, which is a notification.",
            f"{SCHEMA}, `CancelNotification`"),
     Clause("ACP-permission-cancelled", "client", "must",
            "On cancelling, answer each pending permission request with `cancelled`.", TURN_PAGE),
@@ -40,7 +41,8 @@ ACP = (
            "Disconnect from an agent whose protocol version you do not speak.",
            "ACP v1, Initialization"),
     Clause("ACP-respond", "both", "must",
-           "Give each request one response, and a notification none.", "ACP v1, Overview"),
+           "Give each request one response, and a notification none. ACP takes this over from "
+           "JSON-RPC.", "JSON-RPC 2.0"),
     Clause("ACP-unknown-method", "both", "should",
            "Answer a method that you do not implement with error -32601.", "ACP v1, Errors"),
     Clause("ACP-unknown-error", "both", "must",

@@ -7,6 +7,11 @@ TIME = (
            "`cleanup` (5 s by default) runs from the trigger. Drain is the lesser of 0.25 s and "
            "half of it, and grace is the rest. The call returns within it.",
            "One budget gives the caller one number to plan with."),
+    Clause("P-drain", "client", "policy",
+           "With no trigger, the drain lasts while the update callback makes progress. It ends "
+           "early only if one call outlasts `cleanup`, counted from the seal at the earliest, or "
+           "on the wall deadline, a cancel or an abort. None of those changes the verdict.",
+           "A caller who stores each update must not lose the end of a finished turn."),
     Clause("P-wall", "client", "policy",
            "The wall deadline runs from submission and never pauses. It is off unless set.",
            "Only the caller knows how long the work may take."),
@@ -37,7 +42,8 @@ TIME = (
 EVIDENCE = (
     Clause("P-usage", "client", "policy",
            "Usage is the answer's `usage`, else the sum of this turn's `token_usage` updates, "
-           "else unavailable. An error carries `usage` and `_meta` in its `data`.",
+           "else the sum of what its updates hold in a dialect, else unavailable. An error carries "
+           "`usage` and `_meta` in its `data`, which is our own convention and not ACP's.",
            "The carriers overlap, so adding them would count tokens twice."),
     Clause("P-usage-absent", "client", "policy",
            "A count that was not sent, or that any summed update lacks, is absent. A missing total "
@@ -47,6 +53,10 @@ EVIDENCE = (
            "A `usage` is ignored whole unless each count in it is null or a whole number from 0 "
            "to 2^53 - 1, and at least one is a number. The rest of its frame stands.",
            "A bad count must not cost the stop reason."),
+    Clause("P-cost", "client", "policy",
+           "The cost is the latest `cost` of this turn's `usage_update`s that has a finite number "
+           "as its `amount` and a string as its `currency`. It is never summed.",
+           "It is ACP's only stable carrier of spend, and it is cumulative for the session."),
     Clause("P-tool-patch", "client", "policy",
            "A tool update patches its call, and creates it if this turn has not seen the id. A "
            "call is `pending` until it has a status. `completed`, `failed` and `cancelled` are "
@@ -58,8 +68,13 @@ EVIDENCE = (
            "Thoughts are not the agent's message."),
     Clause("P-cause", "client", "policy",
            "The cause is the string `last_stop_reason` of the first object directly under the "
-           "answer's `_meta` that has one. It and the stop reason are stored as sent.",
+           "answer's `_meta` that has one. It, the stop reason and the whole `_meta` are "
+           "stored as sent.",
            "Agents put their snapshots under keys of their own."),
+    Clause("P-dialects", "client", "policy",
+           "An answer with no snapshot takes its cause from the first row of the dialects that "
+           "fits. Of the strings that a turn's updates hold at one place, the latest counts.",
+           "Widely used agents report a failure, or their usage, only in `_meta`."),
     Clause("P-second-answer", "client", "policy",
            "A second response to a prompt changes no turn.",
            "An outcome never changes, and the next turn is not that prompt's."),
@@ -68,7 +83,7 @@ EVIDENCE = (
            "Sessions share a connection, not a fate."),
     Clause("P-callbacks", "client", "policy",
            "A slow or raising update callback changes no verdict and loses no evidence. The "
-           "outcome counts the updates that it was not given in time.",
+           "outcome counts the updates that it was not given, and the caller can read them.",
            "What happened does not depend on who was watching."),
     Clause("P-default-permission", "client", "policy",
            "With no permission handler, or one that raises, choose the first `reject_once` "

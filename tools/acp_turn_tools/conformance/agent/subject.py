@@ -10,14 +10,21 @@ import anyio
 
 from acp_turn.client.agent import Agent
 from acp_turn.client.evidence import Evidence
-from acp_turn.client.permissions import PermissionRequest, permission_result
+from acp_turn.client.permissions import PermissionRequest
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json
 from acp_turn.rpc.process import open_process
 from acp_turn.rpc.tasks import Bell
 from acp_turn.rpc.writer import Outgoing
-from acp_turn.wire.v1 import AnswerFacts, decode_answer, object_at, string_at, update_name
+from acp_turn.wire.v1 import (
+    AnswerFacts,
+    decode_answer,
+    object_at,
+    permission_result,
+    string_at,
+    update_name,
+)
 from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
 from acp_turn_tools.conformance.results import Frame
 

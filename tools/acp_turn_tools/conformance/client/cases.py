@@ -12,7 +12,7 @@ from acp_turn_tools.vectors.schema import ClientCase, ExpectedFrame, ExpectedTur
 
 FEATURES = (
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
-    "token_usage", "cause",
+    "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal",
 )  # fmt: skip
 # The vectors ask these of the harness, and here the runner has them.
 OURS = ("write_failure", "write_stall")

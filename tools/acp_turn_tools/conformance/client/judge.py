@@ -22,6 +22,7 @@ from acp_turn_tools.vectors.matching import fits
 EARLY_MS = 100  # Load can only delay, so this is for a coarse timer.
 LATE_MS = 400  # The faults that the vectors look for cost 500 ms or more.
 LONGEST_QUOTE = 300
+CANCELLING = ("C-trigger", "C-abort")
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def _differences(
 def _rule_for(due: DueFrame) -> str:
     """The rule that queues a frame, unless a clause says more exactly why it is owed."""
     rule, *clauses = due.expected.rests_on
-    if "ACP-permission-cancelled" in clauses and rule in ("C-trigger", "C-abort"):
+    if "ACP-permission-cancelled" in clauses and rule in CANCELLING:
         return "ACP-permission-cancelled"  # ACP demands this only of a client that cancels.
     return next((each for each in clauses if each.startswith("P-")), rule)
 
@@ -189,4 +190,6 @@ def _quote(value: Any) -> str:
 
 
 def _finding(rule: str, seen: str, allowed: str, place: str) -> Finding:
-    return Finding.of(rule, "client", seen, allowed, place)
+    finding = Finding.of(rule, "client", seen, allowed, place)
+    # The one MUST in these rules is reported as ACP-permission-cancelled. The rest is policy.
+    return replace(finding, level="warning") if rule in CANCELLING else finding
