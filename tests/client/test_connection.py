@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from hypothesis import given
@@ -120,6 +121,7 @@ async def test_the_handshake_offers_only_what_we_serve():
         assert agent.exchange[0][1]["params"] == {
             "protocolVersion": 1,
             "clientCapabilities": {"session": {"tokenUsage": {}}},
+            "clientInfo": {"name": "acp-turn", "version": version("acp-turn")},
         }
 
 

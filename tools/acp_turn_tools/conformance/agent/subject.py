@@ -232,9 +232,9 @@ async def start(settings: Settings, recording: Recording) -> AsyncIterator[Subje
             subject = Subject(connection, settings, recording, scratch)
             try:
                 async with connection.open(subject._read_call, subject._output_ended):
-                    await subject._initialize()
+                    await subject._handshake.initialize()
                     if settings.auth:
-                        await subject._shake_hands("authenticate", {"methodId": settings.auth})
+                        await subject.authenticate(settings.auth)
                     yield subject
             except HandshakeFailed as error:
                 error.args = (process.with_stderr(str(error)),)
