@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from acp_turn_tools.audit import sessions
 from acp_turn_tools.audit import turn as turn_module
-from acp_turn_tools.audit.judge import OtherVersion
-from acp_turn_tools.audit.report import Report
+from acp_turn_tools.audit.connection import CannotJudge
+from acp_turn_tools.audit.report import LogReport
 from acp_turn_tools.traces import scanning
 from acp_turn_tools.traces.scanning import Unreadable
 from support.exchanges import (
@@ -171,7 +171,7 @@ def test_the_status_is_that_of_the_worst_file_and_every_file_is_judged(acp_turn,
         ("", "no ACP traffic"),
         ('{"level": "info", "id": 1}', "no ACP traffic"),
         (saved([client(id=1, method="initialize", params={"protocolVersion": "2025"})]), "no ACP"),
-        (saved(GOOD).encode("utf-16").decode("latin-1"), "in UTF-8"),
+        (saved(GOOD).encode("utf-16").decode(errors="replace"), "the file is in UTF-16"),
         (saved(handshake(version=2)), "line 2: this is ACP v2"),
         (saved([prompt(), ("agent", {"id": 1, "result": {"messageId": "m"}})]), "ACP v2"),
         (saved([client(method="session/prompt")], "bare"), "line 1: a prompt has no id"),
@@ -180,7 +180,7 @@ def test_the_status_is_that_of_the_worst_file_and_every_file_is_judged(acp_turn,
     ids=lambda value: repr(value[:20]),
 )
 def test_a_file_that_cannot_be_judged_says_why(text, message):
-    with pytest.raises((Unreadable, OtherVersion), match=message):
+    with pytest.raises((Unreadable, CannotJudge), match=message):
         audited(text)
 
 
@@ -223,8 +223,8 @@ def test_no_value_in_any_field_crashes_the_audit(data, form):
             holder, key = holder[key], data.draw(st.sampled_from([*holder[key]]))
         holder[key] = data.draw(JSON)
     with (
-        closing(Report("log", as_json=False, draws=True)) as report,
-        suppress(Unreadable, OtherVersion),
+        closing(LogReport("log", as_json=False, draws=True)) as report,
+        suppress(Unreadable, CannotJudge),
     ):
         report.read(io.StringIO("\n".join(map(json.dumps, records))))
         report.write(io.StringIO())
@@ -244,11 +244,12 @@ def many_faulty_turns(size):
 def test_memory_does_not_grow_with_the_frames(story, form, log, monkeypatch):
     for module in (turn_module, sessions):
         monkeypatch.setattr(module, "MOST_REMEMBERED", 100)
+    monkeypatch.setattr(scanning, "CHUNK", 2**14)
 
     def peak(size):
         with (
             log(saved(story(size), form)).open() as file,
-            closing(Report("log", as_json=True)) as report,
+            closing(LogReport("log", as_json=True)) as report,
         ):
             tracemalloc.start()
             try:

@@ -5,7 +5,7 @@ import json
 from contextlib import closing
 from datetime import UTC, datetime
 
-from acp_turn_tools.audit.report import Report
+from acp_turn_tools.audit.report import LogReport
 
 USAGE = {"totalTokens": 30, "inputTokens": 20, "outputTokens": 10}
 
@@ -173,7 +173,7 @@ def saved(story, form="trace"):
 
 def audited(log, **options):
     """What `audit --json` prints for this text."""
-    with closing(Report("log", as_json=True)) as report:
+    with closing(LogReport("log", as_json=True)) as report:
         report.read(io.StringIO(log), **options)
         report.write(out := io.StringIO())
     return json.loads(out.getvalue())

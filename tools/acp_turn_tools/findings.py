@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from acp_turn.tracing.format import Sender
 from acp_turn_model.language.rules import LEVEL_NAMES, require
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.terminal import one_line
-from acp_turn_tools.traces.trace_file import Sender
 
 Severity = Literal["violation", "warning", "unclear"]
 
@@ -41,7 +41,9 @@ class Finding:
 
     @property
     def rule_level(self) -> str:
-        return LEVEL_NAMES[REGISTER[self.rule].level]
+        """A warning under a MUST is for a part of that rule which is our policy."""
+        level = REGISTER[self.rule].level
+        return LEVEL_NAMES["policy" if (level, self.level) == ("must", "warning") else level]
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"rule_level": self.rule_level}

@@ -1,6 +1,8 @@
 """What the rule tables decide, in the few situations that the wire can tell apart.
 
-Each is found by running the model, once. So the audit follows the tables when they change.
+Each is found by running the model, once. The tables thus say which answer a cause or a cancel calls
+for, and whether a client may send a second prompt, a second cancel, or a grant behind its cancel.
+The audit's other checks state their clauses themselves.
 """
 
 from functools import cache

@@ -6,19 +6,31 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any, TextIO, get_args
 
-from acp_turn_tools.audit.endings import shown
+from acp_turn.tracing.redaction import Redactor
+from acp_turn_tools.audit.connection import Shortfall
+from acp_turn_tools.audit.faults import shown
 from acp_turn_tools.audit.judge import Judge
-from acp_turn_tools.audit.logs import Log
-from acp_turn_tools.audit.turn import Spot, Turn
+from acp_turn_tools.audit.turn import Spot, WireTurn
 from acp_turn_tools.diagrams.sequence import Sequence
 from acp_turn_tools.findings import Finding, Severity
 from acp_turn_tools.terminal import one_line
+from acp_turn_tools.traces.logs import Log
 
 LEVELS: tuple[Severity, ...] = get_args(Severity)
 BATCH = 200  # rows, since each call to the database or the terminal has a cost
 
+_encode_strictly = json.JSONEncoder(allow_nan=False).encode
 
-class Report:
+SHORTFALLS: dict[Shortfall, str] = {
+    "client_only": "the log holds the client's side alone, so it shows no answers",
+    "agent_only": "the log holds the agent's side alone, so it shows no prompts or cancels",
+    "not_interleaved": (
+        "the client's frames stand ahead of the agent's, so nothing is concluded from their order"
+    ),
+}
+
+
+class LogReport:
     """Turns end out of order and a log can hold millions, so they wait in a temporary database."""
 
     def __init__(
@@ -29,7 +41,7 @@ class Report:
         self.levels: Counter[Severity] = Counter()
         self._as_json = as_json
         self._wanted = turn_to_draw
-        self._drawn: tuple[tuple[int, int], Turn] | None = None
+        self._drawn: tuple[tuple[int, int], WireTurn] | None = None
         self._judge = Judge(self._add_turn, self._add_finding, timelines=draws)
         self._rows = sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (kind, position, text)")
@@ -38,6 +50,7 @@ class Report:
     def read(self, file: IO[str], *, at_agent: bool | None = None) -> None:
         self._log = Log(file)
         self._log.feed_to(self._judge, at_agent=at_agent)
+        self._judge.finish()
         self._save()
 
     def close(self) -> None:
@@ -50,8 +63,10 @@ class Report:
         head = {
             "file": self.name,
             "frames": self._judge.frames,
-            "skipped": self._log.skipped,
-            "first_skipped_line": self._log.first_skipped_line,
+            "skipped": self._log.skipped.count,
+            "first_skipped_line": self._log.skipped.first_line,
+            "repeats": self._log.repeats.count,
+            "notes": [*self._notes()],
         }
         out.write(json.dumps(head)[:-1])
         for kind in ("turns", "findings"):
@@ -66,21 +81,37 @@ class Report:
         for kind in ("turns", "findings"):
             for rows in self._in_order(kind):
                 out.write("  " + "\n".join(rows).replace("\n", "\n  ") + "\n")
-        if self._log.skipped:
-            out.write(
-                f"  skipped {_count(self._log.skipped, 'record')}, damaged or from an unknown side;"
-                f" the first is at line {self._log.first_skipped_line}\n"
-            )
+        out.writelines(f"  note: {note}\n" for note in self._notes())
+        skipped = self._log.skipped.count
+        caveat = f", in what could be read ({_count(skipped, 'record')} skipped)" if skipped else ""
         violations, warnings, unclear = (self.levels[level] for level in LEVELS)
         out.write(
             f"  {_count(self._judge.frames, 'frame')}, {_count(self.turns, 'turn')}: "
-            f"{_count(violations, 'violation')}, {_count(warnings, 'warning')}, {unclear} unclear\n"
+            f"{_count(violations, 'violation')}, {_count(warnings, 'warning')}, {unclear} unclear"
+            f"{caveat}\n"
         )
+
+    def _notes(self) -> Iterator[str]:
+        """What limits the verdicts."""
+        log = self._log
+        tallies = (
+            (log.skipped, "skipped {}, from line {} on: " + "; ".join(log.causes), "record"),
+            (log.repeats, "set aside {}, from line {} on", "repeated frame"),
+            (
+                log.seams,
+                "the clock goes back in {}, from line {} on; frames may be missing",
+                "place",
+            ),
+        )
+        for tally, sentence, noun in tallies:
+            if tally.count:
+                yield sentence.format(_count(tally.count, noun), tally.first_line)
+        yield from (note for kind, note in SHORTFALLS.items() if kind in self._judge.shortfalls)
 
     def diagram(self) -> Sequence | None:
         """The turn that was asked for, else the first of those with the gravest finding."""
         turn = self._drawn[1] if self._drawn else None
-        return turn.timeline.sequence(_describe(turn.as_json())) if turn and turn.timeline else None
+        return turn.timeline.sequence() if turn and turn.timeline else None
 
     def _in_order(self, kind: str) -> Iterator[list[str]]:
         query = "SELECT text FROM rows WHERE kind = ? ORDER BY position, rowid"
@@ -88,14 +119,16 @@ class Report:
         while rows := cursor.fetchmany(BATCH):
             yield [text for (text,) in rows]
 
-    def _add_turn(self, turn: Turn) -> None:
+    def _add_turn(self, turn: WireTurn) -> None:
         self.turns += 1
         facts = turn.as_json()
-        text = json.dumps(facts) if self._as_json else one_line(_describe(facts))
+        if turn.timeline:
+            turn.timeline.title = _describe(facts)
+        text = _as_json(facts) if self._as_json else one_line(_describe(facts))
         self._add("turns", turn.number, text)
         self._consider(turn, len(LEVELS))
 
-    def _add_finding(self, finding: Finding, spot: Spot, turn: Turn | None) -> None:
+    def _add_finding(self, finding: Finding, spot: Spot, turn: WireTurn | None) -> None:
         self.levels[finding.level] += 1
         if self._as_json:
             place = {"turn": turn and turn.number, "frame": spot.frame, "line": spot.line}
@@ -115,16 +148,27 @@ class Report:
         self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?)", self._unsaved)
         self._unsaved.clear()
 
-    def _consider(self, turn: Turn, mildness: int) -> None:
+    def _consider(self, turn: WireTurn, mildness: int) -> None:
         rank = (mildness, turn.number)
         if self._wanted in (None, turn.number) and (not self._drawn or rank < self._drawn[0]):
             self._drawn = (rank, turn)
+
+
+def _as_json(turn: dict[str, Any]) -> str:
+    if error := turn["error"]:
+        error["message"] = Redactor().text(error["message"])
+    try:
+        return _encode_strictly(turn)
+    except ValueError:  # Python reads NaN and Infinity, which JSON lacks, so they become strings.
+        return json.dumps(json.loads(json.dumps(turn), parse_constant=str))
 
 
 def _describe(turn: dict[str, Any]) -> str:
     verdict = " or ".join(turn["possible_verdicts"]) or turn["verdict"]
     if turn["stop_condition"]:
         verdict += f" ({turn['stop_condition']})"
+    if turn["frames_missing"]:
+        verdict += ", unless a missing frame says otherwise"
     if error := turn["error"]:
         answer = f"error {error['code']}"
     else:

@@ -3,10 +3,10 @@
 from collections import deque
 from typing import Any
 
-from acp_turn.wire.v1 import decode_error, object_at, string_at, update_name
+from acp_turn.tracing.format import Sender
+from acp_turn.wire.v1 import decode_answer, decode_tool, object_at, update_name
 from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.traces.trace_file import Sender
 
 FIRST_STEPS, LAST_STEPS = 20, 40
 
@@ -15,6 +15,7 @@ class Timeline:
     """A run of like frames is one step. The middle of a long turn goes, but never its findings."""
 
     def __init__(self, started: float | None) -> None:
+        self.title = ""
         self._started = started
         self._first: list[Message | Note] = []
         self._last: deque[Message | Note] = deque()
@@ -37,11 +38,11 @@ class Timeline:
         text = f"{finding.level}: {finding.rule}\n{finding.seen}"
         self._add(Note(finding.side, text, marked=finding.level == "violation"))
 
-    def sequence(self, title: str) -> Sequence:
+    def sequence(self) -> Sequence:
         self._end_run()
         gap = [Note("agent", f"{self._left_out} steps left out")] if self._left_out else []
         head, notes = self._first[:FIRST_STEPS], self._first[FIRST_STEPS:]
-        return Sequence(title, ("client", "agent"), (*head, *gap, *notes, *self._last))
+        return Sequence(self.title, ("client", "agent"), (*head, *gap, *notes, *self._last))
 
     def _end_run(self) -> None:
         if self._run:
@@ -63,13 +64,14 @@ class Timeline:
 
 def _describe(message: dict[str, Any]) -> str:
     if update := object_at(message.get("params"), "update"):
-        words = (update_name(update), *(string_at(update, k) for k in ("toolCallId", "status")))
+        tool = decode_tool(update)
+        words = (update_name(update), *((tool.id, tool.status) if tool else ()))
         return " ".join(filter(None, words))
     if "method" in message:
         return str(message["method"])
-    if error := decode_error(message):
-        return f"error {error.code}: {error.message}"
-    result = object_at(message, "result")
-    if outcome := object_at(result, "outcome"):
+    answer = decode_answer(message)
+    if error := answer.error:
+        return f"error {error.code}"
+    if outcome := object_at(message.get("result"), "outcome"):
         return f"permission: {outcome.get('optionId') or outcome.get('outcome')}"
-    return f"answer: {result['stopReason']}" if "stopReason" in result else "result"
+    return "result" if answer.stop_reason is None else f"answer: {answer.stop_reason}"

@@ -1,4 +1,4 @@
-"""One turn, as far as the wire shows it."""
+"""One turn and its requests, as far as the wire shows them."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,8 +8,15 @@ from acp_turn_model.common.stop_reasons import ENDING_FOR_TRIGGER
 from acp_turn_tools.audit.decisions import WirePhase
 from acp_turn_tools.audit.timeline import Timeline
 
-MOST_REMEMBERED = 10_000  # of each: sessions, open requests, closed tool calls
+MOST_REMEMBERED = 10_000  # of each: sessions, and a turn's closed tool calls
 VERDICTS_AFTER_CANCEL = sorted({ending.verdict for ending in ENDING_FOR_TRIGGER.values()})
+
+PERMISSION = "session/request_permission"
+
+# An agent sends these for the sake of the response, so it waits for that response.
+BLOCKING = frozenset({PERMISSION, "fs/read_text_file", "elicitation/create"})
+
+_FORGOTTEN = Evidence(keep_text=False)  # shared by the turns that have ended, and never added to
 
 
 class Spot(NamedTuple):
@@ -32,7 +39,25 @@ class Spot(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Turn:
+class Request:
+    method: str
+    at: Spot
+    turn: "WireTurn | None" = None
+    is_open: bool = True
+    withdrawn: bool = False  # by `$/cancel_request`
+    refusals: tuple[str, ...] = ()  # the options of a permission request that reject it
+
+    @property
+    def holds_up_its_turn(self) -> bool:
+        """An agent that withdrew the request, talked on or answered was not waiting."""
+        turn = self.turn
+        if not turn or turn.end or turn.unordered:
+            return False
+        return self.method in BLOCKING and not self.withdrawn and turn.last_chunk < self.at.frame
+
+
+@dataclass(eq=False, slots=True)
+class WireTurn:
     number: int
     session: str | None
     start: Spot
@@ -45,11 +70,20 @@ class Turn:
     cancel_method: str = "session/cancel"
     barrier: Spot | None = None  # the first response to a request sent behind the cancel
     cancel_read: str | None = None  # why the answer cannot have crossed the cancel
+    held_s: float = 0  # how long the client kept the agent waiting, behind the cancel
+    has_output: bool = False  # content, a tool update or a request
     last_chunk: int = 0  # the last frame before the cancel that shows the model at work
     withdrawal: Spot | None = None  # `$/cancel_request` for the prompt
     idle_cancel: Spot | None = None  # a cancel between the last turn and this one
     overlaps: bool = False  # an earlier prompt was unanswered
     next_prompt: Spot | None = None
+    earlier_stop: Spot | None = None  # what stopped the session's last turn
+    may_give_up: bool = False  # The client refused a permission, or tried to close the session.
+    answered_cancelled: bool = False
+    waits_on: Request | None = None  # what holds it up as the log ends
+    unordered: bool = False  # The log does not show how the two sides' frames lie to each other.
+    mixed_with_replay: bool = False  # Some of its output may have been taken for history.
+    frames_missing: bool = False
     cited: set[tuple[str, str, bool]] = field(default_factory=set)
     _forgotten_tools: int = 0
     _kept_tools: int = 0
@@ -62,10 +96,14 @@ class Turn:
         evidence = self.evidence
         tool = evidence.add_update(update)
         if tool and len(evidence.tools) > 2 * self._kept_tools + MOST_REMEMBERED:
-            still_open = {id: each for id, each in evidence.tools.items() if each.is_open}
-            self._forgotten_tools += len(evidence.tools) - len(still_open)
-            self._kept_tools = len(still_open)
-            evidence.tools = still_open
+            for id in [id for id, each in evidence.tools.items() if not each.is_open]:
+                evidence.forget_tool(id)
+                self._forgotten_tools += 1
+            self._kept_tools = len(evidence.tools)
+
+    def forget_evidence(self) -> None:
+        """The turn is reported. A session keeps it only to place the frames that trail it."""
+        self.evidence = _FORGOTTEN
 
     def as_json(self) -> dict[str, Any]:
         """The outcome. A cancel does not say why it was sent, so it leaves two verdicts open."""
@@ -73,7 +111,11 @@ class Turn:
         usage, usage_source = self.evidence.usage
         verdict, stop_condition = self.evidence.ending(None) if answer else ("unknown", None)
         possible = [verdict] if answer else []
-        if self.stop:
+        if self.stop and self.unordered and answer and not self.answered_cancelled:
+            # The cancel may have come behind the answer, where it means nothing.
+            possible = sorted({verdict, *VERDICTS_AFTER_CANCEL})
+            verdict, stop_condition = "unknown", None
+        elif self.stop:
             verdict, stop_condition = ENDING_FOR_TRIGGER["user"].verdict, None
             possible = [*VERDICTS_AFTER_CANCEL]
         error = answer and answer.error
@@ -85,13 +127,15 @@ class Turn:
             "possible_verdicts": possible,
             "stop_condition": stop_condition,
             "prompt_seen": self.prompt_seen,
+            "frames_missing": self.frames_missing,
             "cancel_sent": self.stop is not None,
             "answered": answer is not None,
             "stop_reason": answer and answer.stop_reason,
-            "cause": answer and answer.cause,
+            "cause": self.evidence.cause,
             "error": error and {"code": error.code, "message": error.message},
             "usage": usage,
             "usage_source": usage_source,
+            "cost": self.evidence.cost and self.evidence.cost._asdict(),
             "tool_call_count": len(self.evidence.tools) + self._forgotten_tools,
             "pending_tool_call_ids": self.evidence.pending_tool_call_ids,
             "elapsed_s": self.end.since(self.start) if self.end and self.prompt_seen else None,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from acp_turn_tools.audit.judge import OtherVersion
-from acp_turn_tools.audit.report import Report
+from acp_turn_tools.audit.connection import CannotJudge
+from acp_turn_tools.audit.report import LogReport
 from acp_turn_tools.diagrams import drawing, sequence
 from acp_turn_tools.terminal import BadInput, file_errors
 from acp_turn_tools.traces.scanning import Unreadable
@@ -52,7 +52,7 @@ def command(
             raise click.UsageError("--diagram takes one FILE")
     status = 0
     for name in files:
-        report = Report(name, as_json=as_json, draws=bool(diagram), turn_to_draw=turn)
+        report = LogReport(name, as_json=as_json, draws=bool(diagram), turn_to_draw=turn)
         with closing(report):
             try:
                 _read(report, None if taken_at is None else taken_at == "agent")
@@ -71,7 +71,7 @@ def command(
     sys.exit(status)
 
 
-def _read(report: Report, at_agent: bool | None) -> None:
+def _read(report: LogReport, at_agent: bool | None) -> None:
     if report.name == "-" and sys.stdin is None:
         raise BadInput("-: standard input is closed")
     try:
@@ -80,7 +80,7 @@ def _read(report: Report, at_agent: bool | None) -> None:
             click.open_file(report.name, encoding="utf-8-sig", errors="replace") as file,
         ):
             report.read(file, at_agent=at_agent)
-    except (Unreadable, OtherVersion) as error:
+    except (Unreadable, CannotJudge) as error:
         raise BadInput(f"{report.name}: {error}") from None
     except RecursionError:  # just shallow enough to be read, and too deep to be shown
         raise BadInput(f"{report.name}: the JSON is nested too deeply") from None

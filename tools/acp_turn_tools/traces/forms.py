@@ -14,9 +14,20 @@ from typing import Any, NamedTuple
 import click
 
 from acp_turn.rpc.framing import Json
+from acp_turn.tracing.format import Sender
+from acp_turn_tools.traces.scanning import DAMAGED, Unread
 
-# Time, direction label and message. No message means that frames are missing here.
-Entry = tuple[float | None, str, Json | None]
+# Time, direction label and message.
+Entry = tuple[float | None, str, Json | Unread]
+
+# Time, direction label, all the words, and whether these stand in a heading on a line above.
+Context = tuple[float | None, str, str, bool]
+NO_CONTEXT: Context = (None, "", "", False)
+
+# Labels for a form that names the sender beyond doubt. No log's own label looks like these.
+STATED_SENDERS: dict[str, Sender] = {"(client)": "client", "(agent)": "agent"}
+
+LEFT_OUT = Unread("left out by the logger")
 
 LABEL_KEYS = ("direction", "dir", "from", "sender", "source", "side", "type", "event", "kind")
 TIME_KEYS = ("t", "ts", "time", "timestamp", "at", "elapsed", "date", "datetime")
@@ -29,7 +40,9 @@ _DIRECTION = re.compile(
     rf"(?<![a-z])(?:{OUTWARD}|{INWARD}|(?:from|to)?(?:client|agent|server|editor)|stdin|stdout"
     r"|stderr|gap|[cas] ?(?:-*>|→|2)? ?[cas])(?![a-z])|[-=]*>+|<+[-=]*|[←→]"
 )
-_DIGITS = bytes(range(ord("0"), ord("9") + 1))
+_ZEROED = bytes.maketrans(b"123456789", b"000000000")
+_WORD = re.compile(r"\b[A-Za-z_]{2,}\b|[<>←→]")
+_FRAME_WORD = re.compile(r"request|response|notification|session/|initialize", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(?:#(?!\d)|//)")
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _NUMBER = re.compile(r"[\s\[(+]*(\d+\.\d+|\d{10,13}|\d+(?= ?ms\b))( ?ms\b)?")
@@ -47,23 +60,37 @@ class Layout(NamedTuple):
     others: tuple[str, ...]
 
 
-def context(before: str) -> tuple[float | None, str, str] | None:
-    """The time, label and words in front of an object, or None if it is a comment or stderr."""
-    earlier, _, prefix = before.rpartition("\n")
-    above = ""
-    if not prefix.strip():  # a heading such as "Sent:" may be on the line above, under its time
-        above, prefix = ["", *earlier.split("\n")][-2:]
-        if not prefix.rstrip().endswith(":") or _COMMENT.match(prefix) or _is_stderr(prefix):
-            return None, "", ""
-    elif _COMMENT.match(prefix):
-        return None
+def context(before: str) -> Context | None:
+    """What the text in front of an object says about it, or None if it is a comment or stderr."""
     if "\x1b" in before:
-        above, prefix = click.unstyle(above), click.unstyle(prefix)
-    label = _label(prefix.encode().translate(None, _DIGITS))
-    if "stderr" in label:
+        before = click.unstyle(before)
+    earlier, _, prefix = before.rpartition("\n")
+    if not prefix.strip():
+        return _heading(earlier.rstrip()) if len(earlier) > 1 else NO_CONTEXT
+    label, words = _wording(prefix.encode().translate(_ZEROED))
+    if "stderr" in label or _COMMENT.match(prefix):
         return None
-    t = _time_in(prefix)
-    return _time_in(above) if t is None and not _is_stderr(above) else t, label, prefix
+    return _time_in(prefix), label, words, False
+
+
+def _heading(earlier: str) -> Context:
+    """The last line of text, if it announces a frame as `Sent:` does, or is only a time."""
+    above, heading = ["", *earlier.split("\n")][-2:]
+    if _COMMENT.match(heading) or _is_stderr(heading):
+        return NO_CONTEXT
+    label, words = _wording(heading.encode().translate(_ZEROED))
+    t = _time_in(heading)
+    if heading.endswith(":"):  # Its time may stand on the line above it.
+        return _time_in(above) if t is None and not _is_stderr(above) else t, label, words, False
+    announces = label or not words or _FRAME_WORD.search(heading)
+    return (t, label, words, True) if announces else NO_CONTEXT
+
+
+@lru_cache(maxsize=256)
+def _wording(text: bytes) -> tuple[str, str]:
+    """The label and the words. Digits come zeroed, so that most prefixes are alike and cached."""
+    plain = text.decode()
+    return _label(plain.replace("0", "")), " ".join(_WORD.findall(plain))
 
 
 def _is_stderr(line: str) -> bool:
@@ -82,14 +109,16 @@ def entries(record: Json, t: float | None, label: str, depth: int = 0) -> Iterat
     if "stderr" in label:
         return
     if label == "gap":
-        yield t, label, None
+        yield t, label, LEFT_OUT
     elif "jsonrpc" in record or (record.keys() <= RPC_KEYS and _is_message(record)):
         yield t, label, record
     elif "_direction" in record and "_type" in record:
         yield t, label, _from_zed(record)
     elif "from" in record and "to" in record and ("method" in record or "is_error" in record):
         if message := _from_conductor(record):
-            yield t, "client" if _is_client(record["from"]) else "agent", message
+            yield t, "(client)" if _is_client(record["from"]) else "(agent)", message
+    elif _names_a_call(record):
+        yield t, label, Unread("not JSON-RPC" if "id" in record else "a replay with no request ids")
     elif depth < DEEPEST_WRAPPING:
         inside: list[Entry] = []
         for key in layout.others:
@@ -98,7 +127,7 @@ def entries(record: Json, t: float | None, label: str, depth: int = 0) -> Iterat
             else:
                 inside += _inside(value, t, label, depth + 1)
         if not inside and label and ("direction" in record or "dir" in record):
-            yield t, label, None  # something was sent, and the record does not show what
+            yield t, label, LEFT_OUT  # something was sent, and the record does not show what
         yield from inside
 
 
@@ -114,12 +143,20 @@ def _inside(value: Any, t: float | None, label: str, depth: int) -> Iterator[Ent
         try:
             message = json.loads(brace + rest)
         except (ValueError, RecursionError):
-            message = None
+            message = DAMAGED
         yield t, label or _label(prefix[-100:]), message
 
 
 def _is_message(record: Json) -> bool:
     return "method" in record or ("id" in record and ("result" in record or "error" in record))
+
+
+def _names_a_call(record: Json) -> bool:
+    """Does it have the parts of an ACP message, among keys that no message has?"""
+    method = record.get("method")
+    if type(method) is not str or not (method == "initialize" or method.startswith("session/")):
+        return False
+    return "params" in record or "result" in record
 
 
 def _from_zed(record: Json) -> Json:
@@ -133,8 +170,11 @@ def _from_zed(record: Json) -> Json:
 
 def _from_conductor(record: Json) -> Json | None:
     """The Rust SDK's conductor logs every hop of a proxy chain. This is the client's hop."""
-    if record.get("protocol") == "mcp" or not any(_is_client(record[k]) for k in ("from", "to")):
+    if not any(_is_client(record[k]) for k in ("from", "to")):
         return None
+    if record.get("protocol") == "mcp" and "is_error" not in record:
+        # The trace shows the call inside ACP's wrapper, and does not mark its response as MCP's.
+        return {"method": "_mcp/message"} | ({"id": record["id"]} if "id" in record else {})
     if "is_error" not in record:
         return {key: record[key] for key in ("id", "method", "params") if key in record}
     kind = "error" if record["is_error"] else "result"
@@ -157,9 +197,8 @@ def _layout(keys: tuple[str, ...]) -> Layout:
 
 
 @lru_cache(maxsize=256)
-def _label(text: str | bytes) -> str:
+def _label(text: str) -> str:
     """The words and arrows in a text that could name a direction."""
-    text = text.decode() if isinstance(text, bytes) else text
     return " ".join(_DIRECTION.findall(text[:200].lower()))
 
 

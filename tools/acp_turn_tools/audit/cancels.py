@@ -1,0 +1,63 @@
+"""Follow the ways to stop a turn: `session/cancel`, `session/close` and `$/cancel_request`."""
+
+from acp_turn.rpc.framing import Json
+from acp_turn.tracing.format import Sender
+from acp_turn.wire.v1 import decode_withdrawal
+from acp_turn_tools.audit.connection import WireConnection
+from acp_turn_tools.audit.decisions import client_rule
+from acp_turn_tools.audit.faults import Fault
+from acp_turn_tools.audit.sessions import WireSession
+from acp_turn_tools.audit.turn import Request
+from acp_turn_tools.traces.ledger import PROMPT
+
+
+def cancel(link: WireConnection, session: WireSession, method: str, message: Json) -> None:
+    """A malformed cancel shows what the client wanted, but binds no agent."""
+    faults = []
+    if method == "session/cancel" and (message.get("id") is not None or session.id is None):
+        seen = "a cancel with no sessionId" if session.id is None else "a cancel with an id"
+        allowed = "a notification that names the session"
+        faults.append(Fault("ACP-cancel-notification", "client", seen, allowed))
+    if not session.running:
+        link.draw(session.last, "client", message)
+        link.report(None, faults)
+        session.idle_cancel = None if faults else link.here
+    for turn in session.reached_by_cancel(binding=not faults):
+        link.draw(turn, "client", message)
+        link.report(turn, faults)
+        turn.stop = turn.stop or link.here
+        if not faults and not turn.cancel:
+            turn.cancel, turn.cancel_method = link.here, method
+            if not turn.unordered:
+                link.awaiting_barrier.append(turn)
+        elif not faults and method == "session/cancel" and len(session.running) == 1:
+            rule = client_rule(turn.phase, "trigger", by="user", turn="current")
+            if "queue_cancel" not in rule.outputs and not turn.unordered:
+                seen = f"another cancel for this turn, after the one at {turn.cancel}"
+                link.report(turn, [Fault(rule.id, "client", seen, "one cancel a turn")])
+
+
+def withdraw(link: WireConnection, sender: Sender, message: Json) -> None:
+    request = link.ledger.awaited(sender, decode_withdrawal(message))
+    if request:
+        request.withdrawn = True
+        link.draw(request.turn, sender, message)
+        if request.method == PROMPT and (turn := request.turn):
+            turn.withdrawal = turn.withdrawal or link.here
+            turn.stop = turn.stop or link.here
+
+
+def pass_barrier(link: WireConnection, request: Request) -> None:
+    """The agent has responded to this request, so it has read every cancel ahead of it."""
+    waiting = link.awaiting_barrier
+    while waiting and (waiting[0].cancel or request.at) <= request.at:
+        waiting.popleft().barrier = link.here
+
+
+def release(link: WireConnection, request: Request) -> None:
+    """The client has responded. An agent that was waiting for that has read the cancel too."""
+    turn = request.turn
+    if turn and turn.cancel and not turn.unordered and request.holds_up_its_turn:
+        turn.cancel_read = f"the agent was waiting on {request.method}, answered behind the cancel"
+        held = link.here.since(max(request.at, turn.cancel)) or 0
+        turn.held_s = max(turn.held_s, held)
