@@ -236,7 +236,7 @@ async def test_a_tool_runs_only_if_permitted(response, status, stop_reason):
         assert [each for _, each in client.tool_statuses] == ["in_progress", status]
 
 
-async def test_a_cancel_does_not_wait_for_an_open_request():
+async def test_a_cancel_withdraws_an_open_request_and_does_not_wait_for_it():
     async def engine(run):
         with pytest.raises(RpcError, match="No such file"):
             await run.request("fs/read_text_file", {"path": "/a"})
@@ -245,8 +245,11 @@ async def test_a_cancel_does_not_wait_for_an_open_request():
     async with serving(engine) as client:
         prompt = client.prompt()
         client.write(id=(await client.read())["id"], error={"code": 1, "message": "No such file"})
-        await client.read()
+        request = await client.read()
         client.cancel()
+        withdrawal = await client.read()
+        assert withdrawal["method"] == "$/cancel_request"
+        assert withdrawal["params"] == {"requestId": request["id"]}
         assert (await client.answer(prompt))["stopReason"] == "cancelled"
 
 
@@ -299,7 +302,7 @@ async def test_an_engine_waits_for_a_slow_client_and_can_be_cancelled_meanwhile(
     [
         ("session/prompt", {}, -32602),
         ("session/prompt", {"prompt": [{"type": "text"}]}, -32602),
-        ("session/prompt", {"sessionId": ["no"], "prompt": []}, -32002),
+        ("session/prompt", {"sessionId": ["no"], "prompt": []}, -32602),
         ("session/new", {"cwd": 5}, -32602),
         ("session/cancel", {}, -32601),
         ("_anything/else", {}, -32601),

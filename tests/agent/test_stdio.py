@@ -42,6 +42,8 @@ class Piped(subprocess.Popen):
         command = [sys.executable, "-c", MESSY, backend, engine]
         env = {**os.environ, "PYTHONUNBUFFERED": ""}
         super().__init__(command, stdin=-1, stdout=-1, stderr=-1, env=env)
+        self.write(id="hello", method="initialize", params={"protocolVersion": 1})
+        self.read()
         self.write(id=0, method="session/new", params={"cwd": "/", "mcpServers": []})
         self.session = self.read()["result"]["sessionId"]
 

@@ -18,7 +18,8 @@ def test_the_clients_public_names():
 
 def test_the_agents_public_names():
     assert (
-        " ".join(acp_turn.agent.__all__) == "Agent Engine Limits Run Session Stop Tool serve_stdio"
+        " ".join(acp_turn.agent.__all__)
+        == "Agent Engine Limits Request Run Session Stop Tool serve_stdio"
     )
 
 

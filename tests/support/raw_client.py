@@ -65,15 +65,16 @@ class RawClient:
 
 
 @asynccontextmanager
-async def serving(engine, limits=None):
+async def serving(engine, limits=None, *, client_capabilities=None, **options):
     """On leaving, check every frame that the agent wrote against ACP's schema."""
     to_agent, agent_reads = anyio.create_memory_object_stream(math.inf)
     agent_writes, from_agent = anyio.create_memory_object_stream(0)
-    client = RawClient(Agent(engine, limits), to_agent, from_agent)
+    client = RawClient(Agent(engine, limits, **options), to_agent, from_agent)
     async with anyio.create_task_group() as group:
         group.start_soon(client.agent.serve, agent_reads, agent_writes)
         with to_agent, from_agent, anyio.fail_after(60):
-            await client.answer(client.request("initialize", protocolVersion=1))
+            hello = {"protocolVersion": 1, "clientCapabilities": client_capabilities or {}}
+            client.introduction = await client.answer(client.request("initialize", **hello))
             client.session = await client.new_session()
             yield client
     check_agent_frames(client.exchange)

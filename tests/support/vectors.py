@@ -19,7 +19,7 @@ CASES = {
 
 def timed_for(case, design=INTENDED):
     if not isinstance(case, ClientCase):
-        return TimedAgent(design.agent, case.limits)
+        return TimedAgent(design.agent, case.limits, case.set_up)
     durations = changed_durations(design)
     return TimedClient(design.client, durations, permission_handler=case.permission_handler)
 
@@ -27,7 +27,7 @@ def timed_for(case, design=INTENDED):
 def reference_for(case, backend):
     if isinstance(case, ClientCase):
         return ClientDriver(backend, permission_handler=case.permission_handler)
-    return AgentDriver(backend, case.limits)
+    return AgentDriver(backend, case.limits, case.set_up)
 
 
 def passes(case, view):

@@ -25,6 +25,7 @@ AgentPhase = Literal[
     "map_cancelled",
     "map_error",
     "answered",
+    "abandoned",
 ]
 
 # Why the client stopped waiting.
@@ -92,5 +93,6 @@ REQUEST_CANCELLED = -32800
 LARGEST_COUNT = 2**53 - 1  # of tokens; every JSON parser holds it exactly
 
 DEFAULT_CLEANUP_MS = 5000
+AGENT_GRACE_MS = 4000  # for a cancelled engine to stop; it is inside a client's default grace
 LONGEST_DRAIN_MS = 250
 OPEN_TOOL_IDLE_PERIODS = 3

@@ -6,6 +6,10 @@ from typing import Literal
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed.script import EndOutput, Input, Json, Receive, Wait, Writes
 
+# What the client does before the first input. It initializes and opens the session, and with
+# `token_usage` it opts in to those updates. With `none`, it does nothing.
+SetUp = Literal["plain", "token_usage", "none"]
+
 
 @dataclass(frozen=True)
 class Emit(Input):
@@ -22,6 +26,14 @@ class Ask(Input):
 
     turn: int
     do: Literal["ask"] = "ask"
+
+
+@dataclass(frozen=True)
+class GiveUp(Input):
+    """The task that made this request stops waiting for the response, as after its own timeout."""
+
+    request: str
+    do: Literal["give_up"] = "give_up"
 
 
 @dataclass(frozen=True)
@@ -58,4 +70,4 @@ class Stop(Input):
     do: Literal["stop"] = "stop"
 
 
-AgentInput = Wait | Receive | Writes | EndOutput | Emit | Ask | Spend | Delegate | Stop
+AgentInput = Wait | Receive | Writes | EndOutput | Emit | Ask | GiveUp | Spend | Delegate | Stop

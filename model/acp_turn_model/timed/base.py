@@ -21,6 +21,7 @@ SUBJECT_EVENTS = {
     "start_engine": ("prompt",),
     "refuse": ("submit", "prompt"),
     "send": ("engine_output",),
+    "withdraw_request": ("request_dropped",),
 }
 
 

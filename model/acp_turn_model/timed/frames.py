@@ -54,6 +54,10 @@ def cancel(session: str = SESSION) -> Json:
     return notification("session/cancel", session)
 
 
+def close(id: Id, session: str = SESSION) -> Json:
+    return request(id, "session/close", session)
+
+
 def cancel_request(id: Id) -> Json:
     return {"jsonrpc": "2.0", "method": "$/cancel_request", "params": {"requestId": id}}
 

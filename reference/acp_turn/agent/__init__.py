@@ -1,11 +1,12 @@
 """The reference agent: you write the engine, and this ends each turn as SPEC.md says.
 
-Read `turn.py` first. It holds the whole of the agent's rule table.
+Read `turn.py` first. It holds most of the agent's rule table.
 """
 
+from acp_turn.agent.handlers import Request
 from acp_turn.agent.limits import Limits, Stop
 from acp_turn.agent.run import Engine, Run, Session, Tool
 from acp_turn.agent.server import Agent
 from acp_turn.agent.stdio import serve_stdio
 
-__all__ = ["Agent", "Engine", "Limits", "Run", "Session", "Stop", "Tool", "serve_stdio"]
+__all__ = ["Agent", "Engine", "Limits", "Request", "Run", "Session", "Stop", "Tool", "serve_stdio"]

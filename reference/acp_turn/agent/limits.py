@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, fields
+from threading import Lock
 
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_model.common.vocabulary import Cause
@@ -40,8 +41,9 @@ class Ledger:
         self.stopped_by: Cause | None = None  # the shared limit that refused a model call
         self._model_calls = 0
         self._tokens: Counter[str] = Counter()
+        self._lock = Lock()  # An engine may spend from a worker thread.
 
-    def admit_model_call(self) -> None:
+    def admit_model_call(self) -> None:  # P-agent-limit-check, P-agent-limit-order
         if reached(self._model_calls, self.limits.max_total_turns):
             self.stopped_by = self.stopped_by or "max_total_turns"
         if reached(self._tokens["totalTokens"], self.limits.max_total_tokens):
@@ -53,11 +55,14 @@ class Ledger:
     def add(self, counts: dict[str, int]) -> None:
         for name, count in counts.items():
             _check_count(name, count)
-        self._tokens.update(counts, totalTokens=counts["inputTokens"] + counts["outputTokens"])
+        total = counts["inputTokens"] + counts["outputTokens"]  # P-agent-total
+        with self._lock:
+            self._tokens.update(counts, totalTokens=total)  # P-agent-optional-counts
 
     def usage(self) -> dict[str, int]:
         """ACP's `Usage`. It is empty if the engine reported nothing: unknown is not zero."""
-        return dict(self._tokens)
+        with self._lock:
+            return dict(self._tokens)
 
 
 def reached(spent: int, limit: int | None) -> bool:

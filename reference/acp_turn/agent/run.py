@@ -1,19 +1,19 @@
 """What an engine is given: one agent's part in one turn."""
 
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from anyio.lowlevel import checkpoint
 
+from acp_turn.agent.failures import first_in, logger
 from acp_turn.agent.limits import Ledger, Stop, reached
 from acp_turn.agent.output import Output
-from acp_turn_model.common.vocabulary import Cause
-
-logger = logging.getLogger("acp_turn.agent")
+from acp_turn.errors import RpcError
+from acp_turn.wire.v1 import object_at
+from acp_turn_model.common.vocabulary import REQUEST_CANCELLED, Cause
 
 Engine = Callable[["Run"], Awaitable[None]]
 
@@ -30,6 +30,10 @@ class Session:
     mcp_servers: list[Any]
     client_capabilities: dict[str, Any]
     memory: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def wants_token_usage(self) -> bool:
+        return isinstance(object_at(self.client_capabilities, "session").get("tokenUsage"), dict)
 
 
 class Run:
@@ -54,8 +58,10 @@ class Run:
     # Spending
 
     def begin_model_call(self) -> None:
-        """Count a model call, or raise `Stop` if a limit is spent."""
-        if self.output_tokens_left == 0:
+        """Count a model call, or raise `Stop` if a limit is spent or the turn is over."""
+        if self._output.closed:  # P-agent-no-late-call
+            raise Stop("cancelled")
+        if self.output_tokens_left == 0:  # P-agent-limit-order
             self._stopped_by = "token_budget"
             raise Stop(self._stopped_by)
         self._ledger.admit_model_call()
@@ -78,6 +84,7 @@ class Run:
         known = {name: count for name, count in parts.items() if count is not None}
         self._ledger.add({"inputTokens": input_tokens, "outputTokens": output_tokens, **known})
         self._output_tokens += output_tokens
+        self._output.report_usage(self._ledger)
 
     @property
     def output_tokens_left(self) -> int | None:
@@ -105,7 +112,11 @@ class Run:
         await self.update({"sessionUpdate": "agent_thought_chunk", "content": _text_block(text)})
 
     async def request(self, method: str, params: dict[str, Any]) -> Any:
-        """Ask the client, as for `fs/read_text_file`. An error response raises `RpcError`."""
+        """Ask the client, as for `fs/read_text_file`. An error response raises `RpcError`.
+
+        If the wait is cancelled, or the turn ends first, the request is withdrawn.
+        """
+        await self._output.wait_for_room()
         return await self._output.request(method, params)
 
     @asynccontextmanager
@@ -125,13 +136,13 @@ class Run:
 
     async def delegate(self, engine: Engine, prompt: str) -> Cause:
         """Run a child, and return why it stopped. A shared limit stops the parent as well."""
-        if reached(self.depth, self._ledger.limits.max_depth):
+        if reached(self.depth, self._ledger.limits.max_depth):  # P-agent-depth
             return "depth_limit"
         child = Run(self.session, [_text_block(prompt)], self._output, self._ledger, self.depth + 1)
         cause = await drive(engine, child)
-        if self._ledger.stopped_by:
+        if self._ledger.stopped_by:  # P-agent-limit-root
             raise Stop(self._ledger.stopped_by)
-        return cause
+        return cause  # P-agent-child-cause
 
 
 async def drive(engine: Engine, run: Run) -> Cause:
@@ -141,7 +152,7 @@ async def drive(engine: Engine, run: Run) -> Cause:
         try:
             await engine(run)
         except* Stop as stops:
-            cause = _first(stops).cause
+            cause = cast(Stop, first_in(stops)).cause
     except Exception:
         if not run._spent_limit:
             raise
@@ -169,7 +180,13 @@ class Tool:
         """Ask the user. If the request is cancelled, so is the engine (A-cause-cancelled)."""
         call = {"toolCallId": self.id, "title": self.title}
         params = {"toolCall": call, "options": [ALLOW, REJECT]}
-        match await self._run.request("session/request_permission", params):
+        try:
+            response = await self._run.request("session/request_permission", params)
+        except RpcError as error:
+            if error.code == REQUEST_CANCELLED:  # as when the user closes the editor's window
+                raise Stop("cancelled") from error
+            raise
+        match response:
             case {"outcome": {"outcome": "selected", "optionId": "allow"}}:
                 return True
             case {"outcome": {"outcome": "cancelled"}}:
@@ -180,8 +197,3 @@ class Tool:
 
 def _text_block(text: str) -> dict[str, str]:
     return {"type": "text", "text": text}
-
-
-def _first(stops: BaseExceptionGroup[Stop]) -> Stop:
-    first = stops.exceptions[0]
-    return first if isinstance(first, Stop) else _first(first)

@@ -1,7 +1,9 @@
 """Runs the reference agent on a script, with an engine that does as the script says."""
 
+import json
+import logging
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -13,6 +15,7 @@ from acp_turn.errors import ConnectionLost, RpcError
 from acp_turn.rpc.tasks import Bell
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed import agent_script, frames
+from acp_turn_model.timed.agent_script import SetUp
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.driver import Driver, ScriptedFailure
 
@@ -63,14 +66,18 @@ class Engine:
 
 
 class AgentDriver(Driver):
-    def __init__(self, backend: str, limits: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, backend: str, limits: Mapping[str, int] | None = None, set_up: SetUp = "plain"
+    ) -> None:
         self.agent = Agent(self._engine, Limits(**limits or {}))
         self.engines: list[Engine] = []
         self.replies: dict[str, str] = {}
         self._serving = True
         self._requests_made = 0
         self._requests_begun = 0
-        super().__init__(backend, limits=limits)
+        self._waits: dict[str, anyio.CancelScope] = {}  # by the request that each is for
+        self._opening = set_up
+        super().__init__(backend, limits=limits, set_up=set_up)
 
     def view(self) -> Json:
         for error in (each["frame"].get("error", {}) for each in self.written):
@@ -90,8 +97,13 @@ class AgentDriver(Driver):
 
     async def _set_up(self) -> None:
         self.loop.start_task(self._serve)
+        if self._opening == "none":
+            await self.loop.advance(0)
+            return
+        capabilities: Json = {"session": {"tokenUsage": {}}} if self._opening != "plain" else {}
+        params = {"protocolVersion": 1, "clientCapabilities": capabilities}
         call: Json = {"jsonrpc": "2.0", "id": "set-up"}
-        await self._exchange(call | {"method": "initialize", "params": {"protocolVersion": 1}})
+        await self._exchange(call | {"method": "initialize", "params": params})
         await self._exchange(
             call | {"method": "session/new", "params": {"cwd": "/", "mcpServers": []}}
         )
@@ -112,6 +124,17 @@ class AgentDriver(Driver):
         self._requests_begun += 1
         return frames.request_id(self._requests_begun)
 
+    def _begin_write(self, data: bytes) -> Callable[[], None]:
+        frame = json.loads(data)
+        if frame.get("method") == "$/cancel_request":
+            placeholders = {real: placeholder for placeholder, real in self._real_ids.items()}
+            frame["params"]["requestId"] = placeholders[frame["params"]["requestId"]]
+        return super()._begin_write(json.dumps(frame).encode())
+
+    def _keep_from_log(self, record: logging.LogRecord) -> bool:
+        """An abandoned engine draws warnings, which are no failures."""
+        return record.levelno > logging.WARNING and super()._keep_from_log(record)
+
     async def _engine(self, run: Run) -> None:
         self.engines.append(engine := Engine(run))
         await engine.work(run)
@@ -131,13 +154,19 @@ class AgentDriver(Driver):
         for engine in self.engines[step.turn - 1 : step.turn]:
             self.loop.start_task(partial(self._ask, engine.root))
 
+    def _on_give_up(self, step: agent_script.GiveUp) -> None:
+        if wait := self._waits.get(step.request):
+            wait.cancel()
+
     async def _ask(self, run: Run) -> None:
         self._requests_made += 1
         request = frames.permission_request(frames.request_id(self._requests_made))
         params = {key: request["params"][key] for key in ("toolCall", "options")}
         try:
-            result = await run.request(request["method"], params)
-            self.replies[request["id"]] = "result" if "outcome" in result else "an empty result"
+            with anyio.CancelScope() as wait:
+                self._waits[request["id"]] = wait
+                await run.request(request["method"], params)
+            self.replies[request["id"]] = "given up" if wait.cancelled_caught else "result"
         except Stop:  # it was dropped, and so takes no number
             self._requests_made -= 1
         except (RpcError, ConnectionLost) as error:

@@ -37,7 +37,7 @@ def agent_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[Ag
 def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> list[AgentInput]:
     turn = len(model.turns)
     prompts = [rule for rule in model.machine.fired if rule.event == "prompt"]
-    open_tools = model.turn.told.open_tools if turn else []
+    open_tools = model.turn.open_tools if turn else []
 
     def emit(kind: str, turn: int = turn) -> list[AgentInput]:
         frame = updates_for(kind, open_tools)[0]

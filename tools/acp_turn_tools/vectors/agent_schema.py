@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from acp_turn_model.timed.agent_script import AgentInput
+from acp_turn_model.timed.agent_script import AgentInput, SetUp
 from acp_turn_tools.vectors.schema import Case, Expectation, Record
 
 AgentFeature = Literal[
@@ -15,6 +15,11 @@ AgentFeature = Literal[
     "cancel_request",
     "write_failure",
     "write_stall",
+    "close",
+    "stuck_engine",
+    "withdrawal",
+    "token_usage",
+    "no_set_up",
 ]
 Limit = Literal["max_total_turns", "max_total_tokens", "token_budget", "max_depth"]
 
@@ -34,6 +39,9 @@ class AgentCase(Case):
     features: list[AgentFeature]
     """What an agent, or the harness around it, must have in order to take this case."""
     limits: dict[Limit, int]
+    set_up: SetUp = "plain"
+    """Before the inputs, the client initializes and opens the session. With `token_usage` it opts
+    in to those updates, and with `none` it does nothing."""
     inputs: list[Annotated[AgentInput, Field(discriminator="do")]]
     allowed: list[AgentExpectation]
     """A run must match one of these."""

@@ -36,6 +36,10 @@ def _agent() -> AgentVectors:
         for name, (limits, inputs) in agent_scripts.LIMITED_SCRIPTS.items()
     ]
     cases += [
+        agent_case(name, inputs, limits={}, set_up=set_up)
+        for name, (set_up, inputs) in agent_scripts.SCRIPTS_WITH_SET_UP.items()
+    ]
+    cases += [
         agent_case(f"refutes-{design}", inputs, limits={}, refutes=[design])
         for design, inputs in _refutations(AGENT_SIDE)
     ]

@@ -157,6 +157,17 @@ class AgentSide(Wires):
             self.tools_open = 0
             self.send_to_client(Frame("tools_closed", self.serving))  # one stands for them all
 
+    # No step raises the events of the rules that have these three outputs.
+
+    def agent_raise_cancel(self) -> None:
+        self.event_kind = "none"
+
+    def agent_answer_close(self) -> None:
+        self.event_kind = "none"
+
+    def agent_withdraw_request(self) -> None:
+        self.event_kind = "none"
+
     def agent_send_answer(self, answer: str) -> None:
         self.observer.saw_answer_queued(answer, self.agent["cause"], self.tools_open)
         self.engine = "off"

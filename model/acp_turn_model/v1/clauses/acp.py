@@ -47,4 +47,12 @@ ACP = (
            "Answer a method that you do not implement with error -32601.", "ACP v1, Errors"),
     Clause("ACP-unknown-error", "both", "must",
            "Treat an error code that you do not know as a generic failure.", "ACP v1, Errors"),
+    Clause("ACP-unknown-session", "agent", "should",
+           "Answer a prompt for a session that is not active with error -32002, and name the "
+           "session in `data.sessionId`.", "ACP v1, Errors"),
+    Clause("ACP-close-unknown", "agent", "should",
+           "Let `session/close` succeed for a session that does not exist.", "ACP v1, Errors"),
+    Clause("ACP-initialize-first", "agent", "should",
+           "Answer any other request that comes before `initialize` with error -32600.",
+           "ACP v1, Errors"),
 )  # fmt: skip
