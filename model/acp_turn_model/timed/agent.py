@@ -348,6 +348,7 @@ class TimedAgent(Timed):
             "usage": dict.fromkeys(OPTIONAL_COUNTS) | usage if usage else None,
             "_meta": {SNAPSHOT_KEY: snapshot},
         }
+        self._cite("ACP-answer")
         if answer == "error":
             frame = frames.error(turn.request_id, code=frames.INTERNAL_ERROR, data=body)
         else:
