@@ -1,7 +1,9 @@
 """The JSON-RPC frames that scripts and the timed machines are made of."""
 
+from functools import reduce
 from typing import Any
 
+from acp_turn_model.common.dialects import Dialect
 from acp_turn_model.common.vocabulary import SNAPSHOT_KEY
 from acp_turn_model.timed.script import Json
 
@@ -52,6 +54,10 @@ def cancel(session: str = SESSION) -> Json:
     return notification("session/cancel", session)
 
 
+def close(id: Id, session: str = SESSION) -> Json:
+    return request(id, "session/close", session)
+
+
 def cancel_request(id: Id) -> Json:
     return {"jsonrpc": "2.0", "method": "$/cancel_request", "params": {"requestId": id}}
 
@@ -82,6 +88,11 @@ def usage(input: int, output: int) -> Json:
 
 def snapshot(cause: str) -> Json:
     return {SNAPSHOT_KEY: {"last_stop_reason": cause}}
+
+
+def in_dialect(dialect: Dialect, value: Any) -> Json:
+    """A `_meta` that holds this value in the dialect's place."""
+    return dict(reduce(lambda inner, key: {key: inner}, reversed(dialect.path), value))
 
 
 def answer(turn: int, stop_reason: str, **members: Any) -> Json:

@@ -1,7 +1,10 @@
 """`acp-turn run`."""
 
+import os
+import select
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -9,15 +12,17 @@ import click
 
 from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
-from acp_turn.rpc.connection import Tap
+from acp_turn.tracing.live_trace import LiveTrace
+from acp_turn.tracing.redaction import Redactor
 from acp_turn_tools.cli.time_option import seconds
 from acp_turn_tools.run.conversation import Conversation, Policy
-from acp_turn_tools.run.screen import Screen
+from acp_turn_tools.run.screen import OutputAbandoned, Screen
 from acp_turn_tools.terminal import BadInput, file_errors, printable
-from acp_turn_tools.traces.trace_file import TraceFile
+from acp_turn_tools.traces.content_option import keep_content_option
 
 # With -P, a file in the working directory cannot stand in for one of our modules.
 BUNDLED_AGENT = (sys.executable, "-P", "-m", "acp_turn_tools", "agent")
+STDERR = 2
 DEFAULT_PROMPT = "Say hello, and what you can do."
 
 
@@ -52,6 +57,7 @@ DEFAULT_PROMPT = "Say hello, and what you can do."
 @click.option(
     "--trace", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame here."
 )
+@keep_content_option
 @click.option("--json", "as_json", is_flag=True, help="Print each outcome as one line of JSON.")
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="[-- AGENT...]")
 def command(
@@ -64,12 +70,14 @@ def command(
     auth: str | None,
     handshake: float,
     trace: Path | None,
+    keep_content: bool,
     as_json: bool,
     agent: tuple[str, ...],
 ) -> None:
     """Run real turns against an agent, with deadlines. With no AGENT, the bundled one.
 
-    Ctrl-C cancels the turn and waits for the agent's answer. A second Ctrl-C stops waiting.
+    Ctrl-C, SIGTERM or SIGHUP cancels the turn and waits for the agent's answer. A second one
+    stops waiting.
 
     \b
     Examples:
@@ -78,11 +86,19 @@ def command(
     """
     if sys.platform == "win32":
         raise BadInput("`run` needs POSIX process groups and signals. On Windows, use WSL.")
-    with ExitStack() as stack:
-        with file_errors():
-            trace_file = stack.enter_context(TraceFile(trace)) if trace else None
+    if keep_content and not trace:
+        raise BadInput("--keep-content is about the trace, so it needs --trace FILE.")
+    argv = agent or BUNDLED_AGENT
+    redactor = Redactor(argv)
+    with _exit_if_output_is_abandoned(), ExitStack() as stack:
+        tap = None
+        if trace:
+            with file_errors():
+                tap = stack.enter_context(
+                    LiveTrace(trace, keep_content=keep_content, argv=argv)
+                ).tap
         conversation = Conversation(
-            argv=agent or BUNDLED_AGENT,
+            argv=argv,
             prompts=prompts or [DEFAULT_PROMPT if agent else "Run the tests."],
             deadlines=Deadlines(wall=wall, idle=idle, cleanup=cleanup),
             cwd=cwd,
@@ -91,16 +107,18 @@ def command(
             handshake=handshake,
             as_json=as_json,
             screen=stack.enter_context(Screen()),
-            tap=tap_into(trace_file) if trace_file else None,
+            tap=tap,
+            redactor=redactor,
         )
         try:
             anyio.run(conversation.run)
         except SpawnFailed as error:
-            raise BadInput(str(error)) from error
+            raise BadInput(redactor.text(str(error))) from error
         except AcpError as error:
             hint = "\nLog in with the agent's own command, or pass --auth METHOD."
             wanted = isinstance(error, AuthenticationRequired)
-            raise click.ClickException(printable(f"{error}{hint * wanted}")) from error
+            message = redactor.text(str(error)) + hint * wanted
+            raise click.ClickException(printable(message)) from error
     with file_errors():
         if conversation.screen.error:
             raise conversation.screen.error
@@ -108,5 +126,12 @@ def command(
     sys.exit(0 if completed == len(conversation.prompts) else 1)
 
 
-def tap_into(trace: TraceFile) -> Tap:
-    return lambda direction, line: trace.write("client" if direction == "sent" else "agent", line)
+@contextmanager
+def _exit_if_output_is_abandoned() -> Iterator[None]:
+    try:
+        yield
+    except OutputAbandoned:
+        with suppress(OSError):
+            if select.select([], [STDERR], [], 0)[1]:  # It may be the same stalled pipe.
+                os.write(STDERR, b"Standard output is not being read, so the rest of it is lost.\n")
+        os._exit(1)

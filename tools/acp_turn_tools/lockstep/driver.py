@@ -8,10 +8,10 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Self
 
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
-from acp_turn_tools.lockstep.streams import Incoming, Outgoing
+from acp_turn_tools.lockstep.streams import ScriptedInput, ScriptedOutput
 
 LOGGERS = [logging.getLogger(name) for name in ("acp_turn", "acp_turn.agent")]
 
@@ -26,8 +26,8 @@ class Driver(ABC):
     def __init__(self, backend: str, **options: Any) -> None:
         self.arguments = {"backend": backend, **options}  # enough to make another like it
         self.loop = LOOPS[backend]()
-        self.incoming = Incoming()
-        self.outgoing = Outgoing(self._begin_write)
+        self.incoming = ScriptedInput()
+        self.outgoing = ScriptedOutput(self._begin_write)
         self.written: list[Json] = []
         self.logged: list[object] = []
         self.session_id = frames.SESSION
@@ -49,7 +49,7 @@ class Driver(ABC):
         with closing(self.loop):
             self._run(let_go)
 
-    def apply(self, step: script.ClientInput | script.AgentInput) -> None:
+    def apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
         self._run(partial(self._apply, step))
 
     @abstractmethod
@@ -85,7 +85,7 @@ class Driver(ABC):
         self.logged.append(record.exc_info[1] if record.exc_info else record.getMessage())
         return False
 
-    async def _apply(self, step: script.ClientInput | script.AgentInput) -> None:
+    async def _apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
         if isinstance(step, script.Receive) and step.stalled:
             self.loop.jump(step.at)
         else:

@@ -10,8 +10,9 @@ from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import agent_scripts, client_scripts
 from acp_turn_tools.vectors.agent_cases import agent_case
+from acp_turn_tools.vectors.agent_schema import AgentVectors
 from acp_turn_tools.vectors.client_cases import client_case
-from acp_turn_tools.vectors.schema import AgentVectors, ClientVectors
+from acp_turn_tools.vectors.schema import ClientVectors
 
 
 @cache
@@ -33,6 +34,10 @@ def _agent() -> AgentVectors:
     cases += [
         agent_case(name, inputs, limits=limits)
         for name, (limits, inputs) in agent_scripts.LIMITED_SCRIPTS.items()
+    ]
+    cases += [
+        agent_case(name, inputs, limits={}, set_up=set_up)
+        for name, (set_up, inputs) in agent_scripts.SCRIPTS_WITH_SET_UP.items()
     ]
     cases += [
         agent_case(f"refutes-{design}", inputs, limits={}, refutes=[design])
