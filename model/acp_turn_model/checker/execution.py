@@ -97,8 +97,8 @@ class Execution:
         match node:
             case n.NewFrame(names, values):
                 return {name: self.cases(v, locals) for name, v in zip(names, values, strict=True)}
-            case n.Head(name):
-                return {field: self.cells[Cell(name, field)] for field in self._shape(name)[0]}
+            case n.Head(name, skip):
+                return {field: self.cells[Cell(name, field, skip)] for field in self._shape(name)[0]}
         return self.cases(node, locals)  # type: ignore[return-value]
 
     def _bind(self, call: n.Call | n.Do, locals: Locals) -> Locals:

@@ -53,7 +53,7 @@ class Move(Relation):
     """All the steps of one procedure."""
 
     def __init__(self, model: Model, encoding: Encoding, steps: list[Step], busy: States) -> None:
-        self.steps, self.fair = steps, steps[0].fair
+        self.steps, self.fair, self.urgent = steps, steps[0].fair, steps[0].urgent
         self.possible = encoding.nothing
         self.marks: Marks = {}
         effects = []
@@ -91,6 +91,6 @@ def moves_of(model: Model, encoding: Encoding) -> list[Move]:
     steps = sorted(model.steps.values(), key=lambda step: not step.urgent)
     for _, group in groupby(steps, lambda step: step.procedure):
         moves.append(move := Move(model, encoding, list(group), busy))
-        if move.steps[0].urgent:
+        if move.urgent:
             busy |= move.possible
     return moves

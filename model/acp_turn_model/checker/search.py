@@ -59,7 +59,7 @@ class Search:
         return Execution(self.model, self.encoding).test(test, {})
 
     def fair_moves(self, claim: LeadsTo) -> list[Move]:
-        return [move for move in self.moves if move.fair in claim.assumes]
+        return [move for move in self.moves if move.urgent or move.fair in claim.assumes]
 
     def stuck(self, claim: LeadsTo) -> States:
         """The states in which nothing has to happen."""

@@ -9,10 +9,19 @@ from dataclasses import replace
 
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.domains import NONE, Choice, Count, Domain, Queue, Single
-from acp_turn_model.language.model import Model, Procedure
+from acp_turn_model.language.model import Model, Procedure, Property
 from acp_turn_model.language.rules import FIELD, LEVEL_NAMES, Rule, Table, each_output
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, FrameKind, Spec
 from acp_turn_model.language.translation import event_procedure, routing_procedure
+
+# What any table must keep to.
+STRUCTURE = {
+    "reachable": Property("Every state and every rule is reachable."),
+    "no-overlap": Property("No two rules apply at once."),
+    "complete": Property(
+        "Every event in every state has a rule, or is declared impossible and never happens."
+    ),
+}
 
 
 def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
@@ -21,7 +30,7 @@ def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
     for side, table in spec.machines.items():
         variables[f"{side}.state"] = Choice(tuple(table.states))
         variables |= {f"{side}.{name}": Choice(v.values) for name, v in table.variables.items()}
-        procedures |= _table_procedures(table)
+        procedures.update(_table_procedures(table))
         incoming = {name: kind for name, kind in spec.frames.items() if kind.sender != side}
         procedures[routing_procedure(side)] = _routing(table, incoming)
     for name, domain in spec.variables.items():

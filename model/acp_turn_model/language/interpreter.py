@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from acp_turn_model.language import nodes as n
-from acp_turn_model.language.domains import NONE, Frame, Queue, Set, resolve
+from acp_turn_model.language.domains import Frame, Queue, Set, resolve
 from acp_turn_model.language.model import OVERFLOW, Model, Step
 
 State = Mapping[str, Any]
@@ -136,8 +136,8 @@ class _Run:
                 return getattr(self.value(frame, locals), name)
             case n.Size(name):
                 return len(self.values[name])
-            case n.Head(name):
-                return self.values[name][0] if self.values[name] else Frame(NONE)
+            case n.Head(name, skip):
+                return next(iter(self.values[name][skip:]), Frame())
             case n.Contains(name, item):
                 return self.value(item, locals) in self._words(name)
 

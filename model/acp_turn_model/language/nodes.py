@@ -108,6 +108,7 @@ class Head:
     """The first frame of a queue. In an empty queue its kind is "none"."""
 
     name: str
+    skip: int = 0  # with this, the frame that has so many ahead of it
 
 
 @dataclass(frozen=True)

@@ -110,9 +110,10 @@ def step(
     takes: str | None = None,
     fair: str | None = None,
     urgent: bool = False,
+    only: Callable[..., bool] = lambda *arguments: True,
     **choices: Iterable[str],
 ) -> Callable[[Method], Method]:
-    """Mark a method as one step for each choice of its arguments."""
+    """Mark a method as one step for each choice of its arguments that `only` allows."""
 
     def mark(method: Method) -> Method:
         method.steps = [  # type: ignore[attr-defined]
@@ -126,6 +127,7 @@ def step(
                 urgent,
             )
             for arguments in product(*choices.values())
+            if only(*arguments)
         ]
         return method
 

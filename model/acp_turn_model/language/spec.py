@@ -8,7 +8,7 @@ from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_model.language.domains import NONE, Domain, Frame
 from acp_turn_model.language.interpreter import Moment
 from acp_turn_model.language.model import Procedure, Property, Step
-from acp_turn_model.language.nodes import Block
+from acp_turn_model.language.nodes import Block, Expr
 from acp_turn_model.language.rules import Clause, Names, Rule, Table
 
 
@@ -19,8 +19,6 @@ class Bounds(NamedTuple):
     tools: int = 1  # tool calls in a turn
     permissions: int = 1  # permission requests in a turn
     slots: int = 2  # frames that each wire holds
-    all_causes: bool = False
-    all_frames: bool = False
 
     @property
     def longest_queue(self) -> int:
@@ -76,7 +74,7 @@ class Spec:
     properties: Mapping[str, Property]
     clauses: Mapping[str, Clause]
     durations: Durations
-    visible: Mapping[str, str]  # the variables that show from outside, each with what it is
+    visible: Mapping[str, tuple[Expr, ...]]  # all that shows from outside, under what it is called
     layout: Names = ()
     base: "Spec | None" = None  # the one that a design file changes
     breaks: str | None = None  # the property that its author expects it to break

@@ -2,11 +2,30 @@
 
 It has no clock. A timer that is armed may expire between any two steps, so what holds here holds
 for any choice of deadlines.
+
+For each side, the `_steps` file has what can happen, and the `_outputs` file has what the table's
+outputs do. Both tell that side's observer what they see, and the observers state the properties.
 """
 
-from acp_turn_model.common.world.agent_side import AgentSide
-from acp_turn_model.common.world.client_side import ClientSide
+from acp_turn_model.common.world.agent_observer import AgentObserver
+from acp_turn_model.common.world.agent_steps import AgentSteps
+from acp_turn_model.common.world.client_observer import ClientObserver
+from acp_turn_model.common.world.client_steps import ClientSteps
+from acp_turn_model.common.world.outcome_observer import OutcomeObserver
 
 
-class World(AgentSide, ClientSide):
-    pass
+class World(AgentSteps, ClientSteps):
+    def observe(self) -> None:
+        """The properties of a state in itself."""
+        if not self.calling and self.turn > 0:
+            self.evidence.check_outcome()
+        if self.calling and not self.mapping():
+            self.client_notes.check_deadlines("wall" in self.running, "idle" in self.running)
+            self.client_notes.check_wait("grace" in self.running, "drain" in self.running)
+            self.client_notes.check_drain(self.stopping_tasks, "prompt" in self.queue)
+        self.client_notes.check_debts()
+        if not self.close_is_due():
+            self.agent_notes.check_close()
+
+
+PARTS = (World, ClientObserver, OutcomeObserver, AgentObserver)
