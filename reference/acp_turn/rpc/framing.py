@@ -26,7 +26,8 @@ class LineSplitter:
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """The lines that this chunk completes. A chunk is far smaller than the cap."""
-        *lines, rest = chunk.split(b"\n")
+        # Within a large frame, the search is many times faster than a split that finds nothing.
+        *lines, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]
         if len(self.unfinished) + len(lines[0] if lines else rest) > MAX_FRAME_BYTES:  # P-caps
             self.unfinished.clear()
             raise CapExceeded(f"a line is longer than the frame cap of {MAX_FRAME_BYTES >> 20} MiB")
