@@ -203,8 +203,8 @@ class Connection:
                     self._dispatch(lines[start : start + LINES_AT_ONCE])
         except (anyio.EndOfStream, CapExceeded, *STREAM_ERRORS) as error:
             self._stopped_by = str(error) or f"the {self._peer}'s output ended"
-            if splitter.unfinished:
-                self._dispatch([bytes(splitter.unfinished)])
+            if last_line := splitter.unfinished:
+                self._dispatch([last_line])
         finally:
             self._end(self._stopped_by)
 

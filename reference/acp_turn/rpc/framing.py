@@ -10,6 +10,7 @@ from acp_turn.errors import CapExceeded
 Json = dict[str, Any]
 
 MAX_FRAME_BYTES = 64 * 2**20
+KEPT_BUFFER_BYTES = 4 * 2**20
 SHORTEST_FRAME_BYTES = len('{"jsonrpc":"2.0","id":0}')
 
 INVALID_REQUEST = -32600
@@ -22,20 +23,36 @@ class LineSplitter:
     """Cuts a byte stream at line feeds, and at nothing else that Unicode calls a line break."""
 
     def __init__(self) -> None:
-        self.unfinished = bytearray()
+        # The buffer is reused, since fresh memory for each large frame costs as much as reading it.
+        self._buffer = bytearray()
+        self._used = 0
+
+    @property
+    def unfinished(self) -> bytes:
+        return bytes(memoryview(self._buffer)[: self._used])
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """The lines that this chunk completes. A chunk is far smaller than the cap."""
         # Within a large frame, the search is many times faster than a split that finds nothing.
         *lines, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]
-        if len(self.unfinished) + len(lines[0] if lines else rest) > MAX_FRAME_BYTES:  # P-caps
-            self.unfinished.clear()
-            raise CapExceeded(f"a line is longer than the frame cap of {MAX_FRAME_BYTES >> 20} MiB")
-        if lines and self.unfinished:
-            lines[0] = b"".join((self.unfinished, lines[0]))
-            self.unfinished.clear()
-        self.unfinished += rest
+        if lines:
+            self._append(lines[0])
+            lines[0] = self.unfinished
+            self._empty()
+        self._append(rest)
         return lines
+
+    def _append(self, piece: bytes) -> None:
+        end = self._used + len(piece)
+        if end > MAX_FRAME_BYTES:  # P-caps
+            self._empty()
+            raise CapExceeded(f"a line is longer than the frame cap of {MAX_FRAME_BYTES >> 20} MiB")
+        self._buffer[self._used : end] = piece
+        self._used = end
+
+    def _empty(self) -> None:
+        self._used = 0
+        del self._buffer[KEPT_BUFFER_BYTES:]
 
 
 def load_json(line: bytes) -> Any:
