@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch):
         def command(runner):
             for name in runner.selected[:stop_at]:
                 runner.add(RESULTS[name])
-            runner.finish("subject")
+            runner.finish()
 
         if known is not None:
             Path("known.txt").write_bytes(known)
@@ -57,6 +57,26 @@ def test_a_failure_names_its_rule_and_keeps_its_trace(run):
     [trace] = Path("acp-turn-traces").iterdir()
     assert trace.name == "bad.jsonl"
     assert json.loads(trace.read_text()) == {"t": 0.5, "from": "agent", "message": FRAMES[0][2]}
+
+
+@pytest.mark.parametrize("options", [(), ("--keep-content",)])
+def test_a_secret_reaches_no_report_and_content_only_a_full_trace(run, monkeypatch, options):
+    login = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "authenticate",
+        "params": {"x": "hunter2-fake"},
+    }
+    prompt = {"jsonrpc": "2.0", "id": 2, "method": "session/prompt", "params": {"text": "Plans"}}
+    frames = (0, "client", json.dumps(login).encode()), (1, "client", prompt)
+    quoting = replace(LIE, seen="it said hunter2-fake")
+    bad = CaseResult("bad", "failed", (quoting,), "API_KEY=hunter3-made-up", frames=frames)
+    monkeypatch.setitem(RESULTS, "bad", bad)
+    shown = run("--json", "--junit", "junit.xml", *options).output + Path("junit.xml").read_text()
+    trace = Path("acp-turn-traces/bad.jsonl").read_text()
+    assert "it said [redacted]" in shown
+    assert "hunter" not in shown + trace
+    assert ("Plans" in trace) == bool(options)
 
 
 def test_a_passing_run_leaves_nothing_behind(run):

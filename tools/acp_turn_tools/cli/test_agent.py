@@ -1,7 +1,6 @@
 """`acp-turn test-agent`."""
 
 import os
-import shlex
 from pathlib import Path
 
 import anyio
@@ -68,14 +67,14 @@ def command(
     Each case starts AGENT in an empty scratch directory. A full run sends about 25 prompts, and
     cancels most of them early.
     """
-    runner.strict, runner.fatal = strict, FATAL_POLICIES
+    runner.strict, runner.fatal, runner.argv = strict, FATAL_POLICIES, agent
     argv = [anchored(argument) for argument in agent]
     settings = Settings(argv, prompt, auth, permission == "allow", timeout, cancel_timeout)
     try:
         inconclusive = anyio.run(run_probes, runner, settings, jobs)
     except SpawnFailed as error:
         raise BadInput(str(error)) from error
-    runner.finish(shlex.join(agent), inconclusive)
+    runner.finish(inconclusive)
 
 
 def anchored(argument: str) -> str:

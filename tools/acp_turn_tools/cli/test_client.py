@@ -1,7 +1,5 @@
 """`acp-turn test-client`."""
 
-import shlex
-
 import anyio
 import click
 
@@ -41,6 +39,7 @@ def command(
     ADAPTER is a small program around your client. It takes commands on stdin, and prints each
     turn's outcome. docs/porting.md has the contract.
     """
+    runner.argv = adapter
     try:
         anyio.run(run_cases, runner, CASES, adapter, timeout, jobs)
     except AdapterFault as fault:
@@ -51,4 +50,4 @@ def command(
         inconclusive = "The timing of some cases is in doubt. On a busy machine, try fewer --jobs."
     elif no_skips and "skipped" in statuses:
         inconclusive = "The adapter lacks features that some cases need."
-    runner.finish(shlex.join(adapter), inconclusive)
+    runner.finish(inconclusive)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from acp_turn.tracing.format import Sender
 from acp_turn_tools.findings import Finding
-from acp_turn_tools.traces.trace_file import Sender
 
 Status = Literal[
     "passed",

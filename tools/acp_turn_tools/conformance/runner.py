@@ -3,12 +3,14 @@
 @click.command()
 @runner_options("test-client", {"a-case": "What it does."}, strict=True)
 def command(runner: Runner, ...) -> None:
+    runner.argv = subject
     for name in runner.selected:
         runner.add(CaseResult(name, ...))
-    runner.finish(subject)
+    runner.finish()
 """
 
 import functools
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,13 +20,15 @@ from typing import Any, NoReturn
 
 import click
 
+from acp_turn.rpc.framing import parse
+from acp_turn.tracing.redaction import Redactor
+from acp_turn.tracing.trace_file import TraceFile
 from acp_turn_model.language.rules import require
 from acp_turn_tools.conformance import known_failures, reports
 from acp_turn_tools.conformance.results import CaseResult, SuiteResult
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
-from acp_turn_tools.traces.redaction import Redactor
-from acp_turn_tools.traces.trace_file import TraceFile
+from acp_turn_tools.traces.content_option import keep_content_option
 
 
 @dataclass
@@ -37,6 +41,9 @@ class Runner:
     as_json: bool
     junit: Path | None
     fatal: frozenset[str] = frozenset()  # rules whose warnings fail a case even if not strict
+    keep_content: bool = False
+    argv: Sequence[str] = ()  # the subject's command, which may hold a key
+    patterns: Sequence[str] = ()  # as given to --case
     results: dict[str, CaseResult] = field(default_factory=dict)
 
     def add(self, result: CaseResult) -> None:
@@ -44,13 +51,15 @@ class Runner:
         broken = {finding.rule for finding in result.findings if self._fails(finding)}
         if broken:
             result = replace(result, status="failed")
-        if result.frames and (result.findings or result.status == "failed"):
+        has_story = result.findings or result.status == "failed"
+        if result.frames and has_story:
             result = replace(result, trace=self._keep_trace(result))
+        result = self._redacted(result)
         result = known_failures.apply(self.known, result, broken)
         self.results[result.name] = replace(result, frames=())
         click.echo(reports.case_as_text(result, max(map(len, self.selected))), err=self.as_json)
 
-    def finish(self, subject: str, inconclusive: str = "") -> NoReturn:
+    def finish(self, inconclusive: str = "") -> NoReturn:
         """Write the reports, and exit. A run that left a case out, or tried none, never passes."""
         unrun = [name for name in self.selected if name not in self.results]
         for name in unrun:
@@ -60,13 +69,23 @@ class Runner:
             inconclusive = inconclusive or "The run did not finish."
         elif all(case.status in ("not_exercised", "skipped") for case in cases):
             inconclusive = inconclusive or "No case was exercised."
-        safe = Redactor().text  # A command line or a tail of stderr may hold a key.
-        report = SuiteResult(self.suite, safe(subject), cases, safe(inconclusive))
+        redactor = Redactor(self.argv)
+        subject = shlex.join(redactor.value(list(self.argv)))
+        report = SuiteResult(self.suite, subject, cases, redactor.text(inconclusive))
         click.echo(reports.as_json(report) if self.as_json else f"\n{reports.summary(report)}")
         if self.junit:
             with file_errors():
                 self.junit.write_bytes(reports.as_junit(report))
         sys.exit(0 if report.verdict == "passed" else 1)
+
+    def _redacted(self, result: CaseResult) -> CaseResult:
+        """A note or a finding may quote the subject, so it loses what a full trace would."""
+        redactor = Redactor(self.argv)
+        for _, sender, frame in result.frames:
+            if message := parse(frame) if isinstance(frame, bytes) else frame:
+                redactor.message(sender, message)  # It learns the secrets that were sent.
+        findings = tuple(replace(each, seen=redactor.text(each.seen)) for each in result.findings)
+        return replace(result, findings=findings, note=redactor.text(result.note))
 
     def _fails(self, finding: Finding) -> bool:
         warning_fails = self.strict or finding.rule in self.fatal
@@ -75,7 +94,8 @@ class Runner:
     def _keep_trace(self, result: CaseResult) -> Path | None:
         try:
             self.traces.mkdir(parents=True, exist_ok=True)
-            with TraceFile(self.traces / f"{result.name.replace('/', '-')}.jsonl") as trace:
+            path = self.traces / f"{result.name.replace('/', '-')}.jsonl"
+            with TraceFile(path, keep_content=self.keep_content) as trace:
                 for seconds, sender, frame in result.frames:
                     trace.write(sender, frame, seconds)
         except OSError as error:  # the findings are worth more than their trace
@@ -119,6 +139,7 @@ def runner_options(
         @click.option("--traces", type=click.Path(file_okay=False, path_type=Path),
                       default="acp-turn-traces", show_default=True,
                       help="Where to keep the trace of each case with a finding.")  # fmt: skip
+        @keep_content_option
         @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
         @click.option("--junit", type=file, help="Also write the report as JUnit XML.")
         @functools.wraps(command)
@@ -126,6 +147,7 @@ def runner_options(
             patterns: Sequence[str],
             known: Path | None,
             traces: Path,
+            keep_content: bool,
             as_json: bool,
             junit: Path | None,
             **others: Any,
@@ -136,7 +158,8 @@ def runner_options(
                 with file_errors():
                     junit.parent.mkdir(parents=True, exist_ok=True)
                     junit.write_bytes(b"")
-            command(Runner(suite, selected, excused, strict, traces, as_json, junit), **others)
+            runner = Runner(suite, selected, excused, strict, traces, as_json, junit)
+            command(replace(runner, keep_content=keep_content, patterns=patterns), **others)
 
         return with_runner
 

@@ -126,9 +126,8 @@ class ScriptedModel:
 
     def _follow_script(self, call: Call, talk: Conversation, cue: Cue) -> None:
         script, step = SCRIPTS[cue.script], talk.step
-        if self._recovered[cue].is_set() or (
-            script.then == "overflow" and SUMMARY in talk.all_text
-        ):
+        is_compacted = script.then == "overflow" and SUMMARY in talk.all_text
+        if is_compacted or self._recovered[cue].is_set():
             return
         if talk.shell and (step < script.lead or script.then == "tool"):
             # Each differs from the last, since an agent may take a repeated call for a loop.

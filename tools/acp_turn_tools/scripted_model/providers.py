@@ -97,8 +97,6 @@ class OpenAIChat:
 class OpenAIResponses:
     INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}  # noqa: RUF012
 
-    error = staticmethod(OpenAIChat.error)
-
     def __init__(self, request: Json, call: Call) -> None:
         self.call = call
         self.sent = 0
@@ -150,6 +148,10 @@ class OpenAIResponses:
             yield self._event("output_item.done", output_index=1, item=call)
         yield self._event(response["status"], response=response)
 
+    @staticmethod
+    def error(failure: Failure) -> Json:
+        return OpenAIChat.error(failure)
+
     def _event(self, kind: str, **fields: object) -> str:
         self.sent += 1
         return _named_event(f"response.{kind}", sequence_number=self.sent - 1, **fields)
@@ -183,7 +185,7 @@ class Anthropic:
         }
 
     def opening(self) -> Iterator[str]:
-        message = self.whole() | {"content": [], "stop_reason": None}
+        message: Json = self.whole() | {"content": [], "stop_reason": None}
         message["usage"]["output_tokens"] = 1
         yield _named_event("message_start", message=message)
         block = {"type": "text", "text": ""}

@@ -16,7 +16,6 @@ from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.signals import cancel_on_signal
-from acp_turn_tools.traces.redaction import Redactor
 
 # These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
 FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})
@@ -75,7 +74,7 @@ async def _conclude(probe: Probe, subject: Subject) -> Conclusion:
         rule = "ACP-answer" if owed else "ACP-respond"
         place = f"line {subject.mark().line}"
         allowed = "to go on responding until its input ends"
-        seen = Redactor().text(str(error))  # It ends with the tail of stderr.
+        seen = str(error)
         return Conclusion(findings=(Finding.of(rule, "agent", seen, allowed, place),), died=True)
     return replace(conclusion, findings=(*conclusion.findings, *_invented_usage(subject)))
 
