@@ -236,6 +236,18 @@ async def test_a_tool_runs_only_if_permitted(response, status, stop_reason):
         assert [each for _, each in client.tool_statuses] == ["in_progress", status]
 
 
+async def test_a_permission_request_that_the_client_gives_up_cancels_the_turn():
+    async def engine(run):
+        async with run.tool("Edit") as tool:
+            await tool.permitted()
+
+    async with serving(engine) as client:
+        prompt = client.prompt()
+        await client.read()
+        client.write(id=(await client.read())["id"], error={"code": -32800, "message": "Closed"})
+        assert (await client.answer(prompt))["stopReason"] == "cancelled"
+
+
 async def test_a_cancel_withdraws_an_open_request_and_does_not_wait_for_it():
     async def engine(run):
         with pytest.raises(RpcError, match="No such file"):

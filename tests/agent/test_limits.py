@@ -117,3 +117,38 @@ async def test_usage_covers_every_call_and_holds_only_counts_that_were_reported(
 def test_a_limit_must_be_a_count():
     with pytest.raises(ValueError, match="token_budget must be a whole number"):
         Limits(token_budget=-1)
+
+
+OPT_IN = {"session": {"tokenUsage": {}}}
+
+
+def totals(client):
+    return [each["usage"]["totalTokens"] for each in client.updates if "usage" in each]
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "expected"),
+    [(OPT_IN, [10, 10]), ({}, []), ({"session": {"tokenUsage": None}}, [])],
+)
+async def test_token_usage_goes_only_to_a_client_that_opts_in(capabilities, expected):
+    async with serving(loop, Limits(max_total_turns=2), client_capabilities=capabilities) as client:
+        assert (await client.turn())["usage"]["totalTokens"] == 20
+        assert totals(client) == expected
+
+
+async def test_spend_in_a_thread_is_reported_from_the_event_loop():
+    async def engine(run):
+        for _ in range(2):
+            await anyio.to_thread.run_sync(call_model, run)
+
+    async with serving(engine, client_capabilities=OPT_IN) as client:
+        await client.turn()
+        assert totals(client) == [20]
+
+
+async def test_spend_that_outruns_the_client_is_merged_and_none_is_lost():
+    limits = Limits(max_total_turns=20_000)
+    async with serving(loop, limits, client_capabilities=OPT_IN) as client:
+        await client.turn()
+        assert sum(totals(client)) == 200_000
+        assert len(totals(client)) < 3000

@@ -15,7 +15,7 @@ from support.acp_schema import SCHEMA, assert_valid
 BUNDLED = [sys.executable, "-m", "acp_turn_tools", "agent"]
 
 MESSY = """
-import subprocess, sys, anyio
+import asyncio, subprocess, sys, time, anyio
 from acp_turn.agent import Agent, serve_stdio
 
 async def engine(run):
@@ -26,20 +26,32 @@ async def engine(run):
         await anyio.sleep_forever()
     if run.text == "resist":
         with anyio.CancelScope(shield=True):
+            print("stuck")
             await anyio.sleep_forever()
+    if run.text == "thread":
+        await anyio.to_thread.run_sync(hang)
+    if run.text == "leave a thread":
+        await asyncio.to_thread(hang)
+    if run.text == "block":
+        await anyio.sleep(0.05)
+        hang()
+
+def hang():
+    print("stuck")
+    time.sleep(600)
 
 async def flood(run):
     while True:
         await run.say("x" * 10_000)
 
 print("a print at start-up")
-anyio.run(serve_stdio, Agent(globals()[sys.argv[2]]), backend=sys.argv[1])
+anyio.run(serve_stdio, Agent(globals()[sys.argv[2]], grace=float(sys.argv[3])), backend=sys.argv[1])
 """
 
 
 class Piped(subprocess.Popen):
-    def __init__(self, backend, engine="engine"):
-        command = [sys.executable, "-c", MESSY, backend, engine]
+    def __init__(self, backend, engine="engine", grace=600):
+        command = [sys.executable, "-c", MESSY, backend, engine, str(grace)]
         env = {**os.environ, "PYTHONUNBUFFERED": ""}
         super().__init__(command, stdin=-1, stdout=-1, stderr=-1, env=env)
         self.write(id="hello", method="initialize", params={"protocolVersion": 1})
@@ -99,6 +111,26 @@ def test_a_second_signal_ends_an_engine_that_will_not_stop(anyio_backend):
         assert agent.returncode == -signal.SIGTERM
 
 
+@pytest.mark.parametrize(
+    ("backend", "text", "answers"),
+    [
+        ("trio", "resist", ["cancelled"]),
+        ("asyncio", "thread", ["cancelled"]),
+        ("asyncio", "leave a thread", ["cancelled"]),
+        ("trio", "block", []),
+    ],
+)
+def test_the_process_ends_with_its_client_whatever_the_engine_does(backend, text, answers):
+    with Piped(backend, grace=0.01) as agent:
+        agent.prompt(text)
+        while b"stuck" not in agent.stderr.readline():
+            pass
+        agent.stdin.close()
+        assert [json.loads(line)["result"]["stopReason"] for line in agent.stdout] == answers
+        assert agent.wait() == 1
+        assert b"an engine or its thread still runs" in agent.stderr.read()
+
+
 def test_an_agent_whose_output_is_closed_stops_working(anyio_backend):
     with Piped(anyio_backend, "flood") as agent:
         agent.prompt("Go")
@@ -119,7 +151,7 @@ class SdkClient:
     """Allows the first tool, and cancels the turn when the second is asked about."""
 
     def __init__(self):
-        self.questions, self.statuses = 0, []
+        self.questions, self.statuses, self.tokens = 0, [], 0
 
     def on_connect(self, connection):
         self.connection = connection
@@ -127,6 +159,8 @@ class SdkClient:
     async def session_update(self, session_id, update, **_):
         if status := getattr(update, "status", None):
             self.statuses.append(status)
+        if update.session_update == "token_usage":
+            self.tokens += update.usage.total_tokens
 
     async def request_permission(self, session_id, options, **_):
         self.questions += 1
@@ -147,7 +181,9 @@ async def test_the_official_python_sdk_can_finish_cancel_and_close_a_turn(tmp_pa
 
     command = [*BUNDLED, "--scenario", "permission"]
     async with acp.spawn_agent_process(client, *command, observers=[observe]) as (agent, process):
-        await agent.initialize(protocol_version=1)
+        await agent.initialize(
+            protocol_version=1, client_capabilities={"session": {"tokenUsage": {}}}
+        )
         session = (await agent.new_session(cwd=str(tmp_path), mcp_servers=[])).session_id
         prompt = [acp.schema.TextContentBlock(type="text", text="Go")]
         answers = [await agent.prompt(session_id=session, prompt=prompt) for _ in range(2)]
@@ -156,5 +192,7 @@ async def test_the_official_python_sdk_can_finish_cancel_and_close_a_turn(tmp_pa
     assert [answer.stop_reason for answer in answers] == ["end_turn", "cancelled"]
     assert answers[1].field_meta == {"acp-turn/session-v1": {"last_stop_reason": "cancelled"}}
     assert client.statuses == ["in_progress", "completed", "in_progress", "failed"]
+    billed = [frame["result"].get("usage", {}) for _, frame in exchange if "result" in frame]
+    assert client.tokens == sum(usage.get("totalTokens", 0) for usage in billed) > 0
     assert process.returncode == 0
     assert_valid(exchange, side="agent")
