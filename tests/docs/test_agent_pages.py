@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from acp_turn_tools.run.bundled_engine import SCENARIOS
 
 DOCS = Path(__file__).parents[2] / "docs"
 LIBRARY, RUNNER = ((DOCS / name).read_text("utf-8") for name in ("agent.md", "test-agent.md"))
-WHOLE_AGENT, WITH_CHILDREN = re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)
+EXAMPLES = re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)
+WHOLE_AGENT, CLEANING_UP, WITH_CHILDREN, WITH_HANDLER = EXAMPLES
 
 
 def outcome_of(acp_turn, source, *options):
@@ -30,6 +32,25 @@ def test_the_whole_agent_passes_a_probe(acp_turn, tmp_path):
     options = "--strict", "--case", "cancel-mid-stream"
     result = acp_turn("test-agent", *options, "--", sys.executable, "my_agent.py", cwd=tmp_path)
     assert result.returncode == 0, result.stdout
+
+
+def test_the_clean_up_runs_after_a_cancel_and_its_usage_counts(acp_turn):
+    outcome = outcome_of(acp_turn, CLEANING_UP, "--wall", 0.1)
+    assert (outcome["stop_reason"], outcome["text"]) == ("cancelled", "Cleaned up.")
+    assert outcome["usage"]["total_tokens"] == 42
+
+
+def test_the_handler_replays_a_stored_session():
+    stored = {"sessionId": "monday", "cwd": "/", "mcpServers": []}
+    with subprocess.Popen([sys.executable, "-c", WITH_HANDLER], stdin=-1, stdout=-1) as agent:
+        for method, params in ("initialize", {"protocolVersion": 1}), ("session/load", stored):
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            agent.stdin.write(json.dumps(request).encode() + b"\n")
+        agent.stdin.flush()
+        hello, replay, loaded = (json.loads(agent.stdout.readline()) for _ in range(3))
+    assert hello["result"]["agentCapabilities"]["loadSession"]
+    assert replay["params"]["update"]["content"]["text"] == "We chose the blue one."
+    assert loaded["result"] == {}
 
 
 def test_the_children_end_as_the_page_says(acp_turn):
