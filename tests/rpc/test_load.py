@@ -50,9 +50,9 @@ async def test_a_flood_of_short_lines_leaves_room_for_other_tasks(ends, line):
             to_us.send_nowait(line * 60_000)
         while not seen:
             await checkpoint()
-        assert len(seen) <= 3000
+        assert len(seen) <= 1500
         await connection.catch_up()  # A timer waits for this before it fires.
-        assert len(seen) <= 30_000
+        assert len(seen) <= 10_000
 
 
 async def test_a_response_that_was_forgotten_is_ignored(ends):

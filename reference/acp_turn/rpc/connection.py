@@ -33,10 +33,10 @@ CLOSING_FLUSH_S = 0.25
 QUIET_ROUNDS = 6
 CATCH_UP_BYTES = 256 * 2**10
 CHUNK_OVERHEAD_BYTES = 2**10
-LINE_OVERHEAD_BYTES = 16
+NOISE_OVERHEAD_BYTES = 64  # A line that is no message can be one byte long, and still takes time.
 
 # One read can hold tens of thousands of short lines. Timers and signals get a turn after this many.
-LINES_AT_ONCE = 1000
+LINES_AT_ONCE = 500
 
 
 class Connection:
@@ -210,12 +210,13 @@ class Connection:
 
     def _dispatch(self, lines: list[bytes]) -> None:
         self.read_at = anyio.current_time()
-        self._intake += len(lines) * LINE_OVERHEAD_BYTES
+        self._intake += len(lines)  # so that `catch_up` sees the reader at work between reads
         for line in lines:
             if self._tap:
                 self._tap("received", line)
             message = parse(line)
             if message is None:
+                self._intake += NOISE_OVERHEAD_BYTES
                 self.skipped_lines += bool(line.strip())
             elif "method" in message:
                 if not (self.lost and "id" in message):
