@@ -4,6 +4,7 @@ import { Client, Refused } from "./client.js";
 
 const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause",
+  "hidden_cause", "dialects", "cost", "withdrawal",
 ];
 const print = (line) => console.log(JSON.stringify(line));
 const turns = new Map(); // A refused turn is null.

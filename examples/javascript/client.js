@@ -1,12 +1,12 @@
 // The handshake, the sessions, and which of them a frame is for: SPEC.md, sections 3 and 4.
 import { resolve as absolute } from "node:path";
 import { Connection } from "./connection.js";
-import { object, string } from "./evidence.js";
+import { object, readUsage, string } from "./evidence.js";
 import { permissionAnswer, Turn } from "./turn.js";
 
 const HANDSHAKE_MS = 60_000; // P-handshake
-const LATE_CAP = 2 ** 20; // P-caps: bytes of late evidence for each turn
-const noLateEvidence = () => ({ frames: [], bytes: 0, dropped: 0 });
+const LATE_CAP = 4 * 2 ** 20; // P-caps: bytes of late evidence for each turn
+const CLIENT_INFO = { name: "acp-turn-javascript", version: "0.1.0" };
 
 export class Refused extends Error {}
 
@@ -22,7 +22,7 @@ export class Client {
   }
 
   initialize() {
-    const params = { protocolVersion: 1, clientCapabilities: { session: { tokenUsage: {} } } };
+    const params = { protocolVersion: 1, clientCapabilities: { session: { tokenUsage: {} } }, clientInfo: CLIENT_INFO };
     return this.#call("initialize", params, (result) => {
       if (result?.protocolVersion === 1) return result;
       queueMicrotask(() => this.close()); // ACP-version. The error below must reach the caller first.
@@ -34,7 +34,7 @@ export class Client {
   newSession(cwd, onPermission) {
     return this.#call("session/new", { cwd: absolute(cwd), mcpServers: [] }, (result) => {
       if (string(result?.sessionId) === null) throw new Error("the agent sent no sessionId");
-      const session = { id: result.sessionId, onPermission, turn: null, late: noLateEvidence() };
+      const session = { id: result.sessionId, onPermission, turn: null, late: { frames: [], bytes: 0, dropped: 0 } };
       this.#sessions.set(session.id, session);
       return session;
     });
@@ -49,13 +49,16 @@ export class Client {
     const params = { sessionId: session.id, prompt: [{ type: "text", text }] };
     const request = { id: this.#nextId++, method: "session/prompt", params };
     const turn = (session.turn = new Turn(this.#connection, request, options));
-    session.late = noLateEvidence();
+    session.late = turn.late;
     this.#waiting.set(request.id, {
       onFailure: (why) => turn.onFailure(why),
       onResponse: (frame) => {
-        if (turn.prompt !== "sent") return; // The agent cannot have read it.
+        if (!turn.wasSent) return; // The agent cannot have read it.
         this.#waiting.delete(request.id); // P-second-answer
-        if (turn.sealed) session.late.frames.push(frame); // C-late-answer
+        if (turn.sealed) { // C-late-answer, P-late-usage
+          turn.late.frames.push(frame);
+          turn.late.usage = readUsage((frame.error == null ? frame.result : frame.error.data)?.usage);
+        }
         turn.onAnswer(frame);
       },
     });
@@ -96,11 +99,14 @@ export class Client {
     const session = this.#sessions.get(params?.sessionId); // P-sessions
     const turn = session?.turn;
     if (id !== undefined) {
+      if (this.#connection.lost) return; // We are closing.
       turn?.onActivity(); // P-idle
       if (method !== "session/request_permission") {
         this.#connection.send({ id, error: { code: -32601, message: "Method not found" } }); // P-unknown-request
-      } else if (turn?.state === "prompting") turn.onPermission(frame, session.onPermission);
+      } else if (turn?.state === "prompting") turn.onPermission(frame, bytes, session.onPermission);
       else this.#connection.send(permissionAnswer(id)); // C-late-ask
+    } else if (method === "$/cancel_request") { // It names a request, but no session.
+      for (const each of this.#sessions.values()) each.turn?.onWithdrawal(params?.requestId);
     } else if (method === "session/update" && session) {
       if (turn && !turn.sealed) turn.onUpdate(object(params.update), bytes);
       else if ((session.late.bytes += bytes) <= LATE_CAP) session.late.frames.push(frame); // C-late-update

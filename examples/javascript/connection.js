@@ -23,7 +23,7 @@ async function waitUntil(holds, ms) {
 export class Connection {
   lost = null; // Why the agent's output ended.
   skippedLines = 0;
-  #child; #onFrame; #onEnd; #closing; #groupGone = false;
+  #child; #onFrame; #onEnd; #closing; #guard; #deaf = false; #groupGone = false;
   #pieces = []; #lineBytes = 0;
   #queue = new Set(); #queuedBytes = 0; #writing = false;
 
@@ -31,6 +31,9 @@ export class Connection {
     this.#onFrame = onFrame;
     this.#onEnd = onEnd;
     const child = (this.#child = spawn(program, args, { detached: true })); // P-close: a group of its own
+    // P-close: if this process is killed, the shell's input ends, and it ends the group.
+    const guard = ["-c", 'read _; kill -s KILL -- "-$0"', String(child.pid)];
+    if (child.pid) this.#guard = spawn("/bin/sh", guard, { detached: true, stdio: ["pipe", "ignore", "ignore"] });
     const endOutput = (why) => {
       if (this.#lineBytes) this.#read(Buffer.from("\n")); // P-framing: an unterminated last line
       this.#end(why);
@@ -47,7 +50,7 @@ export class Connection {
   }
 
   #read(chunk) {
-    while (chunk.length && !this.lost) {
+    while (chunk.length && !this.#deaf) {
       const feed = chunk.indexOf("\n");
       const piece = feed < 0 ? chunk : chunk.subarray(0, feed);
       this.#pieces.push(piece);
@@ -63,7 +66,9 @@ export class Connection {
     }
   }
 
-  #end(why) {
+  // P-late-usage: only a close goes on reading.
+  #end(why, { readOn = false } = {}) {
+    this.#deaf ||= !readOn;
     if (this.lost) return;
     this.lost = why;
     this.#onEnd(why);
@@ -71,19 +76,20 @@ export class Connection {
 
   /** Queues a frame, and returns a function that withdraws it unless its write has begun. */
   send(frame, { onStart, onFailure } = {}) {
-    const entry = { line: Buffer.from(JSON.stringify({ jsonrpc: "2.0", ...frame }) + "\n"), onStart, onFailure };
-    if (this.#queuedBytes + entry.line.length > CAP) {
+    const line = Buffer.from(JSON.stringify({ jsonrpc: "2.0", ...frame }) + "\n");
+    const entry = { line, bytes: "method" in frame ? 0 : line.length, onStart, onFailure }; // Our own calls only wait.
+    if (this.#queuedBytes + entry.bytes > CAP) {
       queueMicrotask(() => this.#end(`the writer's queue is over the cap of ${CAP} bytes`));
     } else {
       this.#queue.add(entry);
-      this.#queuedBytes += entry.line.length;
+      this.#queuedBytes += entry.bytes;
       if (!this.#writing) this.#write();
     }
     return () => this.#dequeue(entry);
   }
 
   #dequeue(entry) {
-    if (this.#queue.delete(entry)) this.#queuedBytes -= entry.line.length;
+    if (this.#queue.delete(entry)) this.#queuedBytes -= entry.bytes;
   }
 
   // P-one-writer. Node gets one frame at a time, so that the rest can still be withdrawn.
@@ -106,13 +112,15 @@ export class Connection {
 
   async #close() {
     const child = this.#child;
-    this.#end("the connection was closed");
+    this.#end("the connection was closed", { readOn: true });
     await waitUntil(() => !this.#writing, 250);
     child.stdin.destroy();
     await waitUntil(() => child.exitCode !== null || child.signalCode !== null, 500);
     this.#signalGroup("SIGTERM");
     await waitUntil(() => !this.#signalGroup(0), 1000);
     this.#signalGroup("SIGKILL");
+    this.#guard?.kill("SIGKILL");
+    await sleep(0); // The reader takes what the agent wrote last.
     child.stdout.destroy();
     child.stderr.destroy();
   }
@@ -123,6 +131,7 @@ export class Connection {
       if (!this.#groupGone) process.kill(-this.#child.pid, signal);
     } catch {
       this.#groupGone = true;
+      this.#guard?.kill("SIGKILL");
     }
     return !this.#groupGone;
   }

@@ -5,6 +5,8 @@ const HOUSEKEEPING = new Set([
   "usage_update", "session_info_update", "available_commands_update", "current_mode_update", "config_option_update",
 ]);
 const BACKLOG_CAP = 64 * 2 ** 20; // Bytes of updates that wait for the callback
+const REQUESTS_CAP = 1000; // P-evidence-caps: open permission requests, and their bytes
+const REQUEST_BYTES_CAP = 64 * 2 ** 20;
 const LONGEST_TIMEOUT = 2 ** 31 - 1; // setTimeout fires a longer one at once.
 
 export const permissionAnswer = (id, optionId = null) => ({
@@ -14,7 +16,10 @@ export const permissionAnswer = (id, optionId = null) => ({
 export class Turn {
   state = "prompting"; // `grace` also stands for `cancel_sent`: the cancel's write changes nothing.
   prompt = "queued";
-  #connection; #sessionId; #withdraw; #resolve; #onUpdate; #wallAt; #idle; #drain; #grace; #timer;
+  wasSent = false;
+  undelivered = []; // Once the turn is done, the updates that the callback was not given.
+  late = { frames: [], bytes: 0, dropped: 0, usage: null };
+  #connection; #sessionId; #withdraw; #resolve; #onUpdate; #wallAt; #idle; #cleanup; #drain; #grace; #timer;
   #trigger = null; #evidence = new Evidence();
   #submitted = performance.now(); #lastActivity = this.#submitted;
   #requests = new Set(); #tasks = 0;
@@ -28,11 +33,11 @@ export class Turn {
     this.#onUpdate = onUpdate;
     this.#wallAt = this.#submitted + (wall ?? Infinity); // P-wall
     this.#idle = idle ?? Infinity;
-    cleanup ??= 5000; // P-budget
-    this.#drain = Math.min(250, cleanup / 2);
-    this.#grace = cleanup - this.#drain;
+    this.#cleanup = cleanup ?? 5000; // P-budget
+    this.#drain = Math.min(250, this.#cleanup / 2);
+    this.#grace = this.#cleanup - this.#drain;
     this.#withdraw = connection.send(request, {
-      onStart: () => (this.prompt = "sent"), // C-prompt-started
+      onStart: () => ([this.prompt, this.wasSent] = ["sent", true]), // C-prompt-started
       onFailure: (why) => this.onFailure(why),
     });
     this.#watch(this.#submitted);
@@ -54,6 +59,7 @@ export class Turn {
   }
 
   #stop(trigger) {
+    if (this.state === "draining" && !this.#trigger) return this.#finish(); // C-hurry
     if (this.state !== "prompting") return; // C-later-trigger, C-stale-trigger
     this.#trigger = trigger;
     if (this.prompt === "queued") { // C-withdraw
@@ -104,7 +110,9 @@ export class Turn {
   async #deliver() {
     this.#delivering = true;
     for (const entry of this.#backlog) {
+      this.#armPatientDrain(); // C-progress
       await this.#run(() => {
+        if (this.state === "done") return; // It ended before this call could begin.
         this.#backlog.delete(entry);
         this.#backlogBytes -= entry.bytes;
         this.#undelivered--;
@@ -112,6 +120,14 @@ export class Turn {
       });
     }
     this.#delivering = false;
+    this.#armPatientDrain();
+  }
+
+  // P-drain: with no trigger, each call of the update callback has `cleanup` to itself, up to the wall deadline.
+  #armPatientDrain() {
+    if (this.state !== "draining" || this.#trigger) return;
+    const wait = this.#delivering ? this.#cleanup : this.#drain;
+    this.#arm(Math.min(performance.now() + wait, this.#wallAt), () => this.#finish());
   }
 
   // C-answer, C-answer-no-usage. After the seal it only lifts the fence: C-late-answer.
@@ -131,17 +147,27 @@ export class Turn {
   }
 
   // C-ask
-  async onPermission({ id, params }, handler) {
+  async onPermission({ id, params }, bytes, handler) {
     const offered = Array.isArray(params.options) ? params.options : [];
     const first = (key, value) => offered.find((o) => string(o?.optionId) !== null && o[key] === value)?.optionId;
     const rejection = first("kind", "reject_once") ?? first("kind", "reject_always"); // P-default-permission
-    if (!handler) return this.#connection.send(permissionAnswer(id, rejection));
-    const request = { id, stop: new AbortController() };
+    const openBytes = [...this.#requests].reduce((sum, each) => sum + each.bytes, 0);
+    const isFull = this.#requests.size >= REQUESTS_CAP || openBytes > REQUEST_BYTES_CAP;
+    if (!handler || isFull) return this.#connection.send(permissionAnswer(id, rejection));
+    const request = { id, bytes, stop: new AbortController() };
     this.#requests.add(request);
     const chosen = await this.#run(() => this.#requests.has(request) && handler(params, request.stop.signal));
     if (!this.#requests.delete(request)) return; // C-late-decision
     const optionId = chosen === null ? null : (first("optionId", chosen) ?? rejection);
     this.#connection.send(permissionAnswer(id, optionId)); // C-decision
+    this.onActivity();
+  }
+
+  onWithdrawal(id) {
+    const request = [...this.#requests].find((each) => each.id === id);
+    if (!this.#requests.delete(request)) return; // C-late-withdrawal
+    this.#connection.send({ id, error: { code: -32800, message: "Request cancelled" } }); // C-withdrawal
+    queueMicrotask(() => request.stop.abort());
     this.onActivity();
   }
 
@@ -167,6 +193,7 @@ export class Turn {
     this.#withdraw();
     this.#cancelPermissions();
     this.#arm(performance.now() + this.#drain, () => this.#finish()); // C-drain-expired
+    this.#armPatientDrain();
     this.#finishIfDrained();
   }
 
@@ -178,6 +205,7 @@ export class Turn {
     this.state = "done";
     clearTimeout(this.#timer);
     this.#timer = null;
+    this.undelivered = [...this.#backlog].map(({ update }) => update);
     this.#backlog.clear();
     this.#resolve({
       ...this.#evidence.outcome(this.#trigger),

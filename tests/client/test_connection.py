@@ -4,6 +4,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
+import anyio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -148,3 +149,37 @@ def test_the_public_names_all_load_and_decoding_alone_loads_nothing_heavy():
     check = "import sys, acp_turn.client.evidence, acp_turn.rpc.framing; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
     assert not {"anyio", "pydantic", "transitions"} & set(loaded)
+
+
+@pytest.mark.parametrize(("sent", "shown"), [(True, "true"), ("1", '"1"'), (1.5, "1.5")])
+async def test_only_the_number_one_is_version_one(sent, shown):
+    wire = Wire()
+    wire.stalling.add("initialize")
+
+    async def answer():
+        await settle()
+        wire.emit(id=0, result={"protocolVersion": sent})
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(answer)
+        with pytest.raises(HandshakeFailed, match=f"speaks ACP version {shown};"):
+            async with acp_turn.connect(wire, wire):
+                pass
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        ({"type": "text", "text": "Hi"}, "a list of content blocks, not a dict"),
+        (None, "a list of content blocks, not a NoneType"),
+        (["Hi"], r"prompt\[0\] must be a content block"),
+        ([{}, {"data": b"bytes"}], r"prompt\[1\] is not JSON: .*bytes"),
+        ([{"size": float("nan")}], r"prompt\[0\] is not JSON"),
+    ],
+)
+async def test_a_prompt_that_cannot_be_sent_gets_a_clear_error_and_costs_nothing(prompt, message):
+    async with scene() as agent:
+        with pytest.raises(TypeError, match=message):
+            agent.session.turn(prompt)
+        await agent.start()
+        assert agent.heard == ["prompt"]

@@ -138,3 +138,25 @@ async def test_taking_up_a_session_again_keeps_its_permission_handler():
         agent.ask()
         await settle()
         assert agent.written[-1]["result"]["outcome"]["optionId"] == "yes"
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("allow_once", "yes"), ("allow_always", "no")])
+async def test_allow_never_grants_more_than_this_call(kind, expected):
+    async with scene(lambda request: request.allow()) as agent:
+        await agent.start()
+        agent.ask(options=[{"optionId": "yes", "name": "Yes", "kind": kind}, OPTIONS[2]])
+        await settle()
+        assert agent.heard == ["prompt", expected]
+
+
+@pytest.mark.parametrize(
+    ("named", "heard"), [(1, [-32800]), (1.0, [-32800]), ("1", []), (True, [])]
+)
+async def test_a_withdrawal_finds_its_request_by_id_in_any_session(named, heard):
+    async with scene() as agent:
+        other = await agent.agent.new_session(on_permission=never_returns)
+        await agent.start(other)
+        agent.ask(1, session=other.id)
+        agent.emit(method="$/cancel_request", params={"requestId": named})
+        await settle()
+        assert agent.heard == ["prompt", *heard]

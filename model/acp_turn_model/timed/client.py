@@ -16,6 +16,7 @@ from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.base import QueuedFrame, Timed
 from acp_turn_model.timed.evidence import Answer, Evidence, Usage
 from acp_turn_model.timed.machine import NoRule
+from acp_turn_model.timed.reading import member, message_in, whole
 from acp_turn_model.timed.script import Json
 from acp_turn_model.v1.client import CLIENT, TIMERS
 
@@ -262,19 +263,19 @@ class TimedClient(Timed):
                 self._call_ended(turn)
 
     def _on_receive(self, step: script.Receive) -> None:
-        for frame in step.frames if self.output_open else ():
-            if isinstance(frame, str):
+        for frame in map(message_in, step.frames if self.output_open else ()):
+            if frame is None:
                 self._cite("P-framing")
             elif "method" not in frame:
                 self._read_answer(frame)
             elif "id" in frame:
                 self._read_request(frame)
             elif frame["method"] == "$/cancel_request":
-                self._read_withdrawal(frame["params"]["requestId"])
-            elif frame.get("params", {}).get("sessionId") != frames.SESSION:
+                self._read_withdrawal(whole(member(frame.get("params"), "requestId", object)))
+            elif not _is_ours(frame):
                 self._cite("P-sessions")
             elif frame["method"] == "session/update":
-                self._read_update(frame["params"]["update"])
+                self._read_update(member(frame["params"], "update", dict) or {})
 
     def _read_answer(self, frame: Json) -> None:
         turn = self.prompted.get(frame["id"])
@@ -289,10 +290,9 @@ class TimedClient(Timed):
             self._cite("P-second-answer")
 
     def _read_request(self, frame: Json) -> None:
-        is_ours = frame.get("params", {}).get("sessionId") == frames.SESSION
-        if is_ours:
+        if _is_ours(frame):
             self._note_activity()
-        if frame["method"] == "session/request_permission" and is_ours:
+        if frame["method"] == "session/request_permission" and _is_ours(frame):
             self.permissions.append(permission := Permission(frame))
             self._fire("permission_request", permission)
         elif frame["method"] == "session/request_permission":
@@ -304,12 +304,13 @@ class TimedClient(Timed):
             refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
             self.queue.append(QueuedFrame(refusal, ["P-unknown-request"], self.submissions))
 
-    def _read_withdrawal(self, id: frames.Id) -> None:
-        named = next((each for each in self.permissions if each.request["id"] == id), None)
+    def _read_withdrawal(self, id: object) -> None:
+        candidates = self.permissions if type(id) in (int, str) else []
+        named = next((each for each in candidates if each.request["id"] == id), None)
         self._fire("withdrawal", named, request="open" if named else "answered")
 
     def _read_update(self, update: Json) -> None:
-        if update["sessionUpdate"] in HOUSEKEEPING_UPDATES:
+        if member(update, "sessionUpdate", str) in HOUSEKEEPING_UPDATES:
             self._cite_if_idle_runs("P-idle-housekeeping")
         else:
             self._note_activity()
@@ -437,6 +438,10 @@ class TimedClient(Timed):
 
     def _do_finish(self, _: object) -> None:
         self.turn.finished_at = self.now
+
+
+def _is_ours(frame: Json) -> bool:
+    return member(frame.get("params"), "sessionId", str) == frames.SESSION
 
 
 def _default_option(request: Json) -> str | None:

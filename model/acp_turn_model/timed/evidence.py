@@ -12,6 +12,7 @@ from acp_turn_model.common.vocabulary import (
     AgentAnswer,
     Cause,
 )
+from acp_turn_model.timed.reading import member, whole
 from acp_turn_model.timed.script import Json
 
 COUNTS = {
@@ -33,11 +34,17 @@ def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def _name(update: Json) -> str | None:
+    """Which update this is. A tool update that names no call is none that we know."""
+    name = member(update, "sessionUpdate", str)
+    return None if name in TOOL_UPDATES and member(update, "toolCallId", str) is None else name
+
+
 def _usage(value: object) -> Usage | None:
-    usage = {name: _object(value).get(key) for name, key in COUNTS.items()}
+    usage = {name: whole(_object(value).get(key)) for name, key in COUNTS.items()}
     counts = [count for count in usage.values() if count is not None]
-    whole = all(type(n) in (int, float) and n % 1 == 0 and 0 <= n <= LARGEST_COUNT for n in counts)
-    return usage if counts and whole else None
+    are_valid = all(type(n) is int and 0 <= n <= LARGEST_COUNT for n in counts)
+    return usage if counts and are_valid else None
 
 
 def _sum(before: Usage | None, more: Usage) -> Usage:
@@ -70,12 +77,14 @@ class Answer:
 
     @classmethod
     def read(cls, frame: Json) -> "Answer":
-        if error := frame.get("error"):
-            body, stop_reason = _object(error.get("data")), None
-            kind = "error_cancelled" if error["code"] == REQUEST_CANCELLED else "error"
-            error = {"code": error["code"], "message": error.get("message", "")}
+        if (error := frame.get("error")) is not None:
+            body, stop_reason = _object(_object(error).get("data")), None
+            code, message = whole(_object(error).get("code")), member(error, "message", str)
+            kind = "error_cancelled" if code == REQUEST_CANCELLED else "error"
+            error = {"code": code if type(code) is int else None}
+            error |= {} if message is None else {"message": message}
         else:
-            body = _object(frame["result"])
+            body = _object(frame.get("result"))
             stop_reason = body.get("stopReason")
             kind = str(stop_reason) if stop_reason in STOP_REASONS else "unrecognised"
         causes = [
@@ -119,7 +128,7 @@ class Evidence:
 
     def kind_of(self, update: Json) -> str:
         """The update as the table sees it."""
-        name = update["sessionUpdate"]
+        name = _name(update)
         if name in TOOL_UPDATES:
             after = self.statuses | {update["toolCallId"]: self._status_after(update)}
             return "tools_closed" if set(after.values()) <= FINAL_TOOL_STATUSES else "tool_open"
@@ -128,7 +137,7 @@ class Evidence:
         return "occupancy" if name == "usage_update" else "content"
 
     def add(self, update: Json, now: int) -> None:
-        name = update["sessionUpdate"]
+        name = _name(update)
         self._read_dialects(update.get("_meta"), "update")
         if name in TOOL_UPDATES:
             self.cite("P-tool-patch")
@@ -136,7 +145,8 @@ class Evidence:
             self.statuses[id], self.updated_at[id] = self._status_after(update), now
             labels = self.labels.get(id, {"title": None, "kind": None})
             self.labels[id] = {
-                key: old if update.get(key) is None else update[key] for key, old in labels.items()
+                key: old if member(update, key, str) is None else update[key]
+                for key, old in labels.items()
             }
         elif name == "token_usage":
             self._spend(_usage(update.get("usage")))
@@ -145,8 +155,9 @@ class Evidence:
             self._read_cost(_object(update.get("cost")))
         elif name in ("agent_message_chunk", "agent_thought_chunk"):
             self.cite("P-text")
-            if name == "agent_message_chunk" and update["content"]["type"] == "text":
-                self.text += update["content"]["text"]
+            content = update.get("content")
+            if name == "agent_message_chunk" and member(content, "type", str) == "text":
+                self.text += member(content, "text", str) or ""
 
     def keep(self, answer: Answer) -> Answer:
         """Returns the answer with the cause that the whole turn gives it."""
@@ -203,7 +214,7 @@ class Evidence:
 
     def _status_after(self, update: Json) -> str:
         old = self.statuses.get(update["toolCallId"], "pending")
-        new: str = update.get("status") or old
+        new: str = old if member(update, "status", str) is None else update["status"]
         return old if old in FINAL_TOOL_STATUSES and new not in FINAL_TOOL_STATUSES else new
 
     def _spend(self, usage: Usage | None) -> None:

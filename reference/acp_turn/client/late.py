@@ -2,9 +2,10 @@
 
 from acp_turn.client.outcome import Usage
 from acp_turn.rpc.framing import Json
+from acp_turn.rpc.writer import FRAME_OVERHEAD_BYTES
 from acp_turn.wire.v1 import decode_answer
 
-MAX_LATE_BYTES = 2**20
+MAX_LATE_BYTES = 4 * 2**20  # Some agents report a whole command's output behind the answer.
 MAX_HISTORY_BYTES = 256 * 2**20
 
 
@@ -17,7 +18,7 @@ class LateEvidence:
 
     def keep_update(self, message: Json, size: int) -> bool:
         """False if the update is past the cap, and so only counted."""
-        self._room -= size
+        self._room -= size + FRAME_OVERHEAD_BYTES
         if self._room < 0:
             self.dropped += 1
             return False

@@ -41,7 +41,7 @@ class Call:
         self.has_returned = True
 
     async def on_update(self, update: Json) -> None:
-        assert "sessionUpdate" in update
+        assert "update" not in update, "the callback gets the update, not its frame's params"
         self.delivered += 1
         if self.options.on_update == "raises":
             raise ScriptedFailure

@@ -130,6 +130,10 @@ def _expectation(model: TimedClient) -> ClientExpectation:
     )
 
 
+def _needs_patience(step: ClientInput, covers: list[str]) -> bool:
+    return isinstance(step, script.Release) and (step.once or "C-progress" in covers)
+
+
 def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[ClientFeature]:
     submits = [step for step in inputs if isinstance(step, script.Submit)]
     kinds = {step.do for step in inputs}
@@ -151,5 +155,7 @@ def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[Clie
         "dialects": "P-dialects" in covers,
         "cost": "P-cost" in covers,
         "withdrawal": bool(among(covers, ["C-*withdrawal"])),
+        "patient_drain": bool(among(covers, ["P-drain", "C-hurry"]))
+        or any(_needs_patience(step, covers) for step in inputs),
     }
     return (feature for feature, is_needed in needs.items() if is_needed)

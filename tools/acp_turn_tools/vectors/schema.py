@@ -23,6 +23,7 @@ ClientFeature = Literal[
     "dialects",
     "cost",
     "withdrawal",
+    "patient_drain",
 ]
 
 

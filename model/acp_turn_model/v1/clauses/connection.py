@@ -5,7 +5,7 @@ from acp_turn_model.language.rules import Clause
 CONNECTION = (
     Clause("P-one-reader", "both", "policy",
            "One reader reads the connection for its whole life, and never waits on the writer or "
-           "on user code.",
+           "on user code. A flood of short or blank lines delays no timer.",
            "A second reader steals frames, and a waiting one misses the answer."),
     Clause("P-one-writer", "both", "policy",
            "One writer writes frames in the order queued, and never cuts one.",
@@ -18,7 +18,8 @@ CONNECTION = (
            "JSON-RPC, which would serve the one and answer the other with error -32700."),
     Clause("P-caps", "both", "policy",
            "Frame size, the writer's queue and late evidence are capped. Past the first two the "
-           "connection fails, naming the cap; past the third, frames are only counted.",
+           "connection fails, naming the cap; past the third, frames are only counted. A side's "
+           "own requests, such as prompts, do not count: they wait until the peer reads.",
            "A peer must not be able to exhaust memory, or cost the evidence so far."),
     Clause("P-evidence-caps", "client", "policy",
            "A turn's text, its tool calls and its open permission requests are capped. Past the "
@@ -43,6 +44,9 @@ CONNECTION = (
            "A grandchild can hold the pipe open, and a full stderr blocks the agent."),
     Clause("P-close", "client", "policy",
            "Close flushes the writer for at most 0.25 s, closes stdin, then sends SIGTERM and "
-           "SIGKILL to the agent's process group, each after a short wait.",
-           "The last cancel should arrive, and no process should outlive the connection."),
+           "SIGKILL to the agent's process group, each after a short wait. Until it is done, "
+           "answers and updates are still read, as late evidence. If the client is killed, the "
+           "group is still ended.",
+           "The last cancel should arrive, its answer carries the usage, and no process should "
+           "outlive the connection."),
 )  # fmt: skip
