@@ -76,11 +76,12 @@ def _answer_meta(meta: Any) -> Any:
     for key, each in meta.items() if isinstance(meta, dict) else ():
         if isinstance(each, dict) and "last_stop_reason" in each:
             beside = shape.get(key)
-            shape[key] = {"last_stop_reason": word} | (beside if isinstance(beside, dict) else {})
+            shape[key] = _SNAPSHOT | (beside if isinstance(beside, dict) else {})
     return keep(meta, shape)
 
 
 _USAGE: Shape = dict.fromkeys(USAGE_FIELDS, number)
+_SNAPSHOT: dict[str, Shape] = {"last_stop_reason": word, "engine_running": length}
 _CONTENT: Shape = {"type": word, "text": length}
 _PROGRAM: Shape = {"name": word, "version": word}
 _TOOL_CALL: dict[str, Shape] = {

@@ -1,3 +1,0 @@
-from acp_turn.tracing.redaction import Redactor
-
-__all__ = ["Redactor"]
