@@ -158,6 +158,7 @@ SCRIPTS: dict[str, list[AgentInput]] = {
     "malformed-prompts-are-refused": [
         client(0, f.request("none", "session/prompt"), f.prompt(1) | {"params": {"prompt": []}}),
         client(100, f.request("bare", "session/prompt", prompt=[{"type": "text"}])),
+        client(200, f.request("untyped", "session/prompt", prompt=[{"text": "Go"}])),
     ],
     "unknown-methods-and-bad-lines-cost-nothing": [
         START, client(100, "a log line", "[]", f.notification("_example/ping")),
