@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from acp_turn_tools.audit import sessions
 from acp_turn_tools.audit import turn as turn_module
 from acp_turn_tools.audit.connection import CannotJudge
+from acp_turn_tools.audit.judge import Judge
 from acp_turn_tools.audit.report import LogReport
 from acp_turn_tools.traces import scanning
 from acp_turn_tools.traces.scanning import Unreadable
@@ -259,6 +260,22 @@ def test_memory_does_not_grow_with_the_frames(story, form, log, monkeypatch):
                 tracemalloc.stop()
 
     assert peak(4500) < 1.25 * peak(1500)
+
+
+def test_a_finished_session_does_not_keep_its_tool_calls():
+    def kept(calls):
+        judge = Judge(lambda turn: None, lambda finding, spot, turn: None)
+        tracemalloc.start()
+        try:
+            for n in range(100):
+                tools = (update("tool_call", f"s{n}", toolCallId=f"t{k}") for k in range(calls))
+                for frame in (prompt(n, f"s{n}"), *tools, answer("end_turn", n)):
+                    judge.feed(None, *frame)
+            return tracemalloc.get_traced_memory()[0]
+        finally:
+            tracemalloc.stop()
+
+    assert kept(50) < 1.25 * kept(1)
 
 
 @pytest.mark.parametrize(

@@ -89,14 +89,18 @@ class World:
         return frame[1]
 
 
+def played(seed, steps=1000, **agent):
+    world = World(random := Random(seed), **agent)
+    moves = [world.client_acts, world.client_reads, world.agent_reads, world.agent_acts]
+    for _ in range(steps):
+        random.choice(moves)()
+    return world.logs
+
+
 def levels(end, **agent):
     seen = set()
     for seed in range(40):
-        world = World(random := Random(seed), **agent)
-        moves = [world.client_acts, world.client_reads, world.agent_reads, world.agent_acts]
-        for _ in range(1000):
-            random.choice(moves)()
-        findings = findings_in(world.logs[end], at_agent=end == "agent")
+        findings = findings_in(played(seed, **agent)[end], at_agent=end == "agent")
         seen |= {(each.level, each.rule) for each in findings}
     return seen
 
@@ -111,3 +115,25 @@ def test_honest_races_are_unclear_at_worst(end):
 @pytest.mark.parametrize("end", ["client", "agent"])
 def test_an_agent_that_ignores_cancels_is_caught_in_the_same_races(end):
     assert ("violation", "ACP-cancelled") in levels(end, deaf=True)
+
+
+def side(name, frames):
+    return [frame for frame in frames if frame[0] == name]
+
+
+CAPTURES = {
+    "the client alone": lambda frames: side("client", frames),
+    "the agent alone": lambda frames: side("agent", frames),
+    "one side after the other": lambda frames: side("client", frames) + side("agent", frames),
+    "each line twice": lambda frames: [frame for frame in frames for _ in range(2)],
+    "the whole log twice": lambda frames: frames + frames,
+}
+
+
+@pytest.mark.parametrize("capture", CAPTURES)
+@pytest.mark.parametrize("form", ["bare", "send-recv"])
+def test_no_way_to_capture_honest_races_draws_a_violation(capture, form):
+    for seed in range(40):
+        frames = [frame[1:] for frame in played(seed, steps=300)["client"]]
+        found = say.found(say.audited(say.saved(CAPTURES[capture](frames), form)))
+        assert (seed, [each for each in found if "violation" in each]) == (seed, [])

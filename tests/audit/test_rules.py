@@ -1,7 +1,11 @@
 """What the audit finds in an exchange, and that it finds the same in every form of log."""
 
+import json
+
 import pytest
 
+from acp_turn_model.language.design_file import load_design
+from acp_turn_tools.audit import decisions
 from support.exchanges import (
     FORMS,
     TIMED_FORMS,
@@ -32,11 +36,27 @@ LOAD = client(id=9, method="session/load", params={"sessionId": "s"})
 READ = agent(id=1, method="fs/read_text_file", params={"sessionId": "s"})
 NO_FILE = client(id=1, error={"code": -32002, "message": "No such file"})
 OK = agent(id=9, result={})
+NO = {"optionId": "no", "kind": "reject_once"}
+CHOICE = agent(
+    id=0, method="session/request_permission", params={"sessionId": "s", "options": [NO]}
+)
+REJECT = client(id=0, result={"outcome": {"outcome": "selected", "optionId": "no"}})
+ZERO = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
+SYSTEM_ERROR = update(
+    "session_info_update", _meta={"codex": {"threadStatus": {"type": "systemError"}}}
+)
+
+
+def spent(total, **extras):
+    counts = {"totalTokens": total, "inputTokens": 20, "outputTokens": 10}
+    return answer("end_turn", usage=counts | {f"{name}Tokens": n for name, n in extras.items()})
+
 
 WRONG = "violation agent ACP-cancelled"
 RACE = "unclear agent ACP-cancelled"
 ERROR = "violation agent ACP-abort-not-error"
 OPEN_END = "unclear agent ACP-answer"
+USAGE = "warning agent P-agent-usage"
 UNCANCELLED = "violation client ACP-permission-cancelled"
 
 STORIES = {
@@ -129,6 +149,36 @@ STORIES = {
         ["violation agent ACP-close"],
     ),
     "unless it was not offered": ([P, CLOSE, error(-32601, id=9), DONE], []),
+    "cancelled, and nobody cancelled": ([P, U, CANCELLED], ["unclear agent ACP-stop-reason"]),
+    "cancelled behind a grant": (
+        [P, Q, decide("selected"), CANCELLED],
+        ["unclear agent ACP-stop-reason"],
+    ),
+    "an agent may give up on a cancelled permission": ([P, Q, decide("cancelled"), CANCELLED], []),
+    "or on a rejected one": ([P, CHOICE, REJECT, CANCELLED], []),
+    "an empty turn behind a cancel": (
+        [P, C, CANCELLED, prompt(2), answer("end_turn", 2, ZERO)],
+        ["unclear agent A-idle-cancel"],
+    ),
+    "an empty turn behind none": ([P, DONE, prompt(2), answer("end_turn", 2, ZERO)], []),
+    "a turn that waits on the client": ([P, Q, BARRIER, OK], ["unclear client ACP-respond"]),
+    "a turn that talked on does not": ([P, Q, U], [OPEN_END]),
+    "zero usage for a cancelled turn": ([P, U, C, answer("cancelled", usage=ZERO)], [USAGE]),
+    "zero usage for a tool call": ([P, tool("completed"), answer("end_turn", usage=ZERO)], [USAGE]),
+    "a slash command may cost nothing": (
+        [P, U, answer("end_turn", usage=ZERO)],
+        ["unclear agent P-agent-usage"],
+    ),
+    "a total with the cache beside the input": ([P, spent(35, cachedRead=5, thought=2)], []),
+    "a total with the cache inside the input": ([P, spent(30, cachedRead=5)], []),
+    "a total below its parts": ([P, spent(29)], [USAGE]),
+    "a total above its parts": ([P, spent(900, thought=1, cachedRead=0, cachedWrite=0)], [USAGE]),
+    "a total with parts unsent": ([P, spent(900)], ["unclear agent P-agent-usage"]),
+    "a failure as end_turn": ([P, SYSTEM_ERROR, DONE], ["warning agent A-cause-error"]),
+    "a replay in a running turn": ([P, U, LOAD, tool("pending", "old"), OK, C, CANCELLED], []),
+    "a tool left open behind that replay": ([LOAD, U, OK, P, tool("pending"), DONE], [
+        "warning agent P-agent-closes-tools"
+    ]),
     "a new connection starts afresh": ([P, C, *handshake(), P, DONE], [OPEN_END]),
 }  # fmt: skip
 
@@ -140,6 +190,8 @@ TIMED_STORIES = {
     "a barrier, then a pause": ([P, C, BARRIER, OK, 0.3, DONE], [WRONG]),
     "a slow crossing": ([P, C, U, 1.9, DONE], [RACE]),
     "a hang": ([P, C, 9, U], [OPEN_END, SLOW]),
+    "a client that holds the agent up": ([P, Q, C, 9, decide("cancelled"), CANCELLED], []),
+    "a client that never lets it go": ([P, Q, C, 9, BARRIER], [UNCANCELLED]),
     "a permission that waits": ([P, Q, C, CANCELLED, 9, BARRIER], [UNCANCELLED]),
 }
 
@@ -185,6 +237,55 @@ def turns(*story):
 def test_the_verdict_follows_the_stop_reason_tables(ending, verdict, stop_condition):
     (turn,) = turns(P, ending)
     assert (turn["verdict"], turn["stop_condition"]) == (verdict, stop_condition)
+
+
+def test_a_dialect_gives_the_verdict_and_the_usage():
+    counts = {"totalTokens": 7}
+    chunk = update("agent_message_chunk", _meta={"usage": counts})
+    cost = update("usage_update", cost={"amount": 0.5, "currency": "EUR"})
+    (turn,) = turns(P, chunk, chunk, cost, SYSTEM_ERROR, answer("end_turn", usage=None))
+    assert (turn["verdict"], turn["cause"], turn["stop_reason"]) == ("failed", "error", "end_turn")
+    assert (turn["usage"], turn["usage_source"]) == ({"total_tokens": 14}, "update_meta")
+    assert turn["cost"] == {"amount": 0.5, "currency": "EUR"}
+
+
+def test_a_replay_adds_no_tool_call_to_the_running_turn_but_its_own_may_end():
+    (turn,) = turns(P, tool("pending"), LOAD, tool("pending", "old"), tool("completed"), OK, DONE)
+    assert (turn["tool_call_count"], turn["pending_tool_call_ids"]) == (1, [])
+
+
+def test_only_the_policy_in_a_rule_is_held_against_the_wrong_kind_of_cancel():
+    (finding,) = audited(saved([P, WITHDRAW_PROMPT, error(-32800)]))["findings"]
+    assert (finding["level"], finding["rule_level"]) == ("warning", "policy")
+
+
+def test_what_the_clients_table_allows_is_no_finding(tmp_path, monkeypatch):
+    log = saved([*handshake(), P, C, C, prompt(2), CANCELLED, answer("end_turn", 2)])
+    assert found(audited(log)) == ["warning client C-later-trigger", "warning client C-busy"]
+    design = tmp_path / "design.toml"
+    design.write_text(
+        '[replace.C-later-trigger]\noutputs = ["queue_cancel"]\n'
+        '[replace.C-busy]\noutputs = ["queue_prompt"]\n'
+    )
+    monkeypatch.setattr(decisions, "CLIENT", load_design(design).client)
+    decisions.client_rule.cache_clear()
+    try:
+        assert found(audited(log)) == []
+    finally:
+        decisions.client_rule.cache_clear()
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
+def test_a_number_that_json_lacks_is_reported_as_a_string(number):
+    (turn,) = audited(saved([P, answer(["%"])]).replace('"%"', number))["turns"]
+    assert turn["stop_reason"] == [number.replace("1e999", "Infinity")]
+
+
+def test_a_credential_in_the_log_stays_out_of_the_report():
+    text = "401 for API_KEY=made-up-0123456789"
+    story = [P, ("agent", text), C, agent(id=1, error={"code": 401, "message": text})]
+    report = json.dumps(audited(saved(story)))
+    assert ("made-up" in report, report.count("401 for API_KEY=")) == (False, 2)
 
 
 def test_a_cancel_does_not_tell_a_deadline_from_a_user():

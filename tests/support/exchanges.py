@@ -5,6 +5,8 @@ import json
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
+
 from acp_turn_tools.audit.report import LogReport
 
 USAGE = {"totalTokens": 30, "inputTokens": 20, "outputTokens": 10}
@@ -176,7 +178,7 @@ def audited(log, **options):
     with closing(LogReport("log", as_json=True)) as report:
         report.read(io.StringIO(log), **options)
         report.write(out := io.StringIO())
-    return json.loads(out.getvalue())
+    return json.loads(out.getvalue(), parse_constant=pytest.fail)
 
 
 def found(report):

@@ -16,7 +16,7 @@ from acp_turn_tools.findings import Finding
 from acp_turn_tools.traces.ledger import Ledger
 
 # How a log can fall short of showing two sides that talk to each other.
-Shortfall = Literal["client_only", "agent_only", "not_interleaved"]
+Shortfall = Literal["client_only", "agent_only", "not_interleaved", "mixed"]
 
 
 class CannotJudge(Exception):
@@ -34,8 +34,12 @@ class Listener:
 
 
 class WireConnection:
-    def __init__(self, listener: Listener, frame: int) -> None:
-        self.frame = frame  # the number of the frame in hand, which came at this line and time
+    """`earlier` is the connection that came before this one in the log."""
+
+    def __init__(self, listener: Listener, earlier: "WireConnection | None" = None) -> None:
+        self.frame: int = (
+            earlier.frame if earlier else 0
+        )  # the one in hand; its line and time follow
         self.line: int | None = None
         self.t: float | None = None
         self.ledger: Ledger[Request] = Ledger()
@@ -47,6 +51,10 @@ class WireConnection:
         self.handshakes = 0  # the agent's responses to `initialize`
         self.answers = 0
         self.client_ran_ahead = False
+        self.is_mixed = False  # An earlier connection goes on among this one's frames.
+        self.follows_another = bool(earlier and earlier.frame)
+        self.earlier_sessions = set(earlier.sessions.by_id if earlier else ())
+        self.earlier_requests: Ledger[Request] = earlier.ledger if earlier else Ledger()
         self._listener = listener
         self._cited: set[tuple[str, str, bool]] = set()
 
@@ -69,6 +77,10 @@ class WireConnection:
             for request in self.ledger.open.values():
                 if request.turn:
                     request.turn.unordered = True
+
+    def note_use(self, session: WireSession) -> None:
+        """A session of an earlier connection has to be loaded before this one can use it."""
+        self.is_mixed |= not session.seen_at and session.id in self.earlier_sessions
 
     def require_version(self, version: int) -> None:
         if version != PROTOCOL_VERSION:
@@ -109,9 +121,9 @@ class WireConnection:
         for rule, side, seen, allowed, certain, at, policy in faults:
             if (rule, side, certain) not in cited:
                 cited.add((rule, side, certain))
-                spot = at or self.here
-                finding = Finding.of(rule, side, seen, allowed, str(spot), certain=certain)
-                if policy:
+                spot, is_sure = at or self.here, certain and not self.is_mixed
+                finding = Finding.of(rule, side, seen, allowed, str(spot), certain=is_sure)
+                if policy and is_sure:
                     finding = replace(finding, level="warning")
                 if turn and turn.timeline:
                     turn.timeline.add_finding(finding)

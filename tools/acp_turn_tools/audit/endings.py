@@ -40,15 +40,16 @@ def answered(
         yield from _after_cancel(turn, answer)
     elif turn.prompt_seen and not (turn.stop or turn.unordered or frames_lost):
         yield from _with_no_cancel(turn, answer)
-    yield from _hidden_cause(turn, answer)
+    if turn.cause:
+        yield from _hidden_cause(turn, answer)
 
     output_lost = frames_lost or turn.mixed_with_replay
     if not output_lost and (pending := turn.evidence.pending_tool_call_ids):
         seen = f"an answer while tool calls are open: {shown(pending[:10])}"
         yield Fault("P-agent-closes-tools", "agent", seen, "a final status for each, first")
     yield from usage.faults_in(turn, answer, result, frames_lost=output_lost)
-    if not frames_lost:
-        yield from _stopped_without_cancel(turn)
+    if turn.withdrawal and not turn.cancel and not frames_lost:
+        yield from _withdrawn_without_cancel(turn)
 
 
 def unanswered(turn: WireTurn, last: Spot, *, frames_lost: bool) -> Iterator[Fault]:
@@ -67,8 +68,8 @@ def unanswered(turn: WireTurn, last: Spot, *, frames_lost: bool) -> Iterator[Fau
         seen += f", {held:.2f} s later" if held else ""
         allowed = "one response, which may lie beyond this log"
         yield Fault("ACP-respond", "client", seen, allowed, certain=False, at=request.at)
-    if not frames_lost:
-        yield from _stopped_without_cancel(turn)
+    if turn.withdrawal and not turn.cancel and not frames_lost:
+        yield from _withdrawn_without_cancel(turn)
 
 
 def _after_cancel(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
@@ -123,7 +124,7 @@ def _is_empty(turn: WireTurn) -> bool:
 
 
 def _hidden_cause(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
-    cause = turn.evidence.cause
+    cause = turn.cause
     hides_limit = cause in ENDING_FOR_CAUSE and answer.answer != "cancelled"
     hides_other = cause in ENDING_FOR_HIDDEN_CAUSE and answer.answer == "end_turn"
     if hides_limit or (hides_other and not turn.cancel):  # A cancel calls for another answer.
@@ -134,11 +135,8 @@ def _hidden_cause(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
             yield Fault(rule.id, "agent", seen, allowed)
 
 
-def _stopped_without_cancel(turn: WireTurn) -> Iterator[Fault]:
-    if turn.withdrawal and not turn.cancel:
-        rule = client_rule("prompting", "trigger", by="user", turn="current")
-        if "queue_cancel" in rule.outputs:
-            seen = (
-                "$/cancel_request for the prompt, which an agent may ignore, and no session/cancel"
-            )
-            yield Fault(rule.id, "client", seen, "session/cancel", at=turn.withdrawal, policy=True)
+def _withdrawn_without_cancel(turn: WireTurn) -> Iterator[Fault]:
+    rule = client_rule("prompting", "trigger", by="user", turn="current")
+    if "queue_cancel" in rule.outputs:
+        seen = "$/cancel_request for the prompt, which an agent may ignore, and no session/cancel"
+        yield Fault(rule.id, "client", seen, "session/cancel", at=turn.withdrawal, policy=True)

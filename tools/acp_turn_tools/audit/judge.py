@@ -42,7 +42,7 @@ class Judge:
         self.at_agent = at_agent
         self.shortfalls: set[Shortfall] = set()
         self._listener = Listener(on_turn, on_finding, count(1), timelines)
-        self._link = WireConnection(self._listener, frame=0)
+        self._link = WireConnection(self._listener)
 
     @property
     def frames(self) -> int:
@@ -91,7 +91,9 @@ class Judge:
         responses.give_up_all(link, at_agent=self.at_agent)
         if link.sessions.by_id and link.agent_seen != link.sessions.client_seen:
             self.shortfalls.add("agent_only" if link.agent_seen else "client_only")
-        self._link = WireConnection(self._listener, link.frame)
+        if link.is_mixed:
+            self.shortfalls.add("mixed")
+        self._link = WireConnection(self._listener, link)
 
     def _reconnect(self, line: int | None) -> None:
         link = self._link
@@ -112,10 +114,12 @@ class Judge:
             return
         turn = session.running[0] if session.running else link.turn_in(session, is_output)
         if turn:
-            turn.add_update(update)
+            is_chunk = name in CHUNKS
+            if not is_chunk or "_meta" in update:  # Most are mere text, which no rule reads.
+                turn.add_update(update)
             if is_output:
                 turn.has_output = True
-                if name in CHUNKS and not turn.cancel:
+                if is_chunk and not turn.cancel:
                     turn.last_chunk = link.frame
                 elif turn.barrier:
                     turn.cancel_read = f"it went on past a later response ({turn.barrier})"
@@ -129,6 +133,7 @@ class Judge:
             link.report(turn, [Fault(rule, "agent", seen, "content and tool updates before it")])
         elif is_output and not session.seen_at:  # It may come from another capture.
             link.sessions.has_stranger = True
+            link.note_use(session)
 
     def _is_history(self, session: WireSession, update: Json) -> bool:
         """During a replay, only an update to a tool call of the running turn is surely live."""
@@ -167,11 +172,13 @@ class Judge:
             session.load = request if method == LOAD_SESSION and id is not None else None
             link.sessions.see(session, link.frame)
         if id is not None and (displaced := link.ledger.add(sender, id, request)):
+            link.is_mixed |= link.follows_another
             responses.give_up(link, displaced, at_agent=self.at_agent)
             link.gap()
 
     def _prompt(self, session: WireSession, message: Json) -> WireTurn:
         link = self._link
+        link.note_use(session)
         if headless := session.headless:
             responses.give_up(
                 link, Request(PROMPT, headless.start, headless), at_agent=self.at_agent

@@ -19,7 +19,7 @@ from acp_turn_tools.traces.logs import Log
 LEVELS: tuple[Severity, ...] = get_args(Severity)
 BATCH = 200  # rows, since each call to the database or the terminal has a cost
 
-_encode_strictly = json.JSONEncoder(allow_nan=False).encode
+_encode_strictly = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 SHORTFALLS: dict[Shortfall, str] = {
     "client_only": "the log holds the client's side alone, so it shows no answers",
@@ -27,6 +27,7 @@ SHORTFALLS: dict[Shortfall, str] = {
     "not_interleaved": (
         "the client's frames stand ahead of the agent's, so nothing is concluded from their order"
     ),
+    "mixed": "the log seems to mix connections, so no finding is certain from there on; split it",
 }
 
 

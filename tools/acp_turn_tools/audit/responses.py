@@ -62,7 +62,7 @@ def _answer(link: WireConnection, turn: WireTurn, message: Json) -> None:
     link.answers += 1
     turn.end = link.here
     answer = turn.evidence.answer = decode_answer(message)
-    turn.answered_cancelled = answer.answer == "cancelled"
+    turn.answered_cancelled, turn.cause = answer.answer == "cancelled", turn.evidence.cause
     lost = not link.sessions.whole_since(turn.start.frame)
     link.end(turn, endings.answered(turn, answer, result, frames_lost=lost))
 
@@ -73,6 +73,7 @@ def _stray(link: WireConnection, sender: Sender, message: Json) -> Request | Non
     if not link.agent_seen and (sessions.from_the_start or link.ledger.open):
         link.run_ahead()
     before = link.ledger.answered(other(sender), id)
+    link.is_mixed |= link.earlier_requests.awaited(other(sender), id) is not None
     if link.client_ran_ahead:
         return None
     if before and sessions.whole_since(before.at.frame) and sessions.client_seen:

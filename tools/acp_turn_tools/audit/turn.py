@@ -80,6 +80,7 @@ class WireTurn:
     earlier_stop: Spot | None = None  # what stopped the session's last turn
     may_give_up: bool = False  # The client refused a permission, or tried to close the session.
     answered_cancelled: bool = False
+    cause: str | None = None  # why the agent says that it stopped
     waits_on: Request | None = None  # what holds it up as the log ends
     unordered: bool = False  # The log does not show how the two sides' frames lie to each other.
     mixed_with_replay: bool = False  # Some of its output may have been taken for history.
@@ -131,7 +132,7 @@ class WireTurn:
             "cancel_sent": self.stop is not None,
             "answered": answer is not None,
             "stop_reason": answer and answer.stop_reason,
-            "cause": self.evidence.cause,
+            "cause": self.cause,
             "error": error and {"code": error.code, "message": error.message},
             "usage": usage,
             "usage_source": usage_source,

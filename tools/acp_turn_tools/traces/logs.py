@@ -60,6 +60,7 @@ class Log:
         """Raises `Unreadable`. If `at_agent` is None, the log's own labels decide."""
         senders, is_acp = self._senders, False
         quotes = {"client": Quotes("client", self._ahead), "agent": Quotes("agent", self._ahead)}
+        last: Quotes | None = None
         clock: float | None = None
         last_t = -float("inf")
         reader.at_agent = bool(at_agent)
@@ -71,10 +72,12 @@ class Log:
                 if type(message) is not dict:
                     self._skip_unread(reader, line, message)
                     continue
-                if not (sender := senders.of(sender, message)):
+                if last and last.expects_again(message):  # Its id might point to the other side.
+                    sender = last.sender
+                elif not (sender := senders.of(sender, message)):
                     self._skip_unplaced(reader, line, message)
                     continue
-                if quotes[sender].is_repeat(message, words):
+                if (last := quotes[sender]).is_repeat(message, words):
                     self.repeats.add(line)
                     continue
                 method = message.get("method")
@@ -153,15 +156,17 @@ def _next_after(clock: float | None, time_of_day: float) -> float:
 def _records(file: IO[str]) -> Iterator[Record]:
     last_was_timed = True
     for line, before, record in objects(file):
-        if (around := forms.NO_CONTEXT if before == "\n" else forms.context(before)) is None:
+        if before == "\n":
+            t, label, words, last_was_timed = None, "", "", False
+        elif around := forms.context(before):
+            t, label, words, is_heading = around
+            # Among untimed frames, a line with a time is some other message, and may be much older.
+            t, last_was_timed = None if is_heading and not last_was_timed else t, t is not None
+        else:
             continue
-        t, label, words, is_heading = around
-        if isinstance(record, Unread):
+        if type(record) is not dict:
             yield line, None, "", "", record
-            continue
-        # Among untimed frames, a line with a time is some other message, and may be much older.
-        t, last_was_timed = None if is_heading and not last_was_timed else t, t is not None
-        if len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
+        elif len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
             yield line, t, label, words, record
         elif (sender := record.get("from")) in ("client", "agent") and _is_ours(record):
             t = record.get("t")

@@ -35,6 +35,10 @@ class Quotes:
     _times: int = 0  # how often the last frame has stood in a row
     _doubles: bool = False  # whether the frame before that one stood twice
 
+    def expects_again(self, message: Json) -> bool:
+        """Is this the second copy of the last frame, in a log that doubles this side's frames?"""
+        return self._doubles and self._times == 1 and message == self._last
+
     def is_repeat(self, message: Json, words: str) -> bool:
         """`words` are those that the log has in front of the message."""
         if message == self._last and words == self._last_words:

@@ -22,14 +22,17 @@ LONGEST_DICT = 2**18  # Python's own parser takes hundreds of bytes for each cha
 
 # A JSON object, a brace whose first key has not been read yet, or a message as Python prints it.
 _OPENING = re.compile(
-    r"""\{(?:\s{0,200}(?:"|\Z)|('(?:jsonrpc|id|method|params|result|error)': ))"""
+    r"""\{(?:\s{0,200}(?:"|\Z)|(')(?=[^\n]{0,200}jsonrpc': ))"""
 )
 _decode = json.JSONDecoder().raw_decode
+
+_DICT = "a Python dict that is not plain data on one line of at most 256 KiB"
 
 # Each pattern is how a notation spells `"jsonrpc": "2.0"`.
 _NOTATIONS = {
     "Emacs Lisp": r'jsonrpc \. "?2\.0',
     "a Lua table": r"""jsonrpc["'\]]{0,2} = ["']2\.0""",
+    _DICT: r"jsonrpc': '2\.0",
     "UTF-16": "\0".join("jsonrpc"),
     "not a whole JSON object": r"""jsonrpc[\\"']{0,8} ?(?::|=>?) ?[\\"']{0,8}2\.0""",
 }
@@ -72,10 +75,13 @@ def objects(file: IO[str]) -> Iterator[Found]:
         opening = _OPENING.search(text, position)
         start = opening.start() if opening else len(text)
         between = text[position:start]
-        if "jsonrpc" in between or "\0" in between:
-            yield from _in_other_notations(carried, between, line)
-        line += between.count("\n")
-        before, carried = (carried + between)[-CONTEXT:], ""
+        if between == "\n" and not carried:  # as in JSON Lines
+            line, before = line + 1, between
+        else:
+            if "jsonrpc" in between or "\0" in between:
+                yield from _in_other_notations(carried, between, line)
+            line += between.count("\n")
+            before, carried = (carried + between)[-CONTEXT:], ""
         if opening:
             try:
                 found, position = _decode(text, start)
@@ -142,7 +148,7 @@ def _in_other_notations(carried: str, between: str, line: int) -> Iterator[Found
 
 def _from_python(line: str) -> dict[str, Any] | Unread:
     """A dict can hold what JSON cannot, such as bytes, so it goes through JSON once."""
-    unread = Unread("a Python dict that is cut, too long, or not plain data", line[:CONTEXT])
+    unread = Unread(_DICT, line[:CONTEXT])
     if len(line) > LONGEST_DICT:
         return unread
     try:
