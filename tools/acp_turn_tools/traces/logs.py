@@ -110,8 +110,7 @@ class Log:
             raise Unreadable(f"{problem}; {ADVICE}")
 
     def _skip_unread(self, reader: Reader, line: int, unread: Unread) -> None:
-        self._fill_ahead()
-        if unread.text and self._read_ahead and _shows(unread.text, self._read_ahead[0][-1]):
+        if unread.text and _shows(unread.text, next(self._coming(), None)):
             self.repeats.add(line)
         else:
             self._skip(reader, line, unread.cause)
@@ -127,12 +126,15 @@ class Log:
         self.skipped.add(line)
         self.causes[cause] = None
 
-    def _fill_ahead(self) -> None:
-        self._read_ahead += islice(self._records, LOOK_AHEAD - len(self._read_ahead))
-
     def _ahead(self) -> Iterator[Json]:
-        self._fill_ahead()
-        return (each[-1] for each in self._read_ahead if type(each[-1]) is dict)
+        return (each for each in self._coming() if type(each) is dict)
+
+    def _coming(self) -> Iterator[object]:
+        """The next records' messages. They may be large, so none is read before it is asked for."""
+        yield from (record[-1] for record in self._read_ahead)
+        for record in islice(self._records, LOOK_AHEAD - len(self._read_ahead)):
+            self._read_ahead.append(record)
+            yield record[-1]
 
 
 def _shows(text: str, message: Any) -> bool:

@@ -21,9 +21,7 @@ LONGEST_RECORD = 2 * LONGEST_FRAME  # wrapping and escaping make a frame longer
 LONGEST_DICT = 2**18  # Python's own parser takes hundreds of bytes for each character.
 
 # A JSON object, a brace whose first key has not been read yet, or a message as Python prints it.
-_OPENING = re.compile(
-    r"""\{(?:\s{0,200}(?:"|\Z)|(')(?=[^\n]{0,200}jsonrpc': ))"""
-)
+_OPENING = re.compile(r"""\{(?:\s{0,200}(?:"|\Z)|(')(?=[^\n]{0,200}jsonrpc': ))""")
 _decode = json.JSONDecoder().raw_decode
 
 _DICT = "a Python dict that is not plain data on one line of at most 256 KiB"
