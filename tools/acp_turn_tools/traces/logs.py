@@ -60,6 +60,7 @@ class Log:
         """Raises `Unreadable`. If `at_agent` is None, the log's own labels decide."""
         senders, is_acp = self._senders, False
         quotes = {"client": Quotes("client", self._ahead), "agent": Quotes("agent", self._ahead)}
+        last: Quotes | None = None
         clock: float | None = None
         last_t = -float("inf")
         reader.at_agent = bool(at_agent)
@@ -71,10 +72,12 @@ class Log:
                 if type(message) is not dict:
                     self._skip_unread(reader, line, message)
                     continue
-                if not (sender := senders.of(sender, message)):
+                if last and last.expects_again(message):  # Its id might point to the other side.
+                    sender = last.sender
+                elif not (sender := senders.of(sender, message)):
                     self._skip_unplaced(reader, line, message)
                     continue
-                if quotes[sender].is_repeat(message, words):
+                if (last := quotes[sender]).is_repeat(message, words):
                     self.repeats.add(line)
                     continue
                 method = message.get("method")
@@ -107,8 +110,7 @@ class Log:
             raise Unreadable(f"{problem}; {ADVICE}")
 
     def _skip_unread(self, reader: Reader, line: int, unread: Unread) -> None:
-        self._fill_ahead()
-        if unread.text and self._read_ahead and _shows(unread.text, self._read_ahead[0][-1]):
+        if unread.text and _shows(unread.text, next(self._coming(), None)):
             self.repeats.add(line)
         else:
             self._skip(reader, line, unread.cause)
@@ -124,12 +126,15 @@ class Log:
         self.skipped.add(line)
         self.causes[cause] = None
 
-    def _fill_ahead(self) -> None:
-        self._read_ahead += islice(self._records, LOOK_AHEAD - len(self._read_ahead))
-
     def _ahead(self) -> Iterator[Json]:
-        self._fill_ahead()
-        return (each[-1] for each in self._read_ahead if type(each[-1]) is dict)
+        return (each for each in self._coming() if type(each) is dict)
+
+    def _coming(self) -> Iterator[object]:
+        """The next records' messages. They may be large, so none is read before it is asked for."""
+        yield from (record[-1] for record in self._read_ahead)
+        for record in islice(self._records, LOOK_AHEAD - len(self._read_ahead)):
+            self._read_ahead.append(record)
+            yield record[-1]
 
 
 def _shows(text: str, message: Any) -> bool:
@@ -153,15 +158,17 @@ def _next_after(clock: float | None, time_of_day: float) -> float:
 def _records(file: IO[str]) -> Iterator[Record]:
     last_was_timed = True
     for line, before, record in objects(file):
-        if (around := forms.NO_CONTEXT if before == "\n" else forms.context(before)) is None:
+        if before == "\n":
+            t, label, words, last_was_timed = None, "", "", False
+        elif around := forms.context(before):
+            t, label, words, is_heading = around
+            # Among untimed frames, a line with a time is some other message, and may be much older.
+            t, last_was_timed = None if is_heading and not last_was_timed else t, t is not None
+        else:
             continue
-        t, label, words, is_heading = around
-        if isinstance(record, Unread):
+        if type(record) is not dict:
             yield line, None, "", "", record
-            continue
-        # Among untimed frames, a line with a time is some other message, and may be much older.
-        t, last_was_timed = None if is_heading and not last_was_timed else t, t is not None
-        if len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
+        elif len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
             yield line, t, label, words, record
         elif (sender := record.get("from")) in ("client", "agent") and _is_ours(record):
             t = record.get("t")
