@@ -39,7 +39,7 @@ class Encoding:
         self.manager = BCDDManager(self.capacity, min(self.capacity, CACHE), THREADS)
         self._collect_at = min(FIRST_COLLECTION, self.capacity // 2)
         self.everything, self.nothing = self.manager.true(), self.manager.false()
-        self.values = dict(_in_order(dict(_cells(model)), model.layout))
+        self.values = dict(_in_order(dict(_cells(model)), model.hints.layout.split()))
         self.bits: dict[Cell, range] = {}
         self.now: dict[Cell, Cases] = {}
         self.next: dict[Cell, Cases] = {}
@@ -96,6 +96,12 @@ class Encoding:
             self.manager.gc()
             self._collect_at = max(self._collect_at, 3 * self.manager.num_inner_nodes())
 
+    def unchanged(self, cells: Iterable[Cell]) -> States:
+        """The pairs of states that agree on these cells."""
+        var = self.manager.var
+        bits = sorted(self.bits_of(cells), reverse=True)
+        return self.all_of(var(bit).equiv(var(bit + 1)) for bit in bits)
+
     def count(self, states: States) -> int:
         bits = self.manager.num_vars()
         return states.sat_count(bits) >> bits // 2
@@ -114,7 +120,7 @@ class Encoding:
 
 import os
 
-CACHE = 1 << int(os.environ.get("CACHE", 18))
+CACHE = 1 << int(os.environ.get("CACHE", 20))
 THREADS = int(os.environ.get("THREADS", 1))
 
 
@@ -131,17 +137,14 @@ def _cells(model: Model) -> Iterator[tuple[Cell, tuple[Scalar, ...]]]:
 
 
 def _in_order(
-    cells: dict[Cell, tuple[Scalar, ...]], layout: tuple[str, ...]
+    cells: dict[Cell, tuple[Scalar, ...]], layout: list[str]
 ) -> list[tuple[Cell, tuple[Scalar, ...]]]:
-    """The layout names a variable, or `variable.part`. Its "*" stands for all that it leaves out.
-
-    Twins of one variable, such as `x` and `x#2`, stay side by side.
-    """
+    """Copies of one variable, such as `x` and `x#2`, stay side by side."""
     places = {name: place for place, name in enumerate(layout)}
 
-    def place(cell: Cell) -> tuple[int, str, str, int]:
+    def place(cell: Cell) -> tuple[int, str, int, str]:
         name = cell.variable.partition("#")[0]
         found = places.get(f"{name}.{cell.part}", places.get(name, places.get("*", len(places))))
-        return found, name, cell.part, cell.slot
+        return found, name, cell.slot, cell.part
 
     return sorted(cells.items(), key=lambda item: place(item[0]))

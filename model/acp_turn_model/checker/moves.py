@@ -1,6 +1,6 @@
 """A model's steps as relations between a state and the next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -83,6 +83,14 @@ class Move(Relation):
                 real &= takes
             pairs |= real
         super().__init__(encoding, pairs, changed)
+
+
+def combined(moves: Sequence[Move]) -> Relation:
+    """One relation for several moves. It leaves out whatever changes nothing."""
+    encoding = moves[0].encoding
+    changed = frozenset[Cell]().union(*(move.changed for move in moves))
+    pairs = encoding.any_of(m.pairs & encoding.unchanged(changed - m.changed) for m in moves)
+    return Relation(encoding, pairs & ~encoding.unchanged(changed), changed)
 
 
 def moves_of(model: Model, encoding: Encoding) -> list[Move]:

@@ -13,14 +13,15 @@ class Routes:
     def __init__(self, search: Search, start: State, within: States | None = None) -> None:
         self.search, self.start, self.encoding = search, start, search.encoding
         self._within = self.encoding.everything if within is None else within
+        self._relations = search.relations.values()
         self._rings = [self.encoding.only(start)]  # the states at most 0, 1, 2... steps away
 
     def rings(self) -> Iterator[States]:
         for depth in count():
             if depth == len(self._rings):
                 ring = last = self._rings[-1]
-                for move in self.search.moves:
-                    ring |= move.after(last)
+                for relation in self._relations:
+                    ring |= relation.after(last)
                     self.encoding.collect_garbage()
                 if (ring := ring & self._within) == last:
                     return
@@ -35,7 +36,7 @@ class Routes:
         useful = [self._rings[depth] & goal]
         for ring in reversed(self._rings[1:depth]):
             ahead = useful[-1]
-            useful.append(ring & self.encoding.any_of(m.before(ahead) for m in self.search.moves))
+            useful.append(ring & self.encoding.any_of(r.before(ahead) for r in self._relations))
         route: list[Moment] = []
         for targets in reversed(useful[:depth]):
             # The interpreter takes each step, so a story is never the diagrams' word alone.

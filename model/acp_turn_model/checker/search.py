@@ -22,7 +22,7 @@ from collections import defaultdict
 
 from acp_turn_model.checker.encoding import Encoding, States
 from acp_turn_model.checker.execution import Execution
-from acp_turn_model.checker.moves import Move, moves_of
+from acp_turn_model.checker.moves import Move, Relation, combined, moves_of
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.model import LeadsTo, Model
 
@@ -35,7 +35,9 @@ class Search:
         self.encoding = encoding = Encoding(model, memory)
         self.moves = moves_of(model, encoding)
         self.reached = encoding.only(model.initial)
-        self.rounds, self.finished = 0, False
+        self.rounds = 0
+        self._stages = self._schedule()
+        self._applied_to: dict[Relation, States] = {}
         self.broken: set[str] = set()
 
         # For each property, the states that break it, and those from which a step does.
@@ -75,11 +77,34 @@ class Search:
     def advance(self) -> None:
         """Take one round."""
         before = self.reached
-        for move in self.moves:
-            self.reached |= move.after(self.reached)
-            self.encoding.collect_garbage()
+        for relation in self._stages[0]:
+            if self._applied_to.get(relation) != self.reached:
+                self._applied_to[relation] = self.reached
+                self.reached |= relation.after(self.reached)
+                self.encoding.collect_garbage()
         self.rounds += 1
-        self.finished = self.reached == before
+        if self.reached == before:
+            del self._stages[0]
+
+    @property
+    def finished(self) -> bool:
+        return not self._stages
+
+    def _schedule(self) -> list[list[Relation]]:
+        """The rounds of each stage. The last stage has every move, whatever the hints say."""
+        moves = {move.steps[0].procedure: move for move in self.moves}
+        first, later = self.model.hints.first.split(), self.model.hints.later.split()
+        hinted = {name for entry in first + later for name in entry.split("+")}
+        first += [name for name in moves if name not in hinted]
+        self.relations = {
+            entry: combined(group)
+            for entry in dict.fromkeys(first + later)
+            if (group := [moves[name] for name in entry.split("+") if name in moves])
+        }
+        return [
+            [self.relations[entry] for entry in stage if entry in self.relations]
+            for stage in (first, later + first)
+        ]
 
     def look_for_breaches(self) -> None:
         for id in {*self.wrong_states, *self.wrong_steps} - self.broken:

@@ -49,7 +49,7 @@ def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
         },
         invariants=spec.invariants,
         scratch=spec.scratch,
-        layout=spec.layout,
+        hints=spec.hints,
     )
 
 

@@ -85,6 +85,20 @@ class Property:
     possible: tuple[Possible, ...] = ()
 
 
+@dataclass(frozen=True)
+class Hints:
+    """Advice to the search, as names with white space between them.
+
+    `layout` orders the variables. It may name a queue's field or a set's word as `variable.part`,
+    and its `*` stands for all that it leaves out. `first` is a round of steps, by procedure, in
+    which `a+b` is taken as one. The `later` steps join in once those have found all that they can.
+    """
+
+    layout: str = "*"
+    first: str = ""
+    later: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Model:
     variables: Mapping[str, Domain]
@@ -94,7 +108,7 @@ class Model:
     settings: Settings = field(default_factory=dict)
     invariants: Block = ()  # run on each state, for its `Breaks`; it changes nothing
     scratch: frozenset[str] = frozenset()  # variables that each step finds at their initial values
-    layout: tuple[str, ...] = ()  # a good order of variables for the search; any order is right
+    hints: Hints = field(default_factory=Hints)
 
     @cached_property
     def initial(self) -> Mapping[str, Value]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_model.language.domains import NONE, Domain, Frame
 from acp_turn_model.language.interpreter import Moment
-from acp_turn_model.language.model import Procedure, Property, Step
+from acp_turn_model.language.model import Hints, Procedure, Property, Step
 from acp_turn_model.language.nodes import Block, Expr
 from acp_turn_model.language.rules import Clause, Names, Rule, Table
 
@@ -75,7 +75,7 @@ class Spec:
     clauses: Mapping[str, Clause]
     durations: Durations
     visible: Mapping[str, tuple[Expr, ...]]  # all that shows from outside, under what it is called
-    layout: Names = ()
+    hints: Hints
     base: "Spec | None" = None  # the one that a design file changes
     breaks: str | None = None  # the property that its author expects it to break
 

@@ -2,7 +2,7 @@
 
 from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS
 from acp_turn_model.common.world import PARTS
-from acp_turn_model.common.world.layout import LAYOUT
+from acp_turn_model.common.world.hints import HINTS
 from acp_turn_model.language.expressions import parse
 from acp_turn_model.language.nodes import Choose, Const, Do, Var
 from acp_turn_model.language.spec import Durations, Spec
@@ -44,5 +44,5 @@ INTENDED = Spec(
         "what the user is asked": (Var("open_requests"),),
         "the engine's work": (Var("engine"), Var("told_to_stop")),
     },
-    layout=LAYOUT,
+    hints=HINTS,
 )

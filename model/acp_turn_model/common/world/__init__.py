@@ -12,9 +12,21 @@ from acp_turn_model.common.world.agent_steps import AgentSteps
 from acp_turn_model.common.world.client_observer import ClientObserver
 from acp_turn_model.common.world.client_steps import ClientSteps
 from acp_turn_model.common.world.outcome_observer import OutcomeObserver
+from acp_turn_model.language.parts import only_if, step
 
 
 class World(AgentSteps, ClientSteps):
+    @step("link", "The agent dies, or the connection is closed.")
+    def output_ends(self) -> None:
+        only_if(self.connected)
+        self.connected = False
+        self.to_agent.clear()
+        self.to_client.clear()
+        self.forget_agent()
+        self.client_notes.saw_no_answer_owed()
+        self.client.fire("output_ended")
+        self.end_client_event()
+
     def observe(self) -> None:
         """The properties of a state in itself."""
         if not self.calling and self.turn > 0:

@@ -65,6 +65,7 @@ class AgentObserver(Observer):
     def saw_agent_replaced(self) -> None:
         self.prompt_open = False
         self.heard_cancel = False
+        self.engine_cause = "none"
         self.close_owed = False
 
     # Outputs

@@ -13,8 +13,8 @@ class AgentOutputs(Wires):
     serving = count("turns")  # the turn of the latest prompt that started the engine
     served_before = count("turns")
     # An engine that has `stopped` is `off` once its answer is queued. One that is still running
-    # when the answer is queued is `abandoned`. It is `gone` once another make of agent has
-    # answered in its place, and then our table takes no further part.
+    # when the answer is queued is `abandoned`. It is `gone` once the agent has died, or
+    # another make of agent has answered in its place.
     engine = choice("off", "running", "stopped", "abandoned", "gone")
     told_to_stop = flag()
     tools_opened = count("tools")

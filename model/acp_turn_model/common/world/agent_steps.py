@@ -21,7 +21,7 @@ class AgentSteps(AgentOutputs):
         return self.agent["close_request"] == "none"
 
     def listening(self) -> bool:
-        return self.connected and self.client_output_open and self.engine != "gone"
+        return self.client_output_open and self.engine != "gone"
 
     def close_is_due(self) -> bool:
         return self.agent["close_request"] == "pending" and self.agent["state"] in (
@@ -177,9 +177,20 @@ class AgentSteps(AgentOutputs):
     def stranger_answers(self, answer: str, cause: str) -> None:
         only_if(self.engine_can_write())
         self.to_client.append(Frame("bare_answer", self.serving, answer=answer, cause=cause))
+        self.forget_agent()
+
+    def forget_agent(self) -> None:
+        """Our agent takes no further part, so runs that differ only in its past become one."""
         self.agent_notes.saw_agent_replaced()
         self.engine = "gone"
+        self.told_to_stop = False
         self.serving = 0
+        self.served_before = 0
+        self.tools_opened = 0
+        self.tools_open = 0
+        self.requests_made = 0
+        self.awaited = 0
+        self.client_output_open = True
 
     @step("agent", "Another make of client sends a second prompt in mid-turn.")
     def stranger_prompts(self) -> None:

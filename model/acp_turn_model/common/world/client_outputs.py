@@ -7,7 +7,7 @@ from acp_turn_model.common.world.wires import Wires
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import count, flag, frames_from, set_of
 
-MOST_BACKLOG = 2
+
 
 
 class ClientOutputs(Wires):
@@ -25,7 +25,7 @@ class ClientOutputs(Wires):
     open_requests = count("longest_queue")
     handler_cancelled = flag()
     stopping_tasks = flag()
-    backlog = count(MOST_BACKLOG)  # updates that the callback has yet to finish with
+    backlog = flag()  # the callback has yet to finish with some update
 
     # What the caller sees of the current step
     refusals = count(2, scratch=True)
@@ -73,8 +73,7 @@ class ClientOutputs(Wires):
     def client_deliver(self) -> None:
         self.client_notes.saw_delivery()
         self.deliveries += 1
-        if self.backlog < MOST_BACKLOG:  # A longer backlog would show nothing new.
-            self.backlog += 1
+        self.backlog = True
 
     def client_keep_late(self) -> None:
         self.client_notes.saw_kept_late()
@@ -112,16 +111,16 @@ class ClientOutputs(Wires):
         self.stopping_tasks = True
 
     def client_abandon_tasks(self) -> None:
-        if self.stopping_tasks or self.backlog > 0:
+        if self.stopping_tasks or self.backlog:
             self.client_notes.saw_tasks_abandoned()
             self.abandoned = True
         self.stopping_tasks = False
-        self.backlog = 0
+        self.backlog = False
 
     def client_finish(self) -> None:
         self.client_seal()
-        self.client_notes.saw_finish(self.calling, self.stopping_tasks or self.backlog > 0)
+        self.client_notes.saw_finish(self.calling, self.stopping_tasks or self.backlog)
         self.calling = False
         self.has_wall = False
         self.stopping_tasks = False
-        self.backlog = 0
+        self.backlog = False

@@ -135,13 +135,13 @@ class ClientSteps(ClientOutputs):
     def tasks_end(self) -> None:
         only_if(self.stopping_tasks)
         self.stopping_tasks = False
-        self.backlog = 0
+        self.backlog = False
         self.client.fire("drained")
 
-    @step("tasks", "The update callback is done with one update.")
+    @step("tasks", "The update callback catches up.")
     def callback_returns(self) -> None:
-        only_if(self.backlog > 0 and self.draining())
-        self.backlog -= 1
+        only_if(self.backlog and self.draining())
+        self.backlog = False
         self.client_notes.saw_progress()
         self.client.fire("progress")
         self.end_client_event()
@@ -206,14 +206,4 @@ class ClientSteps(ClientOutputs):
             self.client.read(frame, self.age(frame.turn))
         if frame.kind == "metered" and self.deliveries > 0:
             self.client.fire("meta_usage")
-        self.end_client_event()
-
-    @step("link", "The agent dies, or the connection is closed.")
-    def output_ends(self) -> None:
-        only_if(self.connected)
-        self.connected = False
-        self.to_agent.clear()
-        self.to_client.clear()
-        self.client_notes.saw_no_answer_owed()
-        self.client.fire("output_ended")
         self.end_client_event()
