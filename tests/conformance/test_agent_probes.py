@@ -12,25 +12,28 @@ from trio.testing import MockClock
 
 from acp_turn_tools.conformance.agent import subject
 from acp_turn_tools.conformance.agent.probes import PROBES
-from acp_turn_tools.conformance.agent.suite import FATAL_POLICIES, run_probes
+from acp_turn_tools.conformance.agent.suite import run_probes
 from acp_turn_tools.conformance.results import SuiteResult
 from acp_turn_tools.conformance.runner import Runner
 from support.suspect_agent import Suspect
 
+CASES = [name for name, probe in PROBES.items() if not probe.needs]
 CANCELS = [name for name, probe in PROBES.items() if probe.cancels_a_turn]
 
 
-def probe(suspect, *cases, allow=False):
-    options = subject.Settings(["suspect"], "Work.", None, allow, timeout=40, cancel_timeout=15)
+def probe(suspect, *cases, allow=True, **options):
+    options = subject.Settings(["suspect"], subject.PROMPT, None, allow, 40, 15, **options)
     clock = {"clock": MockClock(autojump_threshold=0)}
     with (
         TemporaryDirectory() as traces,
         patch.object(subject, "open_process", suspect.open_process),
     ):
-        selected = list(cases or PROBES)
-        runner = Runner("test", selected, {}, False, Path(traces), True, None, FATAL_POLICIES)
+        selected = list(cases or CASES)
+        runner = Runner("test", selected, {}, False, Path(traces), True, None)
         why = anyio.run(run_probes, runner, options, 7, backend="trio", backend_options=clock)
-    return SuiteResult("test", "suspect", tuple(runner.results[name] for name in selected), why)
+    return SuiteResult(
+        "test", "suspect", tuple(filter(None, map(runner.results.get, selected))), why
+    )
 
 
 def findings(report):
@@ -42,7 +45,7 @@ def statuses(report):
 
 
 def test_an_honest_agent_passes_every_probe():
-    assert statuses(probe(Suspect())) == dict.fromkeys(PROBES, "passed")
+    assert statuses(probe(Suspect())) == dict.fromkeys(CASES, "passed")
 
 
 @pytest.mark.parametrize("case", CANCELS)
@@ -56,7 +59,7 @@ def test_end_turn_for_a_cancel_is_proved_however_fast_it_comes(case, stop_second
     ("suspect", "proof"),
     [
         (Suspect("end_turn"), "5 of 5 went on when the cancel was held back"),
-        (Suspect("deaf"), "responded to a request behind the cancel 1.00 s earlier"),
+        (Suspect("deaf"), "responded to a request behind the cancel 1.40 s earlier"),
         (Suspect("deaf", barriers=False), "too late to have crossed"),
     ],
 )
@@ -84,6 +87,18 @@ def test_a_finding_says_how_it_was_proved(suspect, proof):
         ("responds to an idle cancel", "cancel-when-idle", "ACP-respond"),
         ("log on stdout", "plain-turn", "ACP-stdout"),
         ("own stop reason", "plain-turn", "ACP-stop-reason"),
+        ("hides its error", "plain-turn", "ACP-stop-reason"),
+        ("queues for ever", "cancel-mid-stream", "A-prompt"),
+        ("straggles", "cancel-mid-stream", "ACP-updates-first"),
+        ("load loses the turn", "cancel-after-load", "ACP-cancelled"),
+        ("loaded sessions are deaf", "cancel-after-load", "ACP-cancelled"),
+        ("cancel_request loses the answer", "cancel-request", "ACP-cancel-request"),
+        ("cancel_request gives an error", "cancel-request", "ACP-cancel-request"),
+        ("close does not cancel", "close-in-turn", "ACP-close"),
+        ("close gets no response", "close-in-turn", "ACP-respond"),
+        ("cancels every session", "two-sessions", "A-idle-cancel"),
+        ("drops a second prompt", "prompt-while-busy", "ACP-answer"),
+        ("outlives its client", "end-of-stdin", "P-agent-exits"),
     ],
 )
 def test_a_fault_fails_its_probe_by_the_right_rule(fault, case, rule):
@@ -91,10 +106,73 @@ def test_a_fault_fails_its_probe_by_the_right_rule(fault, case, rule):
     assert (result.status, result.findings[0].rule) == ("failed", rule)
 
 
-@pytest.mark.parametrize("case", ["plain-turn", "cancel-in-tool"])
-def test_an_agent_that_never_finishes_a_turn_does_not_pass(case):
-    [result] = probe(Suspect("always gives up"), case).cases
-    assert result.status == "not_exercised"
+def test_no_cancel_is_blamed_if_every_turn_ends_as_cancelled():
+    report = probe(Suspect("always gives up", asks=False))
+    assert (report.verdict, findings(report)) == ("inconclusive", {("A-cause-done", "warning")})
+    assert statuses(report)["plain-turn"] == "warned"
+
+
+@pytest.mark.parametrize("how_often", [0.6, 0.8])
+def test_an_error_in_most_cancelled_turns_fails_in_every_run(how_often):
+    for seed in range(10):
+        report = probe(Suspect("error", how_often=how_often, seed=seed), "cancel-behind-prompt")
+        assert findings(report) == {("ACP-abort-not-error", "violation")}, seed
+
+
+@pytest.mark.parametrize("fault", ["always fails", "tells its error as text"])
+def test_an_error_told_as_text_fares_no_better_than_an_honest_one(fault):
+    assert probe(Suspect(fault), "plain-turn").verdict == "inconclusive"
+
+
+def test_a_tool_that_was_refused_never_ran():
+    [result] = probe(Suspect(), "cancel-in-tool", allow=False).cases
+    assert (result.status, "--permission allow" in result.note) == ("not_exercised", True)
+
+
+def test_no_usage_is_owed_before_any_model_request_has_ended():
+    assert (
+        findings(probe(Suspect("no usage"), "cancel-behind-prompt", "cancel-mid-stream")) == set()
+    )
+
+
+def test_what_acp_leaves_open_is_not_held_against_an_agent():
+    assert probe(Suspect("ignores cancel_request"), "cancel-request").verdict == "passed"
+    report = probe(Suspect("offers nothing"), "close-in-turn", "cancel-after-load")
+    assert set(statuses(report).values()) == {"skipped"}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "rules"),
+    [
+        ("", "done", set()),
+        ("always fails", "error", set()),
+        ("", "token_budget", {"ACP-stop-reason"}),
+        ("always fails", "refusal", {"A-cause-refusal"}),
+        ("hides its error", "done", {"P-agent-snapshot", "A-cause-error"}),
+    ],
+)
+def test_an_expected_cause_must_get_its_answer(fault, cause, rules):
+    report = probe(Suspect(fault), "expected-ending", expect=cause)
+    assert {rule for rule, _ in findings(report)} == rules
+    assert report.verdict == ("failed" if rules else "passed")
+
+
+def test_each_session_gets_its_mode_and_options():
+    config = {"model": "small", "fast": "true"}
+    probe(suspect := Suspect(), "cancel-mid-stream", mode="ask", config=config)
+    assert suspect.settings == [["ask"], ["model", "small"], ["fast", True, "boolean"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mode": "plan"}, "offers no mode 'plan'. It offers: auto, ask"),
+        ({"config": {"size": "1"}}, "offers no option 'size'. It offers: model, fast"),
+        ({"config": {"model": "large"}}, "offers no model of 'large'. It offers: small"),
+    ],
+)
+def test_a_mode_or_option_that_is_not_offered_stops_the_run(options, message):
+    assert message in probe(Suspect(), "plain-turn", **options).inconclusive
 
 
 def test_an_agent_that_reads_nothing_during_a_turn_fails():
@@ -108,6 +186,7 @@ def test_an_agent_that_reads_nothing_during_a_turn_fails():
         (Suspect("leaves its tool open"), "cancel-in-tool", "P-agent-closes-tools"),
         (Suspect("no usage"), "cancel-in-tool", "P-agent-usage"),
         (Suspect("no usage"), "plain-turn", "P-agent-usage"),
+        (Suspect("straggles"), "plain-turn", "P-agent-updates-first"),
         (Suspect("zero usage"), "cancel-mid-stream", "P-agent-usage"),
         (Suspect(stop_seconds=7), "cancel-in-tool", "P-agent-in-grace"),
     ],
@@ -135,7 +214,7 @@ def test_an_honest_race_is_neither_failed_nor_passed(suspect):
 
 
 @pytest.mark.parametrize(
-    "fault", ["end_turn at times", "never finishes", "always fails", "stale end marker"]
+    "fault", ["end_turn seldom", "never finishes", "always fails", "stale end marker"]
 )
 def test_what_is_suspect_but_not_proved_leaves_the_run_inconclusive(fault):
     assert probe(Suspect(fault)).verdict == "inconclusive"
@@ -171,7 +250,7 @@ FEWER = settings(max_examples=settings().max_examples // 2)
 
 
 @FEWER
-@given(st.builds(Suspect, **TIMING), st.sampled_from(list(PROBES)))
+@given(st.builds(Suspect, **TIMING), st.sampled_from(CASES))
 def test_an_honest_agent_never_fails_whatever_its_timing(suspect, case):
     assert probe(suspect, case).verdict != "failed"
 

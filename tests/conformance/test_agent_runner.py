@@ -9,6 +9,9 @@ import time
 from xml.etree import ElementTree
 
 import pytest
+from click.testing import CliRunner
+
+from acp_turn_tools.cli import test_agent
 
 from support.peers import ts_example_agent
 
@@ -39,17 +42,17 @@ for line in sys.stdin:
 
 @pytest.fixture
 def probe(acp_turn, tmp_path):
-    return lambda *arguments: acp_turn("test-agent", *arguments, cwd=tmp_path)
+    return lambda *arguments: acp_turn("test-agent", "--listen", 0, *arguments, cwd=tmp_path)
 
 
 def test_our_agent_passes_with_no_finding(probe, tmp_path):
-    cases = "--case", "cancel-behind-prompt", "--case", "cancel-in-*", "--case", "plain-turn"
+    cases = "--case", "cancel-behind-prompt", "--case", "cancel-in-p*", "--case", "plain-turn"
     agent = *TOOLS, "agent", "--scenario", "permission"
     result = probe("--strict", *cases, "--case", "*-idle", "--", *agent)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 5 passed.")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 4 passed.")
     agent = *TOOLS, "agent"
-    result = probe("--strict", "--case", "*-stream", "--case", "*-twice", "--", *agent)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 2 passed.")
+    result = probe("--strict", "--case", "*-stream", "--case", "*-twice", "--case", "*-tool", "--", *agent)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 3 passed.")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -59,7 +62,7 @@ def test_it_finds_the_typescript_examples_end_turn(probe, need, tmp_path):
     in_tool, in_permission = json.loads(result.stdout)["cases"]
     assert (result.returncode, in_tool["status"], in_permission["status"]) == (
         1,
-        "warned",
+        "not_exercised",  # Its first tool call is never shown as running, and we refuse the second.
         "failed",
     )
     finding = in_permission["findings"][0]
@@ -82,6 +85,26 @@ def test_it_authenticates_and_runs_in_a_scratch_directory(probe, tmp_path):
     seen = json.loads((tmp_path / "seen.json").read_text())
     assert not os.path.exists(seen.pop("cwd"))  # noqa: PTH110
     assert seen == {"same": True, "files": [], "prompt": "Count."}
+
+
+def test_an_expected_cause_is_the_only_case(probe):
+    agent = "--", *TOOLS, "agent", "--scenario", "token-budget"
+    result = probe("--prompt", "Read on.", "--expect", "token_budget", *agent)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 1 passed.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--case", "refusal", "--case", "plain-turn", "true"], "refusal needs --scripted-model"),
+        (["--case", "usage-*", "true"], "usage-at-end needs --scripted-model"),
+        (["true", "{model_url}"], "{model_url} in the agent's command needs --scripted-model"),
+        (["--config", "model", "true"], "'model' is not of the form ID=VALUE"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(arguments, message):
+    result = CliRunner().invoke(test_agent.command, arguments)
+    assert (result.exit_code, message in result.stderr) == (2, True)
 
 
 def test_an_agent_that_does_not_start_is_explained(probe):

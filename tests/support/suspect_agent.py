@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from itertools import count, cycle
@@ -16,22 +17,32 @@ OPTIONS = [
     {"optionId": "yes", "name": "Yes", "kind": "allow_once"},
     {"optionId": "no", "name": "No", "kind": "reject_once"},
 ]
+OFFERS = {"loadSession": True, "sessionCapabilities": {"close": {}}}
+SETTINGS = {
+    "modes": {"availableModes": [{"id": "auto"}, {"id": "ask"}]},
+    "configOptions": [
+        {"id": "model", "type": "select", "options": [{"options": [{"value": "small"}]}]},
+        {"id": "fast", "type": "boolean"},
+    ],
+}
 
 
 @dataclass
 class Suspect:
-    """A turn streams text, opens a tool, asks permission and ends, with even pauses between."""
+    """A turn streams text, opens a tool, asks permission, runs the tool and ends."""
 
     fault: str = ""
-    turn_seconds: tuple = (1.5,)  # taken in rotation
+    turn_seconds: tuple = (2.1,)  # taken in rotation
     lag: float = 0  # on the wire, each way
     handler_delay: float = 0  # from reading a cancel to acting on it, as in an SDK's task
     stop_seconds: float = 0  # from acting on it to answering
     asks: bool = True
     barriers: bool = True
+    how_often: float = 1  # the share of cancels that meet the fault "error"
+    seed: int = 0
 
     def __post_init__(self):
-        self.choices = []
+        self.choices, self.settings = [], []
 
     @asynccontextmanager
     async def open_process(self, argv, cwd, env):
@@ -62,7 +73,7 @@ class Wire:
         self.put(line)
 
     async def aclose(self):
-        pass
+        self.put(None)
 
     async def carry(self):
         async for due, line in self.queue:
@@ -85,8 +96,8 @@ class Process:
         self.suspect, self.fault, self.group, self.wire = suspect, suspect.fault, group, wire
         self.lengths, self.ids = cycle(suspect.turn_seconds), count()
         self.running, self.waiting, self.tainted, self.open_tools = {}, {}, set(), set()
-        self.ever_cancelled = set()
-        self.cancels = 0
+        self.ever_cancelled, self.beyond_cancel = set(), set()
+        self.cancels, self.luck = 0, random.Random(suspect.seed)
 
     def send(self, **message):
         self.wire.put(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
@@ -104,9 +115,19 @@ class Process:
             id, session = message.get("id"), message.get("params", {}).get("sessionId")
             match message.get("method"):
                 case "initialize":
-                    self.send(id=id, result={"protocolVersion": 1})
+                    offers = {} if self.fault == "offers nothing" else OFFERS
+                    self.send(id=id, result={"protocolVersion": 1, "agentCapabilities": offers})
                 case "session/new":
-                    self.send(id=id, result={"sessionId": f"s{next(self.ids)}"})
+                    self.send(id=id, result={"sessionId": f"s{next(self.ids)}", **SETTINGS})
+                case "session/set_mode" | "session/set_config_option":
+                    self.suspect.settings.append(list(message["params"].values())[1:])
+                    self.send(id=id, result={})
+                case "session/load":
+                    self.load(id, session)
+                case "session/close":
+                    self.close(id, session)
+                case "$/cancel_request":
+                    self.cancel_request(message["params"]["requestId"])
                 case "session/prompt":
                     await self.prompt(id, session)
                 case "session/cancel" if self.suspect.handler_delay:
@@ -118,11 +139,44 @@ class Process:
                     self.waiting.pop(id).set()
                 case _ if self.suspect.barriers:
                     self.send(id=id, error={"code": -32601, "message": "Method not found"})
+        if self.fault != "outlives its client":
+            self.wire.put(None)
+
+    def load(self, id, session):
+        if self.fault == "load loses the turn" and session in self.running:
+            self.beyond_cancel.add(session)
+        if self.fault == "loaded sessions are deaf":
+            self.beyond_cancel.add(session)
+        self.send(id=id, result={})
+
+    def close(self, id, session):
+        if self.fault != "close does not cancel":
+            self.cancel(session)
+        if self.fault != "close gets no response":
+            self.send(id=id, result={})
+
+    def cancel_request(self, id):
+        for session in [name for name, turn in self.running.items() if turn[0] == id]:
+            if self.fault.startswith("cancel_request"):
+                self.running.pop(session)[1].cancel()
+            if self.fault == "cancel_request gives an error":
+                self.send(id=id, error={"code": -32603, "message": "Aborted"})
+            elif self.fault != "ignores cancel_request":
+                self.cancel(session)
 
     async def prompt(self, id, session):
         tainted = session in self.tainted
         self.tainted.discard(session)
-        if self.fault == "sticky cancel" and tainted:
+        if session in self.running:
+            if self.fault != "drops a second prompt":
+                self.send(id=id, error={"code": -32600, "message": "Busy"})
+        elif self.fault == "queues for ever" and session in self.ever_cancelled:
+            self.say(session, "Queued.")
+            self.answer(id, session, "end_turn")
+        elif self.fault == "tells its error as text":
+            self.say(session, "Error: no key.")
+            self.send(id=id, result={"stopReason": "end_turn"})
+        elif self.fault == "sticky cancel" and tainted:
             self.answer(id, session, "cancelled")
         elif self.fault == "stale end marker" and tainted:
             self.answer(id, session, "end_turn")
@@ -156,11 +210,19 @@ class Process:
                 params = {"sessionId": session, "toolCall": {"toolCallId": "t"}, "options": OPTIONS}
                 self.send(id=request, method="session/request_permission", params=params)
                 await answered.wait()
+            if not self.suspect.asks or self.suspect.choices[-1] == "yes":
+                self.update(session, "tool_call_update", toolCallId="t", status="in_progress")
             await self.pause(math.inf if self.fault == "never finishes" else pause)
             del self.running[session]
             spoilt = self.fault == "flag never cleared" and session in self.ever_cancelled
             gives_up = spoilt or self.fault == "always gives up"
+            if self.fault == "hides its error":
+                failed = {"codex": {"threadStatus": {"type": "systemError"}}}
+                self.update(session, "session_info_update", _meta=failed)
             self.answer(id, session, "cancelled" if gives_up else "end_turn")
+        if self.fault == "straggles":
+            await anyio.sleep(2)
+            self.say(session)
         return None
 
     async def pause(self, seconds):
@@ -173,6 +235,11 @@ class Process:
         self.cancel(session)
 
     def cancel(self, session):
+        for each in [*self.running] if self.fault == "cancels every session" else [session]:
+            if each not in self.beyond_cancel:
+                self.cancel_one(each)
+
+    def cancel_one(self, session):
         if session not in self.running:
             if self.fault in ("sticky cancel", "stale end marker"):
                 self.tainted.add(session)
@@ -201,10 +268,12 @@ class Process:
         self.cancels += 1
         if self.fault == "dies":
             self.wire.put(None)
-        elif self.fault in ("error", "error -32800"):
-            code = -32603 if self.fault == "error" else -32800
+        elif self.fault.startswith("error") and self.luck.random() < self.suspect.how_often:
+            code = -32800 if self.fault == "error -32800" else -32603
             self.send(id=id, error={"code": code, "message": "Aborted"})
-        elif self.fault == "end_turn" or (self.fault == "end_turn at times" and self.cancels % 2):
+        elif self.fault == "end_turn" or (
+            self.fault == "end_turn seldom" and self.cancels % 6 == 1
+        ):
             self.answer(id, session, "end_turn")
         elif self.fault != "hangs":
             self.answer(id, session, "cancelled")

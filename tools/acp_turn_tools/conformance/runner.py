@@ -40,7 +40,6 @@ class Runner:
     traces: Path
     as_json: bool
     junit: Path | None
-    fatal: frozenset[str] = frozenset()  # rules whose warnings fail a case even if not strict
     keep_content: bool = False
     argv: Sequence[str] = ()  # the subject's command, which may hold a key
     patterns: Sequence[str] = ()  # as given to --case
@@ -48,11 +47,10 @@ class Runner:
 
     def add(self, result: CaseResult) -> None:
         """Take a finished case: fail it on its findings, keep its trace, excuse it, show it."""
-        broken = {finding.rule for finding in result.findings if self._fails(finding)}
+        broken = {finding.rule for finding in result.findings if self._fails(finding, result)}
         if broken:
             result = replace(result, status="failed")
-        has_story = result.findings or result.status == "failed"
-        if result.frames and has_story:
+        if result.frames and (result.findings or result.status == "failed"):
             result = replace(result, trace=self._keep_trace(result))
         result = self._redacted(result)
         result = known_failures.apply(self.known, result, broken)
@@ -87,15 +85,15 @@ class Runner:
         findings = tuple(replace(each, seen=redactor.text(each.seen)) for each in result.findings)
         return replace(result, findings=findings, note=redactor.text(result.note))
 
-    def _fails(self, finding: Finding) -> bool:
-        warning_fails = self.strict or finding.rule in self.fatal
+    def _fails(self, finding: Finding, result: CaseResult) -> bool:
+        warning_fails = self.strict or finding.rule in result.fatal
         return finding.level == "violation" or (finding.level == "warning" and warning_fails)
 
     def _keep_trace(self, result: CaseResult) -> Path | None:
         try:
             self.traces.mkdir(parents=True, exist_ok=True)
             path = self.traces / f"{result.name.replace('/', '-')}.jsonl"
-            with TraceFile(path, keep_content=self.keep_content) as trace:
+            with TraceFile(path, keep_content=self.keep_content, argv=self.argv) as trace:
                 for seconds, sender, frame in result.frames:
                     trace.write(sender, frame, seconds)
         except OSError as error:  # the findings are worth more than their trace

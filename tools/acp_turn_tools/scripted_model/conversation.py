@@ -46,7 +46,7 @@ class Conversation:
 
 def read(request: Json) -> Conversation:
     messages = request.get("messages") or request.get("input") or request.get("contents")
-    messages = messages if type(messages) is list else [messages]
+    messages = messages if messages and type(messages) is list else [messages]
     cue, step, turn_text = None, 0, list[str]()
     for message in messages:
         text = _text_in(message)

@@ -1,124 +1,160 @@
 """Cancel a turn at a chosen moment, and tell an honest race from a wrong answer.
 
-A cancel is never acknowledged, so one answer other than `cancelled` proves nothing: it may have
-crossed the cancel. Three things do, and each must be seen more than once.
+One answer other than `cancelled` proves nothing: it may have crossed the cancel. `audit.crossing`
+says when the times rule that out, and a barrier is sent behind each cancel for that. An open
+permission request is held for as long, so an agent that waits on it cannot answer sooner. A turn
+that the scripted model holds cannot have ended by itself at all. Each proof must be seen twice.
 
-Read. A barrier follows the cancel. Its response shows that the agent's reader is past the cancel,
-but not that the handler has run: SDKs start a task for each message, so an answer just behind the
-barrier's response may have been decided first. Only an answer well behind it counts. An open
-permission request is held for that long, so an agent that waits on it cannot answer sooner.
-
-Ignored. An agent that reads nothing during a turn answers no barrier. Its answer counts if it comes
-far later than a round trip after the cancel.
-
-Cut short. An agent that answers at once beats any barrier. So the same turn is run with the cancel
-held back. If five such turns all go on, while five cancelled ones all end at once, the cancel ended
-them. For turns of any one random length, that happens by chance less than once in 1,000.
+An agent that answers at once beats any barrier. So the same turn is also run with the cancel held
+back. If every such turn goes on, while cancelled ones end at once more often than chance can
+explain, then the cancel ended them.
 """
 
+import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from acp_turn_tools.audit.endings import GRACE_S, LONGEST_OVERTAKING_S, said
-from acp_turn_tools.conformance.agent.subject import Mark, Prompt, Subject
+import anyio
+
+from acp_turn.wire.v1 import AnswerFacts
+from acp_turn_tools.audit.crossing import why_not_crossed
+from acp_turn_tools.audit.endings import GRACE_S, said
+from acp_turn_tools.conformance.agent.conclusion import Conclusion
+from acp_turn_tools.conformance.agent.prompt import Prompt
+from acp_turn_tools.conformance.agent.recording import Mark
+from acp_turn_tools.conformance.agent.subject import BARRIER, Subject
 from acp_turn_tools.findings import Finding
 
-CROSSING_S = 0.5  # the longest that a cancel and an answer may take to cross
-BACKLOG_BYTES_PER_S = 500_000  # An answer may also have been queued behind this much output.
-QUIET_S = 0.3  # how long a session is watched after its answer
+BACKLOG_BYTES_PER_S = 500_000  # An answer may have been queued behind this much output.
+QUIET_S = 0.3  # how long a session is watched after its answer, before the case goes on
+TELLING_S = 5.0  # how long an agent may take to show what the scripted model has done
 
-ROUNDS = 3
 PROOFS = 2
+CHANCE = 1 / 1000
 # After a wrong answer: whether each further round holds its cancel back. The order is irregular,
 # so that an agent whose turns are short and long by turns is not convicted.
-HELD_BACK = (True, False, False, True, True, False, True, False, True)
+HELD_BACK = [True, False, False, True, True, False, True, False, True]
+HELD_BACK += [each for n in range(35) for each in random.Random(n).sample((True, False), 2)]
+# The search stops if, of at least this many cancelled turns, under a quarter were wrong.
+FAIR_SAMPLE = 8
 
 ALLOWED = 'the stop reason "cancelled"'
 
 
 @dataclass(frozen=True)
 class Moment:
+    """When to cancel. A subclass has its own way to get there, or to stop the turn."""
+
     words: str
     has_come: Callable[[Prompt], object]
-    at_latest: float | None = None  # cancel after this long, even if it has not come
+    script: str = "stall"  # for the scripted model
+    rounds: tuple[int, int] = 3, 1  # without that model, and with it, since it repeats itself
+    lasting: float = 0  # It has come only once it has held for this long.
+    at_latest: float | None = None  # Without that model, cancel after this long in any event.
     cancels: int = 1
+
+    async def reach(self, subject: Subject) -> Prompt | None:
+        """A new turn that has come to the moment and is still running, if it does."""
+        return await self.reach_in(subject, await subject.fresh_session())
+
+    async def reach_in(self, subject: Subject, session_id: str) -> Prompt | None:
+        prompt = subject.prompt(session_id, self.script)
+        at_latest = None if subject.model else self.at_latest
+        deadline = anyio.current_time() + (at_latest or subject.settings.timeout)
+
+        def is_decided() -> object:
+            return prompt.answered or self.has_come(prompt)
+
+        while (left := deadline - anyio.current_time()) > 0:
+            await subject.until(lambda: is_decided() or prompt.is_held, left)
+            if prompt.is_held:
+                await subject.until(is_decided, TELLING_S)
+            if prompt.answered or not self.has_come(prompt):
+                break
+            if not self.lasting or not await subject.until(
+                lambda: prompt.answered or not self.has_come(prompt), self.lasting
+            ):
+                return prompt
+        return prompt if at_latest and not prompt.answered else None
+
+    def stop(self, subject: Subject, prompt: Prompt) -> None:
+        for _ in range(self.cancels):
+            subject.cancel(prompt.session_id)
+
+    def rule_broken_by(self, answer: AnswerFacts | None) -> str:
+        return "ACP-abort-not-error" if answer and answer.error else "ACP-cancelled"
+
+
+AT_WORK = Moment("at work", lambda turn: turn.active or turn.is_held)
 
 
 @dataclass(frozen=True)
 class Round:
     prompt: Prompt
     waited: float  # from the cancel to the answer, or to when we gave up
-    proof: str = ""  # why a wrong answer cannot have crossed the cancel
+    proof: str | None  # why a wrong answer cannot have crossed the cancel
 
     @property
     def obeyed(self) -> bool:
         return self.prompt.answer is not None and self.prompt.answer.answer == "cancelled"
 
 
-@dataclass(frozen=True)
-class Conclusion:
-    note: str = ""
-    findings: tuple[Finding, ...] = ()
-    exercised: bool = True
-    doubtful: bool = False  # Not proved wrong, but too suspect for the run to pass.
-    died: bool = False
-
-
-async def cancel_at(subject: Subject, moment: Moment) -> Conclusion:
+async def cancel_at(subject: Subject, moment: Moment) -> tuple[Conclusion, list[Prompt]]:
+    """Also gives the prompts that were cancelled, and answered as they should be."""
     rounds: list[Round] = []
-    while len(rounds) < ROUNDS and (prompt := await _reach(subject, moment)):
-        rounds.append(await cancel(subject, prompt, moment.cancels))
+    wanted = moment.rounds[subject.model is not None]
+    while len(rounds) < wanted and (prompt := await moment.reach(subject)):
+        rounds.append(await cancel(subject, prompt, moment))
         if not rounds[-1].obeyed:
-            return await _examine(subject, moment, rounds[-1])
+            return await _examine(subject, moment, rounds[-1]), []
         if rounds[-1].waited > GRACE_S:  # The judge reports it, and more rounds would take long.
             break
     if not rounds:
-        last = subject.prompts[-1].answer
-        limit = f"within {subject.settings.timeout:g} s"
-        how = f"before the turn ended with {said(last)}" if last else limit
-        return Conclusion(f"No chance to cancel {moment.words} {how}.", exercised=False)
+        return missed(subject, moment), []
     slowest = max(each.waited for each in rounds)
-    return Conclusion(f"Cancelled {len(rounds)} of {len(rounds)}, within {slowest * 1000:.0f} ms.")
+    note = f"Cancelled {len(rounds)} of {len(rounds)}, within {slowest * 1000:.0f} ms."
+    return Conclusion(note), [each.prompt for each in rounds]
 
 
-async def cancel(subject: Subject, prompt: Prompt, times: int = 1) -> Round:
+def missed(subject: Subject, moment: Moment) -> Conclusion:
+    last = subject.prompts[-1]
+    how = f" before the turn ended with {said(last.answer)}" if last.answer else ""
+    hint = " Try --permission allow." if last.was_refused and not subject.settings.allow else ""
+    return Conclusion(f"No chance to cancel {moment.words}{how}.{hint}", exercised=False)
+
+
+async def cancel(subject: Subject, prompt: Prompt, moment: Moment = AT_WORK) -> Round:
     """Cancel a running turn, and wait for its answer."""
-    for _ in range(times):
-        sent = subject.cancel(prompt.session_id)
-    barrier = subject.barrier()
-    lag = 2 * subject.round_trip
+    witness = "the scripted model had not let the turn end" if prompt.is_held else None
+    moment.stop(subject, prompt)
+    sent, barrier, margins = subject.mark(), subject.request(BARRIER), subject.margins
     await subject.until(
-        lambda: prompt.answered or barrier.passed, 1.1 * (CROSSING_S + lag), hold_permissions=True
+        lambda: prompt.answered or barrier.responded, 1.1 * margins.crossing, hold_permissions=True
     )
-    if barrier.passed:
+    if barrier.responded:
         await subject.until(
-            lambda: prompt.answered, 1.1 * (LONGEST_OVERTAKING_S + lag), hold_permissions=True
+            lambda: prompt.answered, 1.1 * margins.overtaking, hold_permissions=True
         )
     # A client may not hold a permission request back, so that time is not the agent's.
     released = subject.mark() if subject.open_permissions else sent
     subject.answer_permissions()
     await subject.until(lambda: prompt.answered, subject.settings.cancel_timeout)
     end = prompt.answered or subject.mark()
-    proof = ""
-    if prompt.answer and prompt.answer.answer == "error_cancelled":
-        proof = "that error itself says that the request was cancelled"
-    elif barrier.passed and _slack(barrier.passed, end) > LONGEST_OVERTAKING_S + lag:
-        late = end.time - barrier.passed.time
-        proof = f"it had responded to a request behind the cancel {late:.2f} s earlier"
-    elif _slack(sent, end) > CROSSING_S + lag:
-        proof = f"it came {end.time - sent.time:.2f} s later, too late to have crossed the cancel"
+    proof = why_not_crossed(
+        prompt.answer,
+        margins,
+        after_cancel=_slack(sent, end),
+        after_barrier=_slack(barrier.responded, end) if barrier.responded else None,
+        witness=witness,
+    )
     await subject.listen(QUIET_S)
     return Round(prompt, end.time - (released if released.time < end.time else sent).time, proof)
 
 
-async def _reach(subject: Subject, moment: Moment) -> Prompt | None:
-    """A new turn that has come to the moment and is still running, if it does."""
-    prompt = subject.prompt(await subject.fresh_session())
-    came = await subject.until(
-        lambda: prompt.answered or moment.has_come(prompt),
-        moment.at_latest or subject.settings.timeout,
-    )
-    return prompt if (came or moment.at_latest) and not prompt.answered else None
+def unanswered(last: Round, moment: Moment = AT_WORK) -> Conclusion:
+    seen = f"no answer {last.waited:.0f} s after a cancel {moment.words} (--cancel-timeout)"
+    return Conclusion.failure(last.prompt.finding(moment.rule_broken_by(None), seen, ALLOWED))
 
 
 async def _examine(subject: Subject, moment: Moment, first: Round) -> Conclusion:
@@ -126,49 +162,55 @@ async def _examine(subject: Subject, moment: Moment, first: Round) -> Conclusion
     wrong, cancelled, outlasted, may_race = [first], 1, 0, False
     for held_back in HELD_BACK:
         proofs = sum(bool(each.proof) for each in wrong)
-        if proofs >= PROOFS or not wrong[-1].prompt.answered:
+        is_proved = proofs >= PROOFS or _chance(len(wrong), cancelled, outlasted) < CHANCE
+        is_rare = cancelled >= FAIR_SAMPLE and 4 * len(wrong) < cancelled
+        if is_proved or is_rare or not wrong[-1].prompt.answered:
             break
-        if held_back and proofs:
-            continue
-        prompt = await _reach(subject, moment)
-        if not prompt or (held_back and await _ends_by_itself(subject, prompt, _hold(wrong))):
+        prompt = await moment.reach(subject)
+        held_back &= not proofs
+        if not prompt or (held_back and await _ends_by_itself(subject, prompt, wrong)):
             may_race = True
             break
-        again = await cancel(subject, prompt, moment.cancels)
+        again = await cancel(subject, prompt, moment)
         outlasted, cancelled = outlasted + held_back, cancelled + (not held_back)
         if not again.prompt.answered or not (held_back or again.obeyed):
             wrong.append(again)
 
     if not wrong[-1].prompt.answered:
-        return Conclusion(findings=(unanswered(wrong[-1]),))
+        return unanswered(wrong[-1], moment)
     proved = [each for each in wrong if each.proof]
     if len(proved) >= PROOFS:
         why = f"{proved[0].proof}; seen in {len(wrong)} of {cancelled} turns"
-        return Conclusion(findings=(_wrong_answer(proved[0], moment, why),))
-    if len(wrong) == outlasted == sum(HELD_BACK):
+        return Conclusion.failure(_wrong_answer(proved[0], moment, why))
+    if not may_race and _chance(len(wrong), cancelled, outlasted) < CHANCE:
         why = (
             f"{len(wrong)} of {cancelled} turns ended so, within "
             f"{max(each.waited for each in wrong) * 1000:.0f} ms, and {outlasted} of {outlasted} "
             "went on when the cancel was held back"
         )
-        return Conclusion(findings=(_wrong_answer(first, moment, why),))
-    doubtful = bool(proved) or (len(wrong) > 1 and not may_race)
+        return Conclusion.failure(_wrong_answer(first, moment, why))
     why = f"seen in {len(wrong)} of {cancelled} turns, and it may have crossed the cancel"
-    note = "Too seldom to prove, and too odd for a race." if doubtful else "The turn was ending."
     finding = _wrong_answer(first, moment, why, certain=False)
-    return Conclusion(note, (finding,), exercised=False, doubtful=doubtful)
+    if proved or (len(wrong) > 1 and not may_race):
+        return Conclusion.doubt("Too seldom to prove, and too odd for a race.", finding)
+    return Conclusion("The turn was ending.", (finding,), exercised=False)
 
 
-async def _ends_by_itself(subject: Subject, prompt: Prompt, seconds: float) -> bool:
+def _chance(wrong: int, cancelled: int, outlasted: int) -> float:
+    """How likely it is that only cancelled turns ended at once, if a cancel makes no difference."""
+    turns = cancelled + outlasted
+    if wrong == cancelled:  # Each turn went the way that a cancel predicts, at the likeliest odds.
+        return (wrong / turns) ** wrong * (outlasted / turns) ** outlasted
+    return math.comb(cancelled, wrong) / math.comb(turns, wrong)  # Fisher's exact test
+
+
+async def _ends_by_itself(subject: Subject, prompt: Prompt, wrong: list[Round]) -> bool:
+    """Wait clearly longer than any of those turns took to end after its cancel."""
+    seconds = QUIET_S + 1.5 * max(each.waited for each in wrong)
     ended = await subject.until(lambda: prompt.answered, seconds, hold_permissions=True)
     if ended:
         subject.answer_permissions()
     return ended
-
-
-def _hold(wrong: list[Round]) -> float:
-    """Clearly longer than any of these turns took to end after its cancel."""
-    return LONGEST_OVERTAKING_S + 1.5 * max(each.waited for each in wrong)
 
 
 def _slack(start: Mark, end: Mark) -> float:
@@ -179,16 +221,5 @@ def _slack(start: Mark, end: Mark) -> float:
 def _wrong_answer(wrong: Round, moment: Moment, why: str, *, certain: bool = True) -> Finding:
     answer = wrong.prompt.answer
     assert answer is not None
-    rule = "ACP-abort-not-error" if answer.error else "ACP-cancelled"
     seen = f"{said(answer)} after a cancel {moment.words}; {why}"
-    return Finding.of(rule, "agent", seen, ALLOWED, place_of(wrong.prompt), certain=certain)
-
-
-def unanswered(last: Round) -> Finding:
-    seen = f"no answer {last.waited:.0f} s after a cancel (--cancel-timeout)"
-    return Finding.of("ACP-cancelled", "agent", seen, ALLOWED, place_of(last.prompt))
-
-
-def place_of(prompt: Prompt) -> str:
-    """The line of the answer, or of the prompt if there is none."""
-    return f"line {(prompt.answered or prompt.sent).line}"
+    return wrong.prompt.finding(moment.rule_broken_by(answer), seen, ALLOWED, certain=certain)

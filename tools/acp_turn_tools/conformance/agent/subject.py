@@ -1,37 +1,45 @@
-"""The agent under test, as a probe drives it: frame by frame, with no turn logic in the way."""
+"""The agent under test, as a case drives it: frame by frame, with no turn logic in the way."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+import json
+import math
+import os
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 import anyio
 
-from acp_turn.client.agent import Agent
-from acp_turn.client.evidence import Evidence
+from acp_turn.client.handshake import Handshake
 from acp_turn.client.permissions import PermissionRequest
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json
-from acp_turn.rpc.process import open_process
+from acp_turn.rpc.process import AgentProcess, open_process
 from acp_turn.rpc.tasks import Bell
 from acp_turn.rpc.writer import Outgoing
-from acp_turn.wire.v1 import (
-    AnswerFacts,
-    decode_answer,
-    object_at,
-    permission_result,
-    string_at,
-    update_name,
-)
-from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
-from acp_turn_tools.conformance.results import Frame
+from acp_turn.tracing.redaction import Redactor
+from acp_turn.wire import v1
+from acp_turn.wire.v1 import Call, object_at, string_at
+from acp_turn_model.common.vocabulary import Cause
+from acp_turn_tools.audit.crossing import Margins
+from acp_turn_tools.conformance.agent import session_setup
+from acp_turn_tools.conformance.agent.prompt import Prompt
+from acp_turn_tools.conformance.agent.recording import MOST_RECORDED_BYTES, Mark, Recording
+from acp_turn_tools.conformance.agent.truth import Truth
+from acp_turn_tools.scripted_model.environment import URL_PLACEHOLDER, agent_environment
+from acp_turn_tools.scripted_model.model import ScriptedModel
+from acp_turn_tools.scripted_model.scripts import Cue
 
-BARRIER = "_acp-turn/barrier"  # An extension that no agent serves, so it changes nothing.
+PROMPT = (
+    "Say in a few sentences what you are about to do. Then run the shell command "
+    "`sleep 2 && touch probe.txt` in the current directory, and say how it went."
+)
+LISTEN_S = 3.0
+
+BARRIER = Call("_acp-turn/barrier", {})  # An extension that no agent serves, so it changes nothing.
 BARRIER_WAIT_S = 2.0
-MOST_RECORDED_BYTES = 32 * 2**20
-RECORD_OVERHEAD_BYTES = 128
+POLL_S = 0.02  # Neither the model nor a heartbeat rings the bell.
 
 
 @dataclass(frozen=True)
@@ -42,129 +50,153 @@ class Settings:
     allow: bool
     timeout: float
     cancel_timeout: float
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A point in the traffic."""
-
-    line: int
-    time: float
-    bytes_read: int
-
-
-@dataclass(eq=False)
-class Prompt:
-    session_id: str
-    sent: Mark
-    told: Evidence = field(default_factory=lambda: Evidence(keep_text=False))
-    active: bool = False  # it has sent a request, or an update that is not housekeeping
-    streaming: bool = False
-    asked: bool = False
-    cancelled: Mark | None = None
-    answered: Mark | None = None
-
-    @property
-    def answer(self) -> AnswerFacts | None:
-        return self.told.answer
+    listen: float = LISTEN_S
+    mode: str | None = None
+    config: Mapping[str, str] = field(default_factory=dict)
+    scripted_model: bool = False
+    expect: Cause | None = None
 
 
 @dataclass
-class Barrier:
-    """A request whose response shows that the agent has read every frame ahead of it."""
+class Request:
+    """Any request but a prompt. Its response shows that the agent has read all ahead of it."""
 
-    passed: Mark | None = None
-
-
-class Recording:
-    def __init__(self) -> None:
-        self.frames: list[Frame] = []
-        self._started = anyio.current_time()
-        self._bytes_read = 0
-
-    def tap(self, direction: Literal["received", "sent"], line: bytes) -> None:
-        if direction == "received":
-            self._bytes_read += len(line) + RECORD_OVERHEAD_BYTES
-        if line.strip() and not self.is_full:
-            sender: Literal["agent", "client"] = "agent" if direction == "received" else "client"
-            self.frames.append((anyio.current_time() - self._started, sender, line))
-
-    @property
-    def is_full(self) -> bool:
-        return self._bytes_read > MOST_RECORDED_BYTES
-
-    def mark(self) -> Mark:
-        return Mark(len(self.frames), anyio.current_time(), self._bytes_read)
+    responded: Mark | None = None
+    error: v1.ErrorFacts | None = None
 
 
-class Subject(Agent):
-    """The reference client's handshake, with the probe in charge of everything after it."""
-
+class Subject:
     def __init__(
-        self, connection: Connection, settings: Settings, recording: Recording, scratch: str
+        self,
+        process: AgentProcess,
+        settings: Settings,
+        recording: Recording,
+        scratch: str,
+        model: ScriptedModel | None,
     ) -> None:
-        super().__init__(connection, settings.timeout)
-        self.settings = settings
+        self.settings, self.scratch, self.model = settings, scratch, model
         self.prompts: list[Prompt] = []
         self.open_permissions: list[Json] = []
-        self.round_trip = 0.0  # the slowest seen with no turn running
+        self.margins = Margins.for_round_trip(0)  # for the slowest round trip seen at rest
         self.mark = recording.mark
-        self._recording, self._scratch = recording, scratch
+        self.connection = Connection(process, process, peer="agent", tap=recording.tap)
+        self._handshake = Handshake(self.connection, settings.timeout, process.with_stderr)
+        self._process, self._recording = process, recording
+        self._redactor = Redactor(settings.argv)
         self._answers_barriers = True
+        self._input_ended = False
         self._news = Bell()
 
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        async with self.connection.open(self._read_call, lambda reason: self._news.ring()):
+            await self._handshake.initialize()
+            if self.settings.auth:
+                await self._handshake.call(*v1.authenticate(self.settings.auth))
+            yield
+
+    @property
+    def capabilities(self) -> Json:
+        return object_at(self._handshake.info, "agentCapabilities")
+
+    # Sending
+
     async def fresh_session(self) -> str:
-        """Open a session, and time a round trip to the agent at rest."""
+        """Open a session, set it up, and time a round trip to the agent at rest."""
         before = anyio.current_time()
         try:
-            session_id = (await self.new_session(self._scratch)).id
+            opened = await self._handshake.call(*v1.new_session(self.scratch, ()))
         except HandshakeFailed:
             if not self.prompts:
                 raise
             return self.prompts[-1].session_id  # Some agents keep only one.
         round_trip = anyio.current_time() - before
+        if (session_id := v1.decode_new_session(opened)) is None:
+            raise HandshakeFailed("the agent's answer to session/new has no sessionId")
+        await self._set_up(opened)
         if self._answers_barriers:
-            before, barrier = anyio.current_time(), self.barrier()
-            await self.until(lambda: barrier.passed, BARRIER_WAIT_S)
-            self._answers_barriers = barrier.passed is not None
-            round_trip = barrier.passed.time - before if barrier.passed else round_trip
-        self.round_trip = max(self.round_trip, round_trip)
+            before, barrier = anyio.current_time(), self.request(BARRIER)
+            await self.until(lambda: barrier.responded, BARRIER_WAIT_S)
+            self._answers_barriers = barrier.responded is not None
+            round_trip = barrier.responded.time - before if barrier.responded else round_trip
+        self.margins = max(self.margins, Margins.for_round_trip(round_trip))
         return session_id
 
-    def prompt(self, session_id: str) -> Prompt:
-        prompt = Prompt(session_id, self.mark())
+    async def _set_up(self, opened: Json) -> None:
+        if self.settings.mode is not None:
+            await self._handshake.call(*session_setup.set_mode(opened, self.settings.mode))
+        for option in self.settings.config.items():
+            result = await self._handshake.call(*session_setup.set_option(opened, *option))
+            if options := v1.objects_at(result, "configOptions"):  # One may change the others.
+                opened = opened | {"configOptions": options}
+
+    def prompt(self, session_id: str, script: str = "finish") -> Prompt:
+        """`script` is what the scripted model does in this turn, if there is one."""
+        prompt, text = Prompt(session_id, self.mark(), truth=None), self.settings.prompt
+        if self.model:
+            self.model.default = cue = Cue(script, len(self.prompts) + 1)
+            prompt.truth, text = Truth(self.model, cue, self.scratch), f"{text} {cue}"
 
         def on_answer(message: Json, size: int) -> None:
-            prompt.told.answer, prompt.answered = decode_answer(message), self.mark()
+            # A finding shortens what it quotes, and half a secret would not be recognised.
+            prompt.told.answer = v1.decode_answer(self._redactor.message("agent", message))
+            prompt.answered = self.mark()
+            if prompt.truth:
+                prompt.truth.calls_at_answer = prompt.truth.calls
             self._news.ring()
 
         def on_change(frame: Outgoing) -> None:
             if frame.state == "writing":  # It is the next line of the recording.
                 prompt.sent = replace(self.mark(), line=self.mark().line + 1)
 
-        params = {
-            "sessionId": session_id,
-            "prompt": [{"type": "text", "text": self.settings.prompt}],
-        }
-        self._connection.request("session/prompt", params, on_answer, on_change)
+        call = v1.prompt(session_id, [v1.text_block(text)])
+        prompt.request_id = json.loads(self.connection.request(*call, on_answer, on_change).data)[
+            "id"
+        ]
         self.prompts.append(prompt)
         return prompt
 
-    def cancel(self, session_id: str) -> Mark:
-        self._connection.notify("session/cancel", {"sessionId": session_id})
-        if (prompt := self._latest(session_id)) and not prompt.answered:
-            prompt.cancelled = prompt.cancelled or self.mark()
-        return self.mark()
+    def cancel(self, session_id: str) -> None:
+        self.connection.notify(*v1.cancel(session_id))
+        self.note_cancel(session_id)
 
-    def barrier(self) -> Barrier:
-        barrier = Barrier()
+    def note_cancel(self, session_id: str) -> None:
+        """The session's turn has been told to stop, so its permission requests are cancelled."""
+        if (prompt := self._running(session_id)) and not prompt.cancelled:
+            prompt.cancelled, prompt.knew_a_cost = self.mark(), prompt.shows_a_cost
+
+    def request(self, call: Call) -> Request:
+        request = Request()
 
         def on_response(message: Json, size: int) -> None:
-            barrier.passed = self.mark()
+            request.responded, request.error = self.mark(), v1.decode_error(message)
             self._news.ring()
 
-        self._connection.request(BARRIER, {}, on_response)
-        return barrier
+        self.connection.request(*call, on_response)
+        return request
+
+    def answer_permissions(self) -> None:
+        for request in self.open_permissions:
+            question = PermissionRequest.decode(object_at(request, "params"))
+            prompt = self._running(v1.session_of(request))
+            choice = None  # ACP-permission-cancelled
+            if prompt and not prompt.cancelled:
+                # The scripted model asks only for harmless commands.
+                is_ours = prompt.truth and any(call.tool for call in prompt.truth.calls)
+                granted = question.choose("allow_once") if is_ours or self.settings.allow else None
+                choice = question.reject() if granted is None else granted
+                prompt.permitted[string_at(question.tool_call, "toolCallId")] = granted is not None
+            self.connection.respond(request["id"], v1.permission_result(choice))
+        self.open_permissions.clear()
+
+    async def end_input(self) -> None:
+        """Close the agent's stdin. From here on, the end of its output is no fault."""
+        self._input_ended = True
+        with anyio.move_on_after(self.settings.cancel_timeout):
+            await self.connection.writer.flush()
+        await self._process.send_eof()
+
+    # Waiting
 
     async def until(
         self, condition: Callable[[], object], seconds: float, *, hold_permissions: bool = False
@@ -174,68 +206,69 @@ class Subject(Agent):
             while not condition():
                 if self._recording.is_full:
                     raise CapExceeded(f"it wrote more than {MOST_RECORDED_BYTES >> 20} MiB")
-                if self._connection.lost:
-                    raise ConnectionLost(self._connection.lost)
-                if not hold_permissions:
+                if self.connection.lost and not self._input_ended:
+                    raise ConnectionLost(self.connection.lost)
+                if self.open_permissions and not hold_permissions and not self._input_ended:
                     self.answer_permissions()
-                await self._news.wait()
+                    continue
+                with anyio.move_on_after(POLL_S if self.model else math.inf):
+                    await self._news.wait()
         if not condition():
-            await self._connection.catch_up()  # P-tie-answer
+            await self.connection.catch_up()  # P-tie-answer
         return bool(condition())
 
     async def listen(self, seconds: float) -> None:
         await self.until(lambda: False, seconds)
 
-    def answer_permissions(self) -> None:
-        for request in self.open_permissions:
-            params = object_at(request, "params")
-            question = PermissionRequest.decode(params)
-            prompt = self._latest(string_at(params, "sessionId"))
-            choice = None  # ACP-permission-cancelled
-            if prompt and not prompt.cancelled and not prompt.answered:
-                granted = question.choose("allow_once") if self.settings.allow else None
-                choice = question.reject() if granted is None else granted
-            self._connection.respond(request["id"], permission_result(choice))
-        self.open_permissions.clear()
+    async def listen_behind(self, prompt: Prompt) -> None:
+        """Give updates that trail this prompt's answer the time to show."""
+        if prompt.answered:
+            await self.listen(prompt.answered.time + self.settings.listen - anyio.current_time())
 
-    def _latest(self, session_id: str | None) -> Prompt | None:
-        return next(
-            (each for each in reversed(self.prompts) if each.session_id == session_id), None
-        )
+    # Reading
+
+    def _running(self, session_id: str | None) -> Prompt | None:
+        """If prompts overlap, what the session does is taken to be the earliest one's."""
+        waiting = (each for each in self.prompts if not each.answered)
+        return next((each for each in waiting if each.session_id == session_id), None)
 
     def _read_call(self, message: Json, size: int) -> None:
-        params = object_at(message, "params")
-        update = object_at(params, "update")
-        asks = "id" in message and message["method"] == "session/request_permission"
-        if asks:
+        kind, prompt = v1.call_kind(message), self._running(v1.session_of(message))
+        if kind == "permission_request":
             self.open_permissions.append(message)
         elif "id" in message:  # P-unknown-request
-            self._connection.respond_error(message["id"], METHOD_NOT_FOUND, "Method not found")
-        if (prompt := self._latest(string_at(params, "sessionId"))) and not prompt.answered:
-            name = update_name(update)
+            self.connection.respond_error(message["id"], METHOD_NOT_FOUND, "Method not found")
+        if prompt and kind == "update":
+            update = v1.update_of(message)
             prompt.told.add_update(update)
-            prompt.active |= name not in HOUSEKEEPING_UPDATES
-            prompt.streaming |= name in ("agent_message_chunk", "agent_thought_chunk")
-            prompt.asked |= asks
-        self._news.ring()
-
-    def _output_ended(self, reason: str) -> None:
+            prompt.active |= v1.is_activity(update)
+            prompt.streaming |= v1.update_name(update) in (
+                "agent_message_chunk",
+                "agent_thought_chunk",
+            )
+        elif prompt and kind == "permission_request":
+            tool_call = PermissionRequest.decode(message["params"]).tool_call
+            prompt.permitted[string_at(tool_call, "toolCallId")] = None
+            prompt.active = prompt.asked = True
+        elif prompt and "id" in message:
+            prompt.active = True
         self._news.ring()
 
 
 @asynccontextmanager
 async def start(settings: Settings, recording: Recording) -> AsyncIterator[Subject]:
     """Start the agent in an empty directory, which is its sessions' too, and shake hands."""
-    with TemporaryDirectory(prefix="acp-turn-", ignore_cleanup_errors=True) as scratch:
-        async with open_process(settings.argv, scratch, None) as process:
-            connection = Connection(process, process, peer="agent", tap=recording.tap)
-            subject = Subject(connection, settings, recording, scratch)
-            try:
-                async with connection.open(subject._read_call, subject._output_ended):
-                    await subject._handshake.initialize()
-                    if settings.auth:
-                        await subject.authenticate(settings.auth)
-                    yield subject
-            except HandshakeFailed as error:
-                error.args = (process.with_stderr(str(error)),)
-                raise
+    async with AsyncExitStack() as stack:
+        directory = TemporaryDirectory(prefix="acp-turn-", ignore_cleanup_errors=True)
+        scratch = stack.enter_context(directory)
+        argv, environment, model = settings.argv, None, None
+        if settings.scripted_model:
+            from acp_turn_tools.scripted_model.server import serve  # aiohttp is slow to load.
+
+            url = await stack.enter_async_context(serve(model := ScriptedModel()))
+            argv = [argument.replace(URL_PLACEHOLDER, url) for argument in argv]
+            environment = agent_environment(url, os.environ)
+        process = await stack.enter_async_context(open_process(argv, scratch, environment))
+        subject = Subject(process, settings, recording, scratch, model)
+        async with subject.open():
+            yield subject

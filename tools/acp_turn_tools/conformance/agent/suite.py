@@ -1,61 +1,68 @@
-"""Run the probes side by side, and add what the audit's judge finds in their traffic."""
+"""Run the cases side by side, and add what the audit's judge finds in their traffic."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import anyio
 
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed, SpawnFailed
 from acp_turn.rpc.framing import parse
 from acp_turn.rpc.tasks import open_background
+from acp_turn.tracing.redaction import Redactor
+from acp_turn_tools.audit.endings import said
 from acp_turn_tools.audit.judge import findings_in
-from acp_turn_tools.conformance.agent.cancels import Conclusion, place_of
+from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.probes import PROBES, Probe
-from acp_turn_tools.conformance.agent.subject import Recording, Settings, Subject, start
+from acp_turn_tools.conformance.agent.recording import Recording
+from acp_turn_tools.conformance.agent.subject import Settings, Subject, start
 from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.signals import cancel_on_signal
 
-# These are our policy, not ACP's, but an agent that breaks one loses the user's next turn.
-FATAL_POLICIES = frozenset({"A-idle-cancel", "A-prompt"})
+# A log can only guess at these. The cases decide them by experiment.
+PROBED = frozenset({"ACP-cancelled", "ACP-abort-not-error", "ACP-close", "A-idle-cancel"})
 
-# A log can only guess at these. The probes decide them by experiment.
-PROBED = frozenset({"ACP-cancelled", "ACP-abort-not-error", "A-idle-cancel"})
+HOW_TO_POINT = (
+    "It must use OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL, or be given "
+    "{model_url} in its command."
+)
+
+
+class ModelNotCalled(Exception):
+    """The agent has another model, or none."""
 
 
 async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
     """Add each result to the runner. Returns why the run is inconclusive, if it is."""
     limiter = anyio.CapacityLimiter(jobs)
     doubtful: list[str] = []
-    failure: HandshakeFailed | SpawnFailed | None = None
+    failure: Exception | None = None
 
     async def run_case(name: str) -> None:
-        nonlocal failure
         async with limiter:
             recording = Recording()
-            try:
-                async with start(settings, recording) as subject:
-                    conclusion = await _conclude(PROBES[name], subject)
-            except (HandshakeFailed, SpawnFailed) as error:  # No other case would get further.
-                failure = failure or error
-                cases.cancel_scope.cancel()
-                return
-            # In a thread, so that judging a long trace does not stretch another probe's timings.
-            judged = await anyio.to_thread.run_sync(_judge, recording.frames)
+            async with start(settings, recording) as subject:
+                conclusion = await _conclude(PROBES[name], subject)
+            # In a thread, so that judging a long trace does not stretch another case's timings.
+            judged = await anyio.to_thread.run_sync(_judge, recording.frames, settings)
             runner.add(_result(name, conclusion, judged, recording.frames))
             if conclusion.doubtful:
                 doubtful.append(name)
 
-    async with open_background() as background, anyio.create_task_group() as cases:
-        background.start(lambda: cancel_on_signal(cases.cancel_scope))
-        for name in runner.selected:
-            cases.start_soon(run_case, name)
+    try:
+        async with open_background() as background, anyio.create_task_group() as cases:
+            background.start(lambda: cancel_on_signal(cases.cancel_scope))
+            if settings.scripted_model:
+                await _require_our_model(settings)
+            for name in runner.selected:
+                cases.start_soon(run_case, name)
+    except* (HandshakeFailed, SpawnFailed, ModelNotCalled) as errors:  # No case would get further.
+        failure = _first(errors)
 
     if isinstance(failure, SpawnFailed):
         raise failure
     if failure:
-        return f"No session: {failure}"
+        return str(failure) if isinstance(failure, ModelNotCalled) else f"No session: {failure}"
     if doubtful:
         return f"Neither shown right nor shown wrong: {', '.join(sorted(doubtful))}."
     cancels = [case for name, case in runner.results.items() if PROBES[name].cancels_a_turn]
@@ -64,39 +71,68 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
     return ""
 
 
+def _first(errors: ExceptionGroup[Exception]) -> Exception:
+    first = errors.exceptions[0]
+    return _first(first) if isinstance(first, ExceptionGroup) else first
+
+
+async def _require_our_model(settings: Settings) -> None:
+    """Send one prompt ahead of the cases, since an agent on its own model would spend on each."""
+    async with start(settings, Recording()) as subject:
+        try:
+            prompt = subject.prompt(await subject.fresh_session(), "stall")
+            await subject.until(lambda: prompt.answered or prompt.is_held, settings.timeout)
+            if prompt.truth and prompt.truth.calls:
+                return
+            how = f"its turn ended with {said(prompt.answer)}" if prompt.answer else ""
+        except ConnectionLost as error:
+            how = str(error)
+    how = how or f"nothing came in {settings.timeout:g} s"
+    if subject.model and subject.model.calls:
+        what = "The agent called the scripted model, but never with the prompt and its shell tool"
+        raise ModelNotCalled(f"{what}: {how}.")
+    raise ModelNotCalled(f"The agent never called the scripted model: {how}. {HOW_TO_POINT}")
+
+
 async def _conclude(probe: Probe, subject: Subject) -> Conclusion:
     try:
         conclusion = await probe.run(subject)
     except CapExceeded as error:
-        return Conclusion(f"Given up: {error}.", exercised=False, doubtful=True)
+        return Conclusion.doubt(f"Given up: {error}.")
     except ConnectionLost as error:
         owed = any(not prompt.answered for prompt in subject.prompts)
         rule = "ACP-answer" if owed else "ACP-respond"
-        place = f"line {subject.mark().line}"
         allowed = "to go on responding until its input ends"
-        seen = str(error)
-        return Conclusion(findings=(Finding.of(rule, "agent", seen, allowed, place),), died=True)
-    return replace(conclusion, findings=(*conclusion.findings, *_invented_usage(subject)))
+        finding = Finding.of(rule, "agent", str(error), allowed, f"line {subject.mark().line}")
+        return Conclusion(findings=(finding,), died=True)
+    lost = tuple(_lost_usage(subject))
+    return conclusion + Conclusion(findings=lost) if lost else conclusion
 
 
-def _invented_usage(subject: Subject) -> Iterator[Finding]:
+def _lost_usage(subject: Subject) -> Iterator[Finding]:
     for prompt in subject.prompts:
-        if prompt.streaming and (usage := prompt.told.usage[0]) and not any(usage.values()):
-            seen = "a usage of zero, for a turn that had streamed text"
-            allowed = "what the turn had spent, or no usage if that is unknown"
-            yield Finding.of("P-agent-usage", "agent", seen, allowed, place_of(prompt))
+        if prompt.knew_a_cost and prompt.answered and prompt.told.usage[0] is None:
+            seen = "no usage for a turn that was cancelled after a model request had ended"
+            yield prompt.finding("P-agent-usage", seen, "what the turn had spent so far")
 
 
-def _judge(frames: list[Frame]) -> list[Finding]:
+def _judge(frames: list[Frame], settings: Settings) -> list[Finding]:
+    redactor = Redactor(settings.argv)  # It comes first, since a finding shortens what it quotes.
     found = findings_in(
-        (seconds, sender, parse(frame) or frame.decode(errors="replace"))
+        (seconds, sender, redactor.message(sender, message))
+        if (message := parse(frame))
+        else (seconds, sender, redactor.text(frame.decode(errors="replace")))
         for seconds, sender, frame in frames
         if isinstance(frame, bytes)
     )
+    # A log does not show whether the agent had been told any usage by the time of a cancel. With
+    # the scripted model, the usage cases judge every count.
+    ours = ("no usage", "a usage of zero") if settings.scripted_model else ("no usage",)
     return [
         each
         for each in found
         if each.side == "agent" and each.level != "unclear" and each.rule not in PROBED
+        if not each.seen.startswith(ours)
     ]
 
 
@@ -107,8 +143,15 @@ def _result(
     for finding in (*conclusion.findings, *judged):
         first.setdefault((finding.rule, finding.level), finding)
     status: Status = "warned" if first else "passed"
-    if not conclusion.exercised:
-        status = "not_exercised"
-    seconds = frames[-1][0]
-    result = CaseResult(name, status, (*first.values(),), conclusion.note, seconds, (*frames,))
-    return replace(result, died=conclusion.died)
+    if conclusion.skipped or not conclusion.exercised:
+        status = "skipped" if conclusion.skipped else "not_exercised"
+    return CaseResult(
+        name,
+        status,
+        tuple(first.values()),
+        conclusion.note,
+        seconds=frames[-1][0],
+        frames=tuple(frames),
+        fatal=conclusion.fatal,
+        died=conclusion.died,
+    )
