@@ -12,7 +12,6 @@ import pytest
 from click.testing import CliRunner
 
 from acp_turn_tools.cli import test_agent
-
 from support.peers import ts_example_agent
 
 TOOLS = [sys.executable, "-m", "acp_turn_tools"]
@@ -51,7 +50,9 @@ def test_our_agent_passes_with_no_finding(probe, tmp_path):
     result = probe("--strict", *cases, "--case", "*-idle", "--", *agent)
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 4 passed.")
     agent = *TOOLS, "agent"
-    result = probe("--strict", "--case", "*-stream", "--case", "*-twice", "--case", "*-tool", "--", *agent)
+    result = probe(
+        "--strict", "--case", "*-stream", "--case", "*-twice", "--case", "*-tool", "--", *agent
+    )
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 3 passed.")
     assert list(tmp_path.iterdir()) == []
 

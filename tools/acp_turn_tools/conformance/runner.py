@@ -10,7 +10,6 @@ def command(runner: Runner, ...) -> None:
 """
 
 import functools
-import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -68,8 +67,7 @@ class Runner:
         elif all(case.status in ("not_exercised", "skipped") for case in cases):
             inconclusive = inconclusive or "No case was exercised."
         redactor = Redactor(self.argv)
-        subject = shlex.join(redactor.value(list(self.argv)))
-        report = SuiteResult(self.suite, subject, cases, redactor.text(inconclusive))
+        report = SuiteResult(self.suite, redactor.command, cases, redactor.text(inconclusive))
         click.echo(reports.as_json(report) if self.as_json else f"\n{reports.summary(report)}")
         if self.junit:
             with file_errors():
