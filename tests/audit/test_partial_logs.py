@@ -119,10 +119,11 @@ def test_a_capture_that_starts_mid_turn_may_follow_a_whole_one():
         [*handshake(), prompt(), *handshake(), answer("end_turn")],
         [
             *(*handshake(), prompt(), answer("end_turn"), *handshake()),
-            *(prompt(2), prompt(2, "t"), cancel("t"), 3, answer("end_turn", 2)),
+            *(prompt(2, "t"), prompt(2, "u"), cancel("u"), 3, answer("end_turn", 2)),
         ],
+        [*handshake(), prompt(), answer("end_turn"), *handshake(), say(), answer("end_turn", 2)],
     ],
-    ids=["two handshakes", "an answer from before", "one id on both"],
+    ids=["two handshakes", "an answer from before", "one id on both", "an earlier session"],
 )
 def test_two_connections_in_one_log_draw_no_violation(story):
     report = audited(saved(story))
@@ -233,6 +234,7 @@ def test_a_conductors_mcp_traffic_is_not_taken_for_acp():
     mcp = [
         call | {"id": "m1", "method": "initialize", "params": {"protocolVersion": "2025-06-18"}},
         reply | {"id": "m1", "payload": {"protocolVersion": "2025-06-18"}},
+        call | {"id": "m2", "method": "initialize", "from": "Client", "to": "Proxy(0)"},
         call | {"id": 1, "method": "tools/call", "params": {}},
         reply | {"id": 1, "payload": {"content": []}},
     ]

@@ -176,6 +176,11 @@ STORIES = {
     "a total with parts unsent": ([P, spent(900)], ["unclear agent P-agent-usage"]),
     "a failure as end_turn": ([P, SYSTEM_ERROR, DONE], ["warning agent A-cause-error"]),
     "a replay in a running turn": ([P, U, LOAD, tool("pending", "old"), OK, C, CANCELLED], []),
+    "a replay may hide a chunk that has the usage": (
+        [P, LOAD, U, OK, C, answer("cancelled", usage=None)],
+        [],
+    ),
+    "a close that the log does not show to be offered": ([P, CLOSE, CANCELLED, OK], []),
     "a tool left open behind that replay": ([LOAD, U, OK, P, tool("pending"), DONE], [
         "warning agent P-agent-closes-tools"
     ]),
