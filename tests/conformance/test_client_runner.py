@@ -13,8 +13,8 @@ import anyio
 import pytest
 
 from acp_turn.rpc.tasks import open_background
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.conformance.client.cases import FEATURES, cases
 from acp_turn_tools.conformance.client.suite import Suite
 from support.processes import is_running

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import load_design, rejected_designs
+from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.cli import main
 from acp_turn_tools.diagrams import state_diagrams

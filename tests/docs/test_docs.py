@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from acp_turn_model.checker import check
-from acp_turn_model.language.design_file import load_design
+from acp_turn_model.v1.designs import load_design
 
 ROOT = Path(__file__).parents[2]
 COURSE = ROOT / "docs/course"

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from acp_turn_model.language.design import INTENDED
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools import explorer
 
 QUIET = [

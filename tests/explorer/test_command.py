@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from acp_turn_model.language.design_file import load_design
+from acp_turn_model.v1.designs import load_design
 from acp_turn_tools.cli.explore import command
 from acp_turn_tools.explorer import data
 

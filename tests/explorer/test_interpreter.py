@@ -9,9 +9,9 @@ import pytest
 from hypothesis import settings
 
 from acp_turn_model.common.world import OBSERVE, STEPS, World, play
-from acp_turn_model.common.world.parts import Frame
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.explorer.data import BOUNDS, COUNTEREXAMPLES
 
 LENGTH = 40

@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import load_design, rejected_designs
+from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools import explorer
 from acp_turn_tools.explorer.data import COUNTEREXAMPLES

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from acp_turn_model.checker import check
-from acp_turn_model.language.design_file import load_design
+from acp_turn_model.v1.designs import load_design
 from acp_turn_tools import generate as generated
 from acp_turn_tools.cli import main
 from acp_turn_tools.generate import gallery, spec

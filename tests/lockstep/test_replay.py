@@ -12,11 +12,11 @@ from hypothesis.stateful import run_state_machine_as_test
 from acp_turn import Deadlines
 from acp_turn_model.checker import Counterexample, check
 from acp_turn_model.common.world import OBSERVE, STEPS, World
-from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import load_design, rejected_designs
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, FULL_TABLES
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Submit, Wait
+from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.generate.gallery import counterexamples
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare

@@ -3,9 +3,9 @@ import pytest
 from acp_turn_model.checker import check, search
 from acp_turn_model.checker.liveness import fair_components
 from acp_turn_model.common.world import STEPS, World
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import load_design, rejected_designs
+from acp_turn_model.language.spec import Bounds
+from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
 
 
@@ -29,7 +29,7 @@ def test_a_rejected_design_breaks_its_property(name, property):
 
 def test_coupled_supervisor_is_the_race_of_a_failed_cancel_write():
     counterexample = report_on("coupled-supervisor").results["grace-kept"].counterexample
-    assert [moment.sentence for moment in counterexample.moments()][-2:] == [
+    assert [moment.sentence for moment in counterexample.moments][-2:] == [
         "The wall deadline passes.",
         "The write of the cancel ends: failed.",
     ]
@@ -96,7 +96,7 @@ def test_a_wall_timer_that_updates_restart_lets_a_turn_loop_for_ever(tmp_path):
     assert broken(report) == {"turn-ends"}
     counterexample = report.results["turn-ends"].counterexample
     assert counterexample.loop == ["update:occupancy", "client_reads", "time_passes"]
-    moments = counterexample.moments()
+    moments = counterexample.moments
     assert moments[-1].after == moments[len(counterexample.path) - 1].after
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from acp_turn_model.language.design import Durations
-from acp_turn_model.language.design_file import REJECTED, InvalidDesign, load_design
+from acp_turn_model.language.spec import Durations
+from acp_turn_model.v1.designs import REJECTED, InvalidDesign, load_design
 from support.designs import design_from
 
 NEW = '[add.C-new]\nsource = "grace"\nevent = "abort"\n'

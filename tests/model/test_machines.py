@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 import pytest
+from acp_turn_model.checker.packed import Space
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_turn_model.checker.packed import Space
 from acp_turn_model.common.world import World, play
-from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS, FULL_TABLES
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import rejected_designs
 from acp_turn_model.language.rules import InvalidRule, Rule, rule
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, FULL_TABLES
 from acp_turn_model.timed.machine import Machine, NoRule
 from acp_turn_model.v1.clauses import CLAUSES
 from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v1.spec import INTENDED
 
 DESIGNS = [INTENDED, *rejected_designs()]
 

@@ -7,8 +7,8 @@ import pytest
 
 from acp_turn_model.checker.search import Search
 from acp_turn_model.common.world import observer
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.language.spec import Bounds
+from acp_turn_model.v1.designs import rejected_designs
 from support.designs import design_from
 
 PLANTED = {

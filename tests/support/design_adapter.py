@@ -13,10 +13,10 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from acp_turn.rpc.framing import encode, parse
-from acp_turn_model.language.design import INTENDED
-from acp_turn_model.language.design_file import load_design
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.v1.designs import load_design
+from acp_turn_model.v1.spec import INTENDED
 
 FEATURES = "wall idle user_cancel abort permissions resisting_task several_turns token_usage cause"
 

@@ -3,8 +3,8 @@
 from functools import cache
 
 from acp_turn_model.checker import check
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.language.design_file import load_design
+from acp_turn_model.language.spec import Bounds
+from acp_turn_model.v1.designs import load_design
 
 ONE_TURN = Bounds(turns=1, slots=1)
 

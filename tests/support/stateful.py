@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from acp_turn_model.common.vocabulary import Cause
-from acp_turn_model.language.design import INTENDED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
+from acp_turn_model.v1.spec import INTENDED
 
 
 def changed_durations(design):

@@ -1,8 +1,8 @@
 """The committed vectors, and the contract of docs/vectors.md for passing one."""
 
-from acp_turn_model.language.design import INTENDED
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.vectors import agent_vectors, client_vectors

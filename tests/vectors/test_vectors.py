@@ -6,10 +6,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from acp_turn_model.language.design_file import rejected_designs
 from acp_turn_model.v1 import clauses
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools import vectors
 from acp_turn_tools.vectors.matching import fits

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
-from acp_turn_model.language.domains import FLAG, Frame, Queue, Set, resolve
+from acp_turn_model.language.domains import FLAG, Frame, Queue, Set
 from acp_turn_model.language.interpreter import State
 from acp_turn_model.language.model import Model
 from acp_turn_model.language.nodes import Scalar
@@ -130,7 +130,7 @@ def _cells(model: Model) -> Iterator[tuple[Cell, tuple[Scalar, ...]]]:
             yield from ((Cell(name, word), FLAG.choices) for word in domain.members)
         elif isinstance(domain, Queue):
             for field, single in domain.fields:
-                for slot in range(resolve(domain.size, model.settings)):
+                for slot in range(model.slots(name)):
                     yield Cell(name, field, slot), single.values(model.settings)
         else:
             yield Cell(name), domain.values(model.settings)

@@ -14,9 +14,9 @@ from typing import Any
 
 from acp_turn_model.checker.encoding import Cases, Cell, Encoding, States
 from acp_turn_model.language import nodes as n
-from acp_turn_model.language.domains import NONE, Frame, Queue, Set, resolve
+from acp_turn_model.language.domains import NONE, Frame, Queue, Set
 from acp_turn_model.language.interpreter import OPERATORS, overflow
-from acp_turn_model.language.model import Model
+from acp_turn_model.language.model import OVERFLOW, Model, Step
 
 Locals = dict[str, Any]  # cases, or for a frame the cases of each field
 Fields = Mapping[str, Cases]
@@ -29,6 +29,29 @@ class Execution:
         self._any = encoding.any_of
         self.cells = dict(encoding.now)
         self.marks: dict[n.Breaks | n.Fires, States] = {}  # each with the states that reach it
+
+    def _bind_step(self, step: Step) -> Locals:
+        parameters = self.model.procedures[step.procedure].parameters
+        return dict(zip(parameters, map(self.constant, step.arguments), strict=True))
+
+    def allows(self, step: Step) -> States:
+        """The states in which a step is possible."""
+        guard = self._guard(step)
+        return guard if step.urgent or guard == self.nothing else guard & ~self.busy()
+
+    def busy(self) -> States:
+        return self._any(self._guard(each) for each in self.model.steps.values() if each.urgent)
+
+    def _guard(self, step: Step) -> States:
+        return self.test(n.And(self.model.procedures[step.procedure].guard), self._bind_step(step))
+
+    def take(self, step: Step, where: States) -> None:
+        self.perform(self.model.procedures[step.procedure].body, self._bind_step(step), where)
+
+    def overflowing(self) -> States:
+        """What would follow an overflow is no part of the design."""
+        marks = self.marks.items()
+        return self._any(w for m, w in marks if isinstance(m, n.Breaks) and m.property == OVERFLOW)
 
     def constant(self, value: n.Scalar) -> Cases:
         return {value: self.everything}
@@ -174,7 +197,7 @@ class Execution:
     def _shape(self, name: str) -> tuple[list[str], int]:
         queue = self.model.variables[name]
         assert isinstance(queue, Queue)
-        return [field for field, _ in queue.fields], resolve(queue.size, self.model.settings)
+        return [field for field, _ in queue.fields], self.model.slots(name)
 
     def _kinds(self, name: str, kind: n.Scalar) -> list[States]:
         """For each slot, the states in which it is of this kind."""
@@ -191,7 +214,7 @@ class Execution:
         sizes = self.constant(0)
         if isinstance(domain, Set):
             for word in domain.members:
-                larger = {int(size) + 1: where for size, where in sizes.items()}
+                larger: Cases = {int(size) + 1: where for size, where in sizes.items()}
                 sizes = self._choose(self._holds(name, word), larger, sizes)
             return sizes
         empty = self._kinds(name, NONE)

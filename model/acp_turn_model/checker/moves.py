@@ -1,16 +1,17 @@
 """A model's steps as relations between a state and the next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from oxidd.bcdd import BCDDFunction, BCDDSubstitution
 from oxidd.util import BooleanOperator
 
-from acp_turn_model.checker.encoding import Cell, Encoding, States
+from acp_turn_model.checker.encoding import Cases, Cell, Encoding, States
 from acp_turn_model.checker.execution import Execution
 from acp_turn_model.language import nodes as n
-from acp_turn_model.language.model import OVERFLOW, Model, Step
+from acp_turn_model.language.model import Model, Step
 
 AND = BooleanOperator.AND
 Marks = dict[n.Breaks | n.Fires, States]
@@ -49,39 +50,42 @@ class Relation:
         return BCDDFunction.make_substitution([(bit, var(bit + 1)) for bit in self._bits])
 
 
+class Effect(NamedTuple):
+    """What one step does to all states."""
+
+    step: Step
+    possible: States
+    cells: Mapping[Cell, Cases]  # after it
+    marks: Marks
+    dead_ends: States  # From these it leads to no state that the search should go on from.
+
+
+def effect_of(model: Model, encoding: Encoding, step: Step) -> Effect:
+    run = Execution(model, encoding)
+    possible = run.allows(step)
+    # The body is run for all states, since a guard in each case would only make it larger.
+    run.take(step, encoding.everything)
+    return Effect(step, possible, run.cells, run.marks, run.overflowing())
+
+
 class Move(Relation):
     """All the steps of one procedure."""
 
-    def __init__(self, model: Model, encoding: Encoding, steps: list[Step], busy: States) -> None:
-        self.steps, self.fair, self.urgent = steps, steps[0].fair, steps[0].urgent
-        self.possible = encoding.nothing
+    def __init__(self, encoding: Encoding, effects: Sequence[Effect]) -> None:
+        self.steps = [effect.step for effect in effects]
+        self.fair, self.urgent = self.steps[0].fair, self.steps[0].urgent
+        self.possible = encoding.any_of(effect.possible for effect in effects)
         self.marks: Marks = {}
-        effects = []
-        for step in steps:
-            run = Execution(model, encoding)
-            procedure = model.procedures[step.procedure]
-            locals = dict(zip(procedure.parameters, map(run.constant, step.arguments), strict=True))
-            guard = run.test(n.And(procedure.guard), locals)
-            # The body is run for all states, since a guard in each case would only make it larger.
-            run.perform(procedure.body, locals, encoding.everything)
-            guard &= encoding.everything if step.urgent else ~busy
-            self.possible |= guard
-            real = guard
-            for mark, where in run.marks.items():
-                self.marks[mark] = self.marks.get(mark, encoding.nothing) | guard & where
-                if isinstance(mark, n.Breaks) and mark.property == OVERFLOW:
-                    real &= ~where  # What would follow an overflow is not part of the design.
-            effects.append((real, run.cells))
-
-        changed = [c for c in encoding.bits if any(e[c] != encoding.now[c] for _, e in effects)]
+        changed = [c for c in encoding.bits if any(e.cells[c] != encoding.now[c] for e in effects)]
         pairs = encoding.nothing
-        for real, cells in effects:
+        for effect in effects:
+            for mark, where in effect.marks.items():
+                self.marks[mark] = self.marks.get(mark, encoding.nothing) | effect.possible & where
+            its_pairs = effect.possible & ~effect.dead_ends
             for cell in reversed(changed):
-                takes = encoding.nothing
-                for value, where in cells[cell].items():
-                    takes |= where & encoding.next[cell][value]
-                real &= takes
-            pairs |= real
+                cases, after = effect.cells[cell].items(), encoding.next[cell]
+                its_pairs &= encoding.any_of(where & after[value] for value, where in cases)
+            pairs |= its_pairs
         super().__init__(encoding, pairs, changed)
 
 
@@ -93,12 +97,6 @@ def combined(moves: Sequence[Move]) -> Relation:
     return Relation(encoding, pairs & ~encoding.unchanged(changed), changed)
 
 
-def moves_of(model: Model, encoding: Encoding) -> list[Move]:
-    """The urgent moves come first, because the others are possible only where those are not."""
-    moves, busy = [], encoding.nothing
-    steps = sorted(model.steps.values(), key=lambda step: not step.urgent)
-    for _, group in groupby(steps, lambda step: step.procedure):
-        moves.append(move := Move(model, encoding, list(group), busy))
-        if move.urgent:
-            busy |= move.possible
-    return moves
+def moves_of(encoding: Encoding, effects: Iterable[Effect]) -> list[Move]:
+    groups = groupby(effects, lambda effect: effect.step.procedure)
+    return [Move(encoding, list(group)) for _, group in groups]

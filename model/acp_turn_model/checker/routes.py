@@ -5,7 +5,7 @@ from itertools import count
 
 from acp_turn_model.checker.encoding import States
 from acp_turn_model.checker.search import Search
-from acp_turn_model.language.interpreter import Moment, State, take
+from acp_turn_model.language.interpreter import Moment, State
 from acp_turn_model.language.model import OVERFLOW
 
 
@@ -50,8 +50,8 @@ class Routes:
                 yield moment
 
     def steps_from(self, state: State) -> Iterator[Moment]:
-        model = self.search.model
-        return filter(None, (take(model, step, state) for step in model.steps.values()))
+        steps = self.search.model.steps.values()
+        return filter(None, (self.search.take(step, state) for step in steps))
 
     def to_breach(self, ids: Collection[str]) -> tuple[str, list[Moment]]:
         """The shortest run that breaks any of these properties, of which one must be broken."""
@@ -61,7 +61,8 @@ class Routes:
             for wrong in (search.wrong_states, search.wrong_steps):
                 for id in ids:
                     if met := [each for each in wrong[id] if self.encoding.meet(ring, each)]:
-                        route = self.to(any_of(ring & each for each in met)) or []
+                        goal = any_of(ring & each for each in met)
+                        route = self.to(goal) or []
                         if wrong is search.wrong_steps:
                             route.append(self._breaking(id, route))
                         return id, route

@@ -22,9 +22,10 @@ from collections import defaultdict
 
 from acp_turn_model.checker.encoding import Encoding, States
 from acp_turn_model.checker.execution import Execution
-from acp_turn_model.checker.moves import Move, Relation, combined, moves_of
+from acp_turn_model.checker.moves import Effect, Move, Relation, combined, effect_of, moves_of
 from acp_turn_model.language import nodes as n
-from acp_turn_model.language.model import LeadsTo, Model
+from acp_turn_model.language.interpreter import Moment, State, take
+from acp_turn_model.language.model import LeadsTo, Model, Step
 
 DEFAULT_MEMORY = 3 << 30  # bytes
 
@@ -33,7 +34,7 @@ class Search:
     def __init__(self, model: Model, memory: int = DEFAULT_MEMORY) -> None:
         self.model = model
         self.encoding = encoding = Encoding(model, memory)
-        self.moves = moves_of(model, encoding)
+        self.moves = moves_of(encoding, map(self.effect_of, model.steps.values()))
         self.reached = encoding.only(model.initial)
         self.rounds = 0
         self._stages = self._schedule()
@@ -56,6 +57,13 @@ class Search:
             if claim := property.leads_to:
                 waiting = self.where(claim.start) & ~self.where(claim.goal)
                 self.wrong_states[id].append(waiting & self.stuck(claim))
+
+    def effect_of(self, step: Step) -> Effect:
+        return effect_of(self.model, self.encoding, step)
+
+    def take(self, step: Step, state: State) -> Moment | None:
+        """The same step on one state, by the interpreter."""
+        return take(self.model, step, state)
 
     def where(self, test: n.Expr) -> States:
         return Execution(self.model, self.encoding).test(test, {})

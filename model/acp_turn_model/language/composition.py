@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.domains import NONE, Choice, Count, Domain, Queue, Single
-from acp_turn_model.language.model import Model, Procedure, Property
+from acp_turn_model.language.model import FrameKind, Model, Procedure, Property
 from acp_turn_model.language.rules import FIELD, LEVEL_NAMES, Rule, Table, each_output
-from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, FrameKind, Spec
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
 from acp_turn_model.language.translation import event_procedure, routing_procedure
 
 # What any table must keep to.
@@ -50,6 +50,8 @@ def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
         invariants=spec.invariants,
         scratch=spec.scratch,
         hints=spec.hints,
+        rules=spec.rules,
+        frames=spec.frames,
     )
 
 

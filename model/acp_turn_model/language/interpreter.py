@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from acp_turn_model.language import nodes as n
-from acp_turn_model.language.domains import Frame, Queue, Set, resolve
+from acp_turn_model.language.domains import Frame, Queue, Set
 from acp_turn_model.language.model import OVERFLOW, Model, Step
+from acp_turn_model.language.rules import Rule
 
 State = Mapping[str, Any]
 Locals = dict[str, Any]
@@ -22,23 +23,25 @@ OPERATORS: dict[n.Operator, Callable[[Any, Any], Any]] = {
 
 
 class Firing(NamedTuple):
-    """An event that a table was given, and the id of the rule that took it."""
+    """An event that a table was given, and the rule that took it."""
 
     table: str
     state: str
     event: str
     fields: dict[str, str]
-    rule: str | None
+    rule: Rule | None
 
 
 class Moment(NamedTuple):
     """One step of a run, and all that a story can tell of it."""
 
     step: Step
+    sentence: str
     frame: Frame | None  # the one that the step took from a queue
     firings: list[Firing]
     breaches: list[n.Breaks]  # by the step, and then by the state that it leads to
     added: list[tuple[str, Frame]]  # each frame that it put on a queue, with the queue's name
+    scratch: State  # those variables, as the step left them
     after: State
 
 
@@ -62,14 +65,23 @@ def take(model: Model, step: Step, state: State) -> Moment | None:
     run = _Run(model, state)
     if not run.allows(step):
         return None
-    if not step.urgent and any(run.allows(each) for each in model.steps.values() if each.urgent):
+    if not step.urgent and is_busy(model, state):
         return None
     procedure = model.procedures[step.procedure]
     run.perform(procedure.body, dict(zip(procedure.parameters, step.arguments, strict=True)))
+    scratch = {name: run.values[name] for name in model.scratch}
     run.values |= {name: model.initial[name] for name in model.scratch}
     run.perform(model.invariants, {})
     frame = state[step.takes][0] if step.takes else None
-    return Moment(step, frame, run.firings, run.breaches, run.added, run.values)
+    words = model.describe(frame, run.values["turn"]) if frame else ""
+    sentence = step.says.replace("{frame}", words)
+    return Moment(step, sentence, frame, run.firings, run.breaches, run.added, scratch, run.values)
+
+
+def is_busy(model: Model, state: State) -> bool:
+    """Whether an urgent step is possible."""
+    run = _Run(model, state)
+    return any(run.allows(step) for step in model.steps.values() if step.urgent)
 
 
 def evaluate(model: Model, expression: n.Expr, state: State) -> Any:
@@ -163,8 +175,8 @@ class _Run:
                     self.values[name] = self.model.initial[name]
                 case n.Breaks():
                     self.breaches.append(node)
-                case n.Fires(table, event, rule):
-                    state = self.values[f"{table}.state"]
+                case n.Fires(table, event, id):
+                    state, rule = self.values[f"{table}.state"], self.model.rules.get(id or "")
                     self.firings.append(Firing(table, state, event, dict(locals), rule))
 
     def _words(self, name: str) -> Any:
@@ -183,7 +195,7 @@ class _Run:
         domain = self.model.variables[name]
         if not isinstance(domain, Queue):
             self.values[name] |= {item}
-        elif len(self.values[name]) < resolve(domain.size, self.model.settings):
+        elif len(self.values[name]) < self.model.slots(name):
             self.values[name] += (item,)
             self.added.append((name, item))
         else:

@@ -1,6 +1,6 @@
 """A model: variables, the steps that change them, and the properties that runs must keep.
 
-This is all that the checker and the exports are given. It has no tables and nothing of ACP.
+This is all that the checker and the exports are given. It has nothing of ACP in it.
 """
 
 from collections.abc import Mapping
@@ -8,9 +8,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from acp_turn_model.language.domains import Domain, Settings, Value, initial_value
+from acp_turn_model.language.domains import (
+    NONE,
+    Domain,
+    Frame,
+    Queue,
+    Settings,
+    Value,
+    initial_value,
+    resolve,
+)
 from acp_turn_model.language.nodes import Block, Call, Do, Expr, walk
-from acp_turn_model.language.rules import Level
+from acp_turn_model.language.rules import Level, Names, Rule
 
 Type = Literal["flag", "number", "word", "frame"]
 
@@ -86,6 +95,21 @@ class Property:
 
 
 @dataclass(frozen=True)
+class FrameKind:
+    """A kind of message, and the event that it raises at the table that reads it.
+
+    The event's `turn` says whether the frame is the current turn's. Each of its other fields is
+    in `event_fields`, or else is the frame's field of the same name.
+    """
+
+    sender: str
+    words: str  # for a story; each {field} is filled in
+    event: str | None
+    fields: Mapping[str, Names] = field(default_factory=dict)
+    event_fields: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Hints:
     """Advice to the search, as names with white space between them.
 
@@ -109,7 +133,34 @@ class Model:
     invariants: Block = ()  # run on each state, for its `Breaks`; it changes nothing
     scratch: frozenset[str] = frozenset()  # variables that each step finds at their initial values
     hints: Hints = field(default_factory=Hints)
+    # These two serve only to tell stories.
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    frames: Mapping[str, FrameKind] = field(default_factory=dict)
 
     @cached_property
     def initial(self) -> Mapping[str, Value]:
         return {name: initial_value(domain) for name, domain in self.variables.items()}
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """Every field that a frame can have."""
+        queues = (each for each in self.variables.values() if isinstance(each, Queue))
+        return list(dict.fromkeys(name for queue in queues for name, _ in queue.fields))
+
+    def slots(self, name: str) -> int:
+        queue = self.variables[name]
+        assert isinstance(queue, Queue)
+        return resolve(queue.size, self.settings)
+
+    def describe(self, frame: Frame, turn: int) -> str:
+        """A frame in words, as seen in this turn."""
+        kind = self.frames[frame.kind]
+        values = {name: getattr(frame, name) for name in kind.fields}
+        words, told = kind.words, {NONE}
+        for name, value in values.items():
+            if f"{{{name}}}" in kind.words:
+                words = words.replace(f"{{{name}}}", value)
+                told.add(value)
+        if rest := [f"{name}: {value}" for name, value in values.items() if value not in told]:
+            words += f" ({', '.join(rest)})"
+        return words if frame.turn == turn else f"{words} from turn {frame.turn}"

@@ -1,15 +1,14 @@
 """A specification as one value. Each version of ACP is one, and so is each design file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
-from acp_turn_model.language.domains import NONE, Domain, Frame
-from acp_turn_model.language.interpreter import Moment
-from acp_turn_model.language.model import Hints, Procedure, Property, Step
+from acp_turn_model.language.domains import Domain
+from acp_turn_model.language.model import FrameKind, Hints, Procedure, Property, Step
 from acp_turn_model.language.nodes import Block, Expr
-from acp_turn_model.language.rules import Clause, Names, Rule, Table
+from acp_turn_model.language.rules import Clause, Rule, Table
 
 
 class Bounds(NamedTuple):
@@ -43,21 +42,6 @@ class Durations(NamedTuple):
         """Share out the budget as P-budget says, apart from a share that is given."""
         drain = min(LONGEST_DRAIN_MS, cleanup // 2) if drain is None else drain
         return cls(cleanup, max(0, cleanup - drain) if grace is None else grace, drain)
-
-
-@dataclass(frozen=True)
-class FrameKind:
-    """A kind of message, and the event that it raises at the table that reads it.
-
-    The event's `turn` says whether the frame is the current turn's. Each of its other fields is
-    in `event_fields`, or else is the frame's field of the same name.
-    """
-
-    sender: str
-    words: str  # for a story; each {field} is filled in
-    event: str | None
-    fields: Mapping[str, Names] = field(default_factory=dict)
-    event_fields: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -107,19 +91,3 @@ class Spec:
         """The ids of the rules that this design adds, replaces or removes."""
         ours, intended = self.rules, self.intended.rules
         return [id for id in intended | ours if ours.get(id) != intended.get(id)]
-
-    def describe(self, frame: Frame, turn: int) -> str:
-        """A frame in words, as seen in this turn."""
-        kind = self.frames[frame.kind]
-        values = {name: getattr(frame, name) for name in kind.fields}
-        words = kind.words.format_map(values)
-        told = {NONE, *(value for name, value in values.items() if f"{{{name}}}" in kind.words)}
-        if rest := [f"{name}: {value}" for name, value in values.items() if value not in told]:
-            words += f" ({', '.join(rest)})"
-        return words if frame.turn == turn else f"{words} from turn {frame.turn}"
-
-    def sentence(self, moment: Moment) -> str:
-        if moment.frame is None:
-            return moment.step.says
-        words = self.describe(moment.frame, moment.after["turn"])
-        return moment.step.says.replace("{frame}", words)

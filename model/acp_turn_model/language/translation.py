@@ -80,7 +80,7 @@ def _definitions(path: str) -> dict[int, ast.FunctionDef]:
     while todo:
         node = todo.pop()
         if isinstance(node, ast.FunctionDef):
-            found[(node.decorator_list or [node])[0].lineno] = node
+            found[min(each.lineno for each in (node, *node.decorator_list))] = node
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             todo += node.body
     return found

@@ -42,8 +42,8 @@ def typecheck(model: Model) -> None:
             types.expect(FLAG, test, {})
 
 
-def callees_first(procedures: Mapping[str, Procedure]) -> list[str]:
-    """The names, each behind those that it calls. A procedure may not call itself in any way."""
+def callees_first(procedures: Mapping[str, Procedure], roots: Iterable[str] = ()) -> list[str]:
+    """All names, or those that the roots need, each behind its callees. None may call itself."""
     done: dict[str, None] = {}
 
     def visit(name: str, callers: tuple[str, ...]) -> None:
@@ -54,7 +54,7 @@ def callees_first(procedures: Mapping[str, Procedure]) -> list[str]:
                 visit(callee, (*callers, name))
             done[name] = None
 
-    for name in procedures:
+    for name in roots or procedures:
         visit(name, ())
     return list(done)
 
@@ -158,10 +158,10 @@ class Types:
                 if called.result is None:
                     raise InvalidModel(f"{name} has no result")
                 return self.of(called.result, {k: Typed(v) for k, v in called.parameters.items()})
-            case n.NewFrame(names, values):
-                for name, value in zip(names, values, strict=True):
+            case n.NewFrame(names):
+                for name, given in zip(names, node.values, strict=True):
                     require("field", name, self.fields)
-                    self.expect(self.fields[name], value, scope)
+                    self.expect(self.fields[name], given, scope)
                 return FRAME
             case n.Field(frame, name):
                 self.expect(FRAME, frame, scope)

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from acp_turn_model.common.vocabulary import Answer, Cause
-from acp_turn_model.language.spec import FrameKind
+from acp_turn_model.language.model import FrameKind
 
 ANSWER = {"answer": get_args(Answer)[1:], "cause": get_args(Cause)}
 

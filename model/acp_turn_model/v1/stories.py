@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from acp_turn_model.common.world import Moment, play
-from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS
-from acp_turn_model.language.design import INTENDED
+from acp_turn_model.language.composition import model_of
+from acp_turn_model.language.interpreter import Moment, play
+from acp_turn_model.v1.spec import INTENDED
 
 
 class Story(NamedTuple):
     name: str
     title: str
-    path: list[str]  # names of `world.STEPS`
+    path: list[str]  # names of the world's steps
 
     def moments(self) -> list[Moment]:
-        return play(INTENDED, DEFAULT_BOUNDS, self.path)
+        return play(model_of(INTENDED), self.path)
 
 
 PROMPT = "submit:wall start_prompt end_prompt:written agent_reads"

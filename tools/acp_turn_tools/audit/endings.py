@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import STOP_REASONS, AnswerFacts
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
-from acp_turn_model.language.design import INTENDED
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.audit import usage
 from acp_turn_tools.audit.crossing import IN_A_LOG, why_not_crossed
 from acp_turn_tools.audit.decisions import agent_answer, client_rule

@@ -10,9 +10,9 @@ import click
 
 from acp_turn_model.checker import MAX_STATES, Counterexample, Report, check
 from acp_turn_model.checker.search import Search
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_model.v1.properties import PROPERTIES
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.model_options import bounds_options, design_option
 from acp_turn_tools.diagrams import storytelling
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
@@ -49,7 +49,7 @@ MARKS = {True: ("holds", "green"), False: ("BROKEN", "red"), None: ("unknown", "
 @click.option("--replay", is_flag=True, help="Play the counterexample against the reference.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 def command(
-    design: Design,
+    design: Spec,
     list_designs: bool,
     max_states: int,
     wanted: str | None,
@@ -87,7 +87,7 @@ def command(
 
 
 def _list_designs() -> None:
-    from acp_turn_model.language.design_file import rejected_designs
+    from acp_turn_model.v1.designs import rejected_designs
 
     for design in rejected_designs():
         click.echo(f"{click.style(design.name, bold=True)}  (breaks {design.breaks})")

@@ -3,7 +3,8 @@ from typing import get_args
 
 import click
 
-from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.language.spec import Spec
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.cli.model_options import design_option
 from acp_turn_tools.diagrams.drawing import Drawing, Format
@@ -35,7 +36,7 @@ def _names() -> str:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write to a .svg, .mmd or .dot file, not to stdout.",
 )
-def command(name: str | None, design: Design, format: Format | None, output: Path | None) -> None:
+def command(name: str | None, design: Spec, format: Format | None, output: Path | None) -> None:
     """Draw a state diagram from the rule tables, or one of the main endings as a sequence.
 
     With --design, the rules that it adds, changes or removes are marked in red. The default NAME
@@ -48,7 +49,7 @@ def command(name: str | None, design: Design, format: Format | None, output: Pat
         click.echo(drawing.render(format or "mermaid").encode(), nl=False)
 
 
-def _draw(name: str | None, design: Design) -> Drawing:
+def _draw(name: str | None, design: Spec) -> Drawing:
     if name in ENDINGS:
         if design is not INTENDED:
             raise BadInput(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.spec import Spec
 from acp_turn_tools.cli.model_options import design_option
 from acp_turn_tools.explorer import page
 from acp_turn_tools.terminal import file_errors, one_line
@@ -18,7 +18,7 @@ from acp_turn_tools.terminal import file_errors, one_line
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write the page to this file, and open no browser.",
 )
-def command(design: Design, output: Path | None) -> None:
+def command(design: Spec, output: Path | None) -> None:
     """Step through the model in a browser, on one page that needs no server or network.
 
     The page has the main endings and every rejected design, and opens at the one that --design

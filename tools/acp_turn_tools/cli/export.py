@@ -3,8 +3,7 @@ from pathlib import Path
 
 import click
 
-from acp_turn_model.common.world.bounds import Bounds
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_tools.cli.model_options import bounds_options, design_option
 from acp_turn_tools.terminal import file_errors, one_line
 
@@ -27,7 +26,7 @@ def command() -> None:
 @command.command("json")
 @design_option
 @schema_option
-def export_json(design: Design, schema: bool) -> None:
+def export_json(design: Spec, schema: bool) -> None:
     """The rule tables, as JSON."""
     from acp_turn_tools.export.tables import Tables, tables
     from acp_turn_tools.json_schema import schema_of
@@ -38,7 +37,7 @@ def export_json(design: Design, schema: bool) -> None:
 @command.command("promela")
 @design_option
 @bounds_options
-def export_promela(design: Design, bounds: Bounds) -> None:
+def export_promela(design: Spec, bounds: Bounds) -> None:
     """A model with its properties, for SPIN."""
     from acp_turn_tools.export.promela import promela
 
@@ -49,7 +48,7 @@ def export_promela(design: Design, bounds: Bounds) -> None:
 @design_option
 @bounds_options
 @output_option
-def export_tla(design: Design, output: Path | None, bounds: Bounds) -> None:
+def export_tla(design: Spec, output: Path | None, bounds: Bounds) -> None:
     """A module and its configuration, for TLC.
 
     Printed, the configuration follows the module's closing line, where TLA+ ignores it.

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from acp_turn_model.common.world.bounds import DEFAULT_BOUNDS, Bounds
-from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.terminal import BadInput
 
 COUNTS = {
@@ -18,11 +18,11 @@ COUNTS = {
 }
 
 
-def _load(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Design:
+def _load(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Spec:
     if name_or_path is None:
         return INTENDED
     # Imported here, because pydantic alone would take a quarter of the default check's time.
-    from acp_turn_model.language.design_file import InvalidDesign, load_design
+    from acp_turn_model.v1.designs import InvalidDesign, load_design
 
     try:
         return load_design(name_or_path)

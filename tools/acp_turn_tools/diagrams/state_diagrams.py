@@ -7,10 +7,11 @@ from textwrap import wrap
 from typing import Literal, NamedTuple
 
 from acp_turn_model.common.mapping_rules import MAPPING
-from acp_turn_model.language.design import INTENDED, Design, Durations
 from acp_turn_model.language.rules import Rule, Table, each_output
+from acp_turn_model.language.spec import Durations, Spec
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.diagrams.drawing import (
     BLUE,
     GREEN,
@@ -37,7 +38,7 @@ class Arc(NamedTuple):
     mark: Literal["added", "changed", "removed"] | None = None
 
 
-def overview(design: Design) -> Graph:
+def overview(design: Spec) -> Graph:
     """The client, with only the events that change its state."""
     nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _events, stays=False)
     legend = [
@@ -50,17 +51,17 @@ def overview(design: Design) -> Graph:
     )
 
 
-def client(design: Design) -> Graph:
+def client(design: Spec) -> Graph:
     nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _ids, stays=True)
     return Graph("Every rule of the client", _RULE_LEGEND + _notes(design), nodes, edges)
 
 
-def agent(design: Design) -> Graph:
+def agent(design: Spec) -> Graph:
     nodes, edges = _machine(design.agent, AGENT, (FINISHED, CANCELLED), _ids, stays=True)
     return Graph("Every rule of the agent", _RULE_LEGEND + _notes(design), nodes, edges, "LR")
 
 
-def mapping(design: Design) -> Graph:
+def mapping(design: Spec) -> Graph:
     """From the agent's cause, through its stop reason, to the client's stop condition."""
     nodes: dict[str, Node] = {}
     intended = list(_mapping_arcs(INTENDED, nodes))
@@ -84,7 +85,7 @@ def mapping(design: Design) -> Graph:
     return Graph(title, legend + _notes(design), nodes, edges, "LR", ranks)
 
 
-DIAGRAMS: dict[str, Callable[[Design], Graph]] = {
+DIAGRAMS: dict[str, Callable[[Spec], Graph]] = {
     "overview": overview,
     "client": client,
     "agent": agent,
@@ -100,7 +101,7 @@ _STEP_COLOURS = dict(zip(MAPPING, (ORANGE, BLUE, GREEN), strict=True))
 _HEADINGS = {"any": "any cause, with a cancel"}
 
 
-def _notes(design: Design) -> list[Line]:
+def _notes(design: Spec) -> list[Line]:
     """What the legend says of a design."""
     if design is INTENDED:
         return []
@@ -212,7 +213,7 @@ def _mapping_order(table: Table) -> list[str]:
     return order[1:]
 
 
-def _mapping_arcs(design: Design, nodes: dict[str, Node]) -> Iterator[Arc]:
+def _mapping_arcs(design: Spec, nodes: dict[str, Node]) -> Iterator[Arc]:
     """An arc for each rule that picks an answer or a verdict. Their ends are added to `nodes`."""
 
     def node(kind: str, value: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from acp_turn_model.checker import Counterexample
 from acp_turn_model.common.world import Moment, describe
-from acp_turn_model.common.world.parts import Frame
+from acp_turn_model.language.domains import Frame
 from acp_turn_model.v1.stories import Story
 from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
 from acp_turn_tools.diagrams.storytelling import move, outcome
@@ -17,7 +17,7 @@ def story_sequence(story: Story) -> Sequence:
 
 
 def counterexample_sequence(counterexample: Counterexample) -> Sequence:
-    moments = counterexample.moments()
+    moments = counterexample.moments
     verdict = f"{counterexample.property} is broken.\n{counterexample.how()}"
     return Sequence(
         f"{counterexample.design.name}: {counterexample.design.summary}".removesuffix(": "),
@@ -50,7 +50,7 @@ def _steps(moments: list[Moment]) -> Iterator[Message | Note]:
             yield Message(CLIENT, AGENT, text, lost=True)
         elif following and not moved and _only_carries(moment, following):
             continue
-        elif step.method != "map":
+        elif step.procedure != "map":
             lines.insert(0, moment.sentence)
         if lines:
             yield Note(side, "\n".join(lines))

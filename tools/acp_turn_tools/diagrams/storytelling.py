@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from acp_turn_model.checker import Counterexample
-from acp_turn_model.common.world.parts import Firing
+from acp_turn_model.language.interpreter import Firing
 
 
 def move(firing: Firing) -> str:
@@ -19,7 +19,7 @@ def move(firing: Firing) -> str:
 def tell(counterexample: Counterexample) -> Iterator[str]:
     """The story's lines, up to the step that breaks the property."""
     changed = counterexample.design.changed_rules
-    for number, moment in enumerate(counterexample.moments(), 1):
+    for number, moment in enumerate(counterexample.moments, 1):
         yield f"{number:>3}. {moment.sentence}"
         for firing in moment.firings:
             rule = firing.rule
@@ -55,7 +55,7 @@ def as_json(counterexample: Counterexample) -> dict[str, Any]:
                 "client": moment.after["client.state"],
                 "agent": moment.after["agent.state"],
             }
-            for moment in counterexample.moments()
+            for moment in counterexample.moments
         ],
         "loop_from": len(counterexample.path) if counterexample.loop else None,
         "breach": counterexample.how(),

@@ -2,11 +2,11 @@
 
 import jinja2
 
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.spec import Spec
 from acp_turn_tools.explorer.data import model
 
 
-def page(design: Design) -> str:
+def page(design: Spec) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "page"),
         undefined=jinja2.StrictUndefined,

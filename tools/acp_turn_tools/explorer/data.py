@@ -6,11 +6,11 @@ from pathlib import Path
 from acp_turn.rpc.framing import Json
 from acp_turn_model.checker import Counterexample, check
 from acp_turn_model.common.world import FRAME_NAMES, STEPS, World
-from acp_turn_model.common.world.bounds import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES
-from acp_turn_model.language.design import INTENDED, Design
-from acp_turn_model.language.design_file import rejected_designs
 from acp_turn_model.language.rules import LEVEL_NAMES
+from acp_turn_model.language.spec import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Spec
+from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.properties import PROPERTIES
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.export.program import Program
 from acp_turn_tools.export.tables import tables
@@ -23,7 +23,7 @@ COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
 STATE_LIMITS = (250_000, 2_000_000)
 
 
-def model(chosen: Design) -> Json:
+def model(chosen: Spec) -> Json:
     """The intended design comes first, and the page opens at `chosen`."""
     programs = {name: Program(INTENDED, bounds) for name, bounds in BOUNDS.items()}
     intended = tables(INTENDED)
@@ -60,7 +60,7 @@ def as_story(counterexample: Counterexample) -> Json:
     }
 
 
-def _design(design: Design, name: str, counterexamples: list[Json], checked: str = "") -> Json:
+def _design(design: Spec, name: str, counterexamples: list[Json], checked: str = "") -> Json:
     exported, changed = tables(design), design.changed_rules
     initial = World(design, DEFAULT_BOUNDS).initial
     return {
@@ -81,7 +81,7 @@ def _design(design: Design, name: str, counterexamples: list[Json], checked: str
     }
 
 
-def _checked(design: Design) -> tuple[list[Json], str]:
+def _checked(design: Spec) -> tuple[list[Json], str]:
     """A design file's counterexamples, the one that it expects first, and the checker's verdict."""
     for limit in STATE_LIMITS:
         report = check(design, max_states=limit)

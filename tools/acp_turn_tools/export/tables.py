@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from acp_turn_model.language.design import Design
 from acp_turn_model.language.rules import Table
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1.properties import PROPERTIES
 
 
@@ -24,7 +24,7 @@ class Tables(BaseModel):
     properties: dict[str, str]
 
 
-def tables(design: Design) -> dict[str, Any]:
+def tables(design: Spec) -> dict[str, Any]:
     return Tables(
         name=design.name,
         summary=design.summary,

@@ -3,8 +3,9 @@
 from functools import cache
 
 from acp_turn_model.checker import MAX_STATES, Counterexample, check
-from acp_turn_model.language.design import INTENDED, Design
-from acp_turn_model.language.design_file import rejected_designs
+from acp_turn_model.language.spec import Spec
+from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.diagrams.drawing import Drawing
 from acp_turn_tools.diagrams.sequence import draw
@@ -75,7 +76,7 @@ def counterexamples() -> dict[str, Counterexample]:
     return {design.name: refute(design) for design in rejected_designs()}
 
 
-def refute(design: Design) -> Counterexample:
+def refute(design: Spec) -> Counterexample:
     """The search is breadth first, so one that stops early finds the same story, sooner."""
     assert design.breaks is not None
     for max_states in (2_000, 16_000, 128_000, MAX_STATES):

@@ -12,12 +12,12 @@ from acp_turn.rpc import connection, framing, process, writer
 from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
-from acp_turn_model.language.design import Design
-from acp_turn_model.language.design_file import rejected_designs
 from acp_turn_model.language.rules import LEVEL_NAMES, Clause, Names, Rule, Situation, Table
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1 import clauses, client_rules
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.generate.gallery import counterexamples
@@ -94,7 +94,7 @@ def _acp_clause(clause: Clause) -> Names:
     )
 
 
-def _policy(group: Iterable[Clause], designs: list[Design]) -> str:
+def _policy(group: Iterable[Clause], designs: list[Spec]) -> str:
     rows = (
         (_heading(clause), f"{_side(clause)}: {clause.text}", _why(clause, designs))
         for clause in group
@@ -112,12 +112,12 @@ def _heading(each: Rule | Clause) -> str:
     return lines(define(each.id), f"[{level}](#{basis.lower()})" if basis else level)
 
 
-def _why(each: Rule | Clause, designs: list[Design]) -> str:
+def _why(each: Rule | Clause, designs: list[Spec]) -> str:
     against = [design.name for design in designs if each.id in _departures(design)]
     return lines(each.reason, f"*Rejected:* {cite(*against)}" if against else "")
 
 
-def _departures(design: Design) -> list[str]:
+def _departures(design: Spec) -> list[str]:
     """The ids in SPEC.md that a design does not keep to."""
     overspent = design.durations.grace + design.durations.drain > design.durations.cleanup
     return [id for id in design.changed_rules if id in REGISTER] + ["P-budget"] * overspent
@@ -159,7 +159,7 @@ def _impossible(machine: Table) -> str:
     return table(("In", "Never", "Why"), rows)
 
 
-def _rules(rules: Iterable[Rule], designs: list[Design]) -> str:
+def _rules(rules: Iterable[Rule], designs: list[Spec]) -> str:
     rows = (
         (
             _heading(rule),
@@ -190,7 +190,7 @@ def _effects(rule: Rule) -> str:
     return effects or "nothing"
 
 
-def _mapping(state: str, designs: list[Design]) -> str:
+def _mapping(state: str, designs: list[Spec]) -> str:
     def row(rule: Rule) -> Names:
         (_, values), *others = rule.guard.items()
         also = (f"if `{name}` is {code(*each, between=' or ')}" for name, each in others)
@@ -261,7 +261,7 @@ def _caps() -> str:
 # The checker
 
 
-def _properties(designs: list[Design]) -> str:
+def _properties(designs: list[Spec]) -> str:
     rows = (
         (define(id), text, cite(*(design.name for design in designs if design.breaks == id)))
         for id, text in PROPERTIES.items()

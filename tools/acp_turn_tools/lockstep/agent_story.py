@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import cast
 
 from acp_turn_model.common.vocabulary import Cause
-from acp_turn_model.common.world import Moment
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.interpreter import Moment
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.timed import agent_script, frames, script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput
@@ -14,11 +14,11 @@ from acp_turn_model.timed.machine import NoRule
 from acp_turn_tools.lockstep.client_story import GAP_MS, updates_for
 
 
-def timed_agent(design: Design) -> TimedAgent:
+def timed_agent(design: Spec) -> TimedAgent:
     return TimedAgent(design.agent)
 
 
-def agent_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[AgentInput]]:
+def agent_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[AgentInput]]:
     """Ways to play the run, as for the client. The second holds each answer until its flush."""
     for holds_answers in (False, True):
         model, inputs = timed_agent(design), list[AgentInput]()
@@ -43,7 +43,7 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
         frame = updates_for(kind, open_tools)[0]
         return [agent_script.Emit(at, turn, frame["params"]["update"])]
 
-    match moment.step.method, moment.step.arguments, moment.frame and moment.frame.kind:
+    match moment.step.procedure, moment.step.arguments, moment.frame and moment.frame.kind:
         case ("agent_reads", _, "prompt") | ("stranger_prompts", _, _):
             return [script.Receive(at, (frames.prompt(len(prompts) + 1),))]
         case ("agent_reads", _, "cancel") | ("stranger_cancels", _, _):

@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any
 
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
-from acp_turn_model.common.world import Moment
-from acp_turn_model.common.world.parts import Frame
-from acp_turn_model.language.design import Design
+from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.interpreter import Moment
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
@@ -25,7 +25,7 @@ WRITE_STEPS = ("end_prompt", "write")
 TIMER_STEPS = {f"{timer}_expires": timer for timer in ("wall", "idle", "grace", "drain")}
 
 
-def timed_client(design: Design, inputs: Sequence[ClientInput] = ()) -> TimedClient:
+def timed_client(design: Spec, inputs: Sequence[ClientInput] = ()) -> TimedClient:
     model = TimedClient(design.client, design.durations._asdict())
     for step in inputs:
         model.apply(step)
@@ -43,7 +43,7 @@ def run_out(inputs: Sequence[ClientInput], *, permission_handler: bool = True) -
     return [*inputs, script.Wait(model.now)] if model.now > last_input else list(inputs)
 
 
-def client_scripts(design: Design, moments: Sequence[Moment]) -> Iterator[list[ClientInput]]:
+def client_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[ClientInput]]:
     """Ways to play the run, the plainest first. The caller checks which of them keep to it.
 
     A run stops where its property breaks, which may be before anything shows. So each way has an
@@ -64,11 +64,11 @@ class _Director:
     """Writes the script a step at a time, and asks the design's timed model where that has led."""
 
     def __init__(
-        self, design: Design, moments: Sequence[Moment], holds_writes: bool, holds_tasks: bool
+        self, design: Spec, moments: Sequence[Moment], holds_writes: bool, holds_tasks: bool
     ) -> None:
         self.design = design
         self.holds_writes, self.holds_tasks = holds_writes, holds_tasks
-        self.handlers_resist = any(each.step.method == "decide_late" for each in moments)
+        self.handlers_resist = any(each.step.procedure == "decide_late" for each in moments)
         self.inputs: list[ClientInput] = [script.Writes(0, "stall")] if holds_writes else []
         self.model = timed_client(design, self.inputs)
         self.queue_length = 0
@@ -78,7 +78,7 @@ class _Director:
         if not self.holds_writes and len(moment.after["queue"]) > self.queue_length:
             self._settle_fate(moment, rest)
         self.queue_length, self.has_wall = len(moment.after["queue"]), moment.after["has_wall"]
-        model, at, method = self.model, self._soon(), moment.step.method
+        model, at, method = self.model, self._soon(), moment.step.procedure
         argument = next(iter(moment.step.arguments), "")
         turns = list(model.turns)
         answered = [id for id, each in model.handlers.items() if each not in model.permissions]
@@ -141,7 +141,7 @@ class _Director:
     def _settle_fate(self, moment: Moment, rest: Sequence[Moment]) -> None:
         """A write that is not held ends at once, so its result is chosen before it is queued."""
         ahead = self.queue_length + bool(moment.after["writing_prompt"])
-        results = [each.step.arguments[0] for each in rest if each.step.method in WRITE_STEPS]
+        results = [each.step.arguments[0] for each in rest if each.step.procedure in WRITE_STEPS]
         fails = "failed" in results[ahead : ahead + 1]
         if fails != (self.model.write_mode == "fail"):
             at = self._soon() if self.inputs else 0

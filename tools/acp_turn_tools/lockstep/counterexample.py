@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from acp_turn_model.checker import Counterexample
-from acp_turn_model.common.world import Moment
-from acp_turn_model.language.design import INTENDED, Design
+from acp_turn_model.language.interpreter import Moment
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.base import Timed
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.agent_story import agent_scripts, timed_agent
 from acp_turn_tools.lockstep.client_driver import ClientDriver
@@ -26,8 +27,8 @@ IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed"
 @dataclass(frozen=True)
 class Side:
     name: str
-    scripts: Callable[[Design, Sequence[Moment]], Iterator[list[Any]]]
-    model: Callable[[Design], TimedClient | TimedAgent]
+    scripts: Callable[[Spec, Sequence[Moment]], Iterator[list[Any]]]
+    model: Callable[[Spec], TimedClient | TimedAgent]
     driver: Callable[[str], Driver]
 
 
@@ -57,7 +58,7 @@ def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
 
     If the fault does not show on this side, it is the plainest that takes those rules.
     """
-    design, moments = counterexample.design, counterexample.moments()
+    design, moments = counterexample.design, counterexample.moments
     faithful, furthest = [], 0
     for inputs in side.scripts(design, moments):
         model = _run(side.model(design), inputs)
@@ -101,7 +102,7 @@ def _first_missed(moments: Sequence[Moment], side: Side, model: Timed) -> int | 
     return None
 
 
-def _replay(design: Design, side: Side, inputs: list[Any]) -> list[str]:
+def _replay(design: Spec, side: Side, inputs: list[Any]) -> list[str]:
     if not inputs:
         return [f"The {side.name} takes no part in this story."]
     with side.driver("asyncio") as reference:

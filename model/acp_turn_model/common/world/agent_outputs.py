@@ -1,8 +1,8 @@
 """The agent's surroundings, and what each output of its table does to them."""
 
-from acp_turn_model.common.world.words import UPDATE_KINDS
 from acp_turn_model.common.world.agent_observer import AgentObserver
 from acp_turn_model.common.world.wires import Wires
+from acp_turn_model.common.world.words import UPDATE_KINDS
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import choice, count, flag
 

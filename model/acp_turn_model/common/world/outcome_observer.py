@@ -7,9 +7,9 @@ caller's outcome. It leaves the stop-reason tables alone, and says what each end
 from typing import get_args
 
 from acp_turn_model.common.vocabulary import Answer, Cause, Trigger, UsageSource
+from acp_turn_model.common.world.words import LIMITS
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import Observer, choice, flag
-from acp_turn_model.common.world.words import LIMITS
 
 
 class OutcomeObserver(Observer):

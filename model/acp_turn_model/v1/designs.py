@@ -9,8 +9,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from acp_turn_model.language.spec import Durations, Spec
-from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.language.rules import (
     FIELD,
     InvalidRule,
@@ -21,10 +19,12 @@ from acp_turn_model.language.rules import (
     require,
     rule,
 )
-from acp_turn_model.v1.client_rules import SEAL
+from acp_turn_model.language.spec import Durations, Spec
+from acp_turn_model.v1.client_rules import SEAL, SEAL_KEEPING_WALL
 from acp_turn_model.v1.properties import PROPERTIES
+from acp_turn_model.v1.spec import INTENDED
 
-REJECTED = Path(__file__).parents[1] / "v1/rejected"
+REJECTED = Path(__file__).parent / "rejected"
 LARGEST_FILE = 100_000  # bytes
 STAY = "stay"
 
@@ -223,8 +223,9 @@ def _build(id: str, entry: RuleEntry, old: Rule | None, table: Table) -> Rule:
     parts: dict[str, Any] = kept | entry.model_dump(exclude_unset=old is not None)
     if parts["dest"] == STAY:
         parts["dest"] = None
+    seal = SEAL if parts["event"] in ("trigger", "abort", "grace_expired") else SEAL_KEEPING_WALL
     parts["outputs"] = [
-        o for each in parts["outputs"] for o in (SEAL if each == "SEAL" else [each])
+        o for each in parts["outputs"] for o in (seal if each == "SEAL" else [each])
     ]
     built = rule(**parts)
     table.validate(built)

@@ -1,0 +1,132 @@
+"""How many wrong designs the properties refute: `python tests/mutation/tables.py`.
+
+Every part of every rule is mutated. A search tells which mutants differ from the intended design
+in what can be seen from outside, and the score is the share of those that `check` refutes with a
+story. Where a part could take several other values, a fixed seed picks one.
+"""
+
+import argparse
+import random
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
+
+from acp_turn_model.checker import Check
+from acp_turn_model.checker.difference import Comparison
+from acp_turn_model.language.model import OVERFLOW
+from acp_turn_model.language.rules import FIELD, each_output
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds
+from acp_turn_model.v1.spec import INTENDED
+
+GOAL = 0.98
+# A run within the first bounds is one within the second too, and is found far sooner.
+BOUNDS = (Bounds(turns=1, slots=1), DEFAULT_BOUNDS)
+
+
+def changes(table, rule):
+    """For each part of the rule, a list of its mutants: a description, and the changed keys."""
+    outputs = [" ".join((name, *arguments)) for name, arguments in each_output(rule)]
+    for i, output in enumerate(outputs):
+        yield [(f"drop `{output}`", {"outputs": (*outputs[:i], *outputs[i + 1 :])})]
+        name = output.split()[0]
+        others = (f"{name} {each}" for each in table.outputs[name].arguments)
+        yield [
+            (f"`{output}` -> `{other}`", {"outputs": (*outputs[:i], other, *outputs[i + 1 :])})
+            for other in others
+            if other != output
+        ]
+    domains = table.domains(rule.event)
+    for name, value in rule.assign.items():
+        yield [(f"drop the assignment to {name}", {"assign": without(rule.assign, name)})]
+        yield [
+            (f"{name} = {other}", {"assign": {**rule.assign, name: other}})
+            for other in domains[name]
+            if other != value
+        ]
+    for name, values in rule.guard.items():
+        label = name.removeprefix(FIELD)
+        yield [(f"drop the guard on {label}", {"guard": without(rule.guard, name)})]
+        yield [
+            (f"guard on {label}: {value} -> {other}", {"guard": {**rule.guard, name: swapped}})
+            for value in values
+            for other in domains[name]
+            if other not in values
+            for swapped in [tuple(other if each == value else each for each in values)]
+        ]
+    yield [
+        (f"target {rule.dest or 'stay'} -> {state or 'stay'}", {"dest": state})
+        for state in (None, *table.states)
+        if state != rule.dest and (state,) != rule.source
+    ]
+
+
+def without(mapping, key):
+    return {name: value for name, value in mapping.items() if name != key}
+
+
+@cache
+def mutants(every_value=False):
+    """Each mutant's rule, by the mutant's name."""
+    found = {}
+    for table in INTENDED.machines.values():
+        for rule in table.rules:
+            for choices in filter(None, changes(table, rule)):
+                chance = random.Random(f"{rule.id} {choices[0][0]}")
+                for words, keys in choices if every_value else [chance.choice(choices)]:
+                    found[f"{rule.id}: {words}"] = replace(rule, **keys)
+    return found
+
+
+def design_of(name):
+    mutant = mutants(every_value=True)[name]
+    machines = {
+        side: replace(table, rules=tuple(mutant if r.id == mutant.id else r for r in table.rules))
+        for side, table in INTENDED.machines.items()
+    }
+    return replace(INTENDED, name=name, machines=machines, base=INTENDED)
+
+
+def judge(name):
+    """The mutant's fate, and the reason for it."""
+    design = design_of(name)
+    for bounds in BOUNDS:
+        comparison = Comparison(INTENDED, design, bounds)
+        if difference := comparison.shortest():
+            break
+    else:
+        if not comparison.overflows:
+            return "equivalent", ""
+    for bounds in BOUNDS:
+        story = Check(design, bounds).first_story()
+        if story and story.property != OVERFLOW:
+            return "refuted", story.property
+    if not difference:
+        return "survived", "a queue overflows"
+    path = " ".join((ours or theirs).step.name for ours, theirs in difference.steps)
+    return "survived", f"it differs in {difference.kind}, after: {path}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", default="", help="only mutants with this in their name")
+    parser.add_argument("--every-value", action="store_true", help="try each other value")
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    names = [name for name in mutants(options.every_value) if options.part in name]
+    fates = Counter()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for name, (fate, reason) in zip(names, pool.map(judge, names), strict=True):
+            fates[fate] += 1
+            print(f"{fate:11}{name}" + (f"  ({reason})" if reason else ""), flush=True)
+    differing = fates["refuted"] + fates["survived"]
+    score = fates["refuted"] / max(differing, 1)
+    print(
+        f"\n{len(names)} mutants, of which {fates['equivalent']} are equivalent. "
+        f"Refuted: {fates['refuted']} of {differing}, {score:.1%}."
+    )
+    return score < GOAL
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
