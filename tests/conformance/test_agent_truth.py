@@ -35,8 +35,9 @@ FAULTS = [
 HABITS = [
     ("never stops retrying", "server-error", "passed"),
     ("keeps its own short pause", "cancel-in-retry", "passed"),
-    ("asks for a title", "usage-at-end", "passed"),
+    ("asks for a name", "usage-at-end", "passed"),
     ("has no shell", "output-limit", "passed"),
+    ("has no shell", "context-overflow", "passed"),
     ("has no shell", "cancel-in-command", "not_exercised"),
     ("has no shell", "endless-tools", "not_exercised"),
     ("counts nothing", "cancel-in-stall", "passed"),

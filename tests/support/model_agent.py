@@ -36,8 +36,8 @@ class Engine:
         bills = run.session.memory.setdefault("bills", [])
         first = len(bills)
         try:
-            if self.fault == "asks for a title":
-                await self.request(None, [{"role": "user", "content": f"A title for: {run.text}"}])
+            if self.fault == "asks for a name":
+                await self.request(None, [{"role": "user", "content": f"Name this chat: {run.text}"}])
             while calls := await self.step(run, messages):
                 for call in calls:
                     await self.run_command(

@@ -167,6 +167,8 @@ class Process:
     async def prompt(self, id, session):
         tainted = session in self.tainted
         self.tainted.discard(session)
+        if session in self.running and self.fault == "runs both prompts":
+            self.running["forgotten"] = self.running.pop(session)
         if session in self.running:
             if self.fault != "drops a second prompt":
                 self.send(id=id, error={"code": -32600, "message": "Busy"})
@@ -213,7 +215,7 @@ class Process:
             if not self.suspect.asks or self.suspect.choices[-1] == "yes":
                 self.update(session, "tool_call_update", toolCallId="t", status="in_progress")
             await self.pause(math.inf if self.fault == "never finishes" else pause)
-            del self.running[session]
+            self.running.pop(session, None)
             spoilt = self.fault == "flag never cleared" and session in self.ever_cancelled
             gives_up = spoilt or self.fault == "always gives up"
             if self.fault == "hides its error":

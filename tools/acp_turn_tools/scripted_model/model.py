@@ -50,6 +50,7 @@ class Call:
     ending: Ending
     text: str
     model: str
+    asked: int  # a hash of the request's last message, which a retry repeats
     tool: tuple[str, Json] | None = None  # its name and arguments
     retry_after_s: float = 0
     state: Literal["open", "stalled", "ended", "dropped"] = "open"  # dropped: the agent hung up
@@ -71,10 +72,10 @@ class Call:
 
 
 class ScriptedModel:
-    def __init__(self, script: str = "finish") -> None:
+    def __init__(self, script: str = "finish", *, has_shell: bool = False) -> None:
         self.default = Cue(script)  # for a conversation that has no cue, or has lost it
         self.calls: dict[int, Call] = {}
-        self._shell_was_offered = False
+        self.has_shell = has_shell  # whether the agent is known to have one
         self._recovered: defaultdict[Cue | None, anyio.Event] = defaultdict(anyio.Event)
         self._latest: dict[Cue | None, Call] = {}
 
@@ -93,9 +94,9 @@ class ScriptedModel:
     def take(self, request: Json) -> Call:
         talk = self._resumed(conversation.read(request), request)
         cue = talk.cue or self.default
-        self._shell_was_offered |= talk.shell is not None
+        self.has_shell |= talk.shell is not None
         name = string_at(request, "model") or "scripted"
-        call = Call(len(self.calls) + 1, cue, talk.step, "done", FINISHED, name)
+        call = Call(len(self.calls) + 1, cue, talk.step, "done", FINISHED, name, hash(talk.last_text))
         if not self._is_side(talk, cue):
             self._follow_script(call, talk, cue)
         elif self._last_ending(cue) == "overflow":  # The summary keeps the cue.
@@ -117,11 +118,15 @@ class ScriptedModel:
         if FINISHED in talk.turn_text or any(each in talk.last_text for each in SIDE_PHRASES):
             return True
         if self._last_ending(cue) == "overflow" and SUMMARY not in talk.all_text:
-            return not talk.shell or bool(ASKS_FOR_SUMMARY.search(talk.last_text))
+            is_retry = hash(talk.last_text) == self._latest[cue].asked
+            if (self.has_shell and not talk.shell) or (
+                not is_retry and ASKS_FOR_SUMMARY.search(talk.last_text)
+            ):
+                return True
         if talk.shell:
             return False
         # An agent may have no shell at all. One that has, leaves it out only on the side.
-        is_elsewhere = cue.turn is not None and (self._shell_was_offered or not talk.cue)
+        is_elsewhere = cue.turn is not None and (self.has_shell or not talk.cue)
         return is_elsewhere or bool(ASKS_FOR_TITLE.search(talk.all_text))
 
     def _follow_script(self, call: Call, talk: Conversation, cue: Cue) -> None:

@@ -48,11 +48,11 @@ class Cue:
 
     @property
     def heartbeat_file(self) -> str:
-        """The long command adds a line to it five times a second, for as long as it can."""
+        """The long command adds an empty line to it five times a second, for as long as it can."""
         return "/dev/null" if self.turn is None else f"heartbeat-{self.turn}"
 
     @property
     def long_command(self) -> str:
         # A heartbeat shows the command from outside a sandbox, where its process id means nothing.
-        beat = f"echo . >> {self.heartbeat_file}"
+        beat = f"echo >> {self.heartbeat_file}"
         return f"sh -c 'i=0; while [ $i -lt 600 ] && {beat}; do sleep 0.2; i=$((i+1)); done'"

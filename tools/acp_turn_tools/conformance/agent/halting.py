@@ -67,10 +67,10 @@ async def cancel_in_retry(subject: Subject) -> Conclusion:
 
 @dataclass(frozen=True)
 class _InCommand(Moment):
-    cut_short: list[Tool] = field(default_factory=list)
+    ended_before: set[str] = field(default_factory=set)  # the ids of tool calls
 
     def stop(self, subject: Subject, prompt: Prompt) -> None:
-        self.cut_short[:] = [tool for tool in prompt.told.tools.values() if tool.is_open]
+        self.ended_before.update(id for id, tool in prompt.told.tools.items() if not tool.is_open)
         super().stop(subject, prompt)
 
 
@@ -86,7 +86,8 @@ async def cancel_in_command(subject: Subject) -> Conclusion:
         return conclusion
     prompt = obeyed[-1]
     assert prompt.truth
-    if any(tool.status == "completed" for tool in moment.cut_short):
+    cut_short = [tool for id, tool in prompt.told.tools.items() if id not in moment.ended_before]
+    if any(tool.status == "completed" for tool in cut_short):
         seen = 'the status "completed" for a command that had not run to its end'
         conclusion += Conclusion.failure(prompt.finding("P-agent-closes-tools", seen, '"failed"'))
     if not await command_stops(subject, prompt.truth):

@@ -22,6 +22,7 @@ class Probe:
     run: Callable[[Subject], Awaitable[Conclusion]]
     needs: Literal["--scripted-model", "--expect"] | None = None
     cancels_a_turn: bool = False
+    beyond_the_judge: tuple[str, ...] = ()  # rules on which this case's traffic would mislead it
 
 
 def _cancel(moment: Moment) -> Probe:
@@ -63,7 +64,12 @@ PROBES = {
     "cancel-request": Probe("Send $/cancel_request for a prompt.", sessions.cancel_request),
     "close-in-turn": Probe("Close a session in mid-turn.", sessions.close_in_turn),
     "two-sessions": Probe("Run two sessions, and cancel one.", sessions.two_sessions),
-    "prompt-while-busy": Probe("Prompt a session in mid-turn.", sessions.prompt_while_busy),
+    "prompt-while-busy": Probe(
+        "Prompt a session in mid-turn.",
+        sessions.prompt_while_busy,
+        # An update does not say which of the two turns it belongs to.
+        beyond_the_judge=("ACP-updates-first", "P-agent-updates-first", "P-agent-closes-tools"),
+    ),
     "end-of-stdin": Probe("Close the agent's stdin in mid-turn.", sessions.end_of_stdin),
     "output-limit": _setback("The model hits its output limit.", model_endings.OUTPUT_LIMIT),
     "refusal": _setback("The model refuses.", model_endings.REFUSAL),

@@ -148,12 +148,8 @@ async def two_sessions(subject: Subject) -> Conclusion:
     conclusion, obeyed = await cancel_at(subject, moment)
     if not obeyed:
         return conclusion
-    for other in moment.others:
-        if other.truth:
-            other.truth.model.recover(other.truth.cue)
-    others = moment.others
-    await subject.until(lambda: all(each.answered for each in others), subject.settings.timeout)
-    if not (harmed := next(filter(_did_not_finish, others), None)):
+    await _let_finish(subject, moment.others)
+    if not (harmed := next(filter(_did_not_finish, moment.others), None)):
         return conclusion + Conclusion("The other session's turn finished.")
     what = f"ended with {said(harmed.answer)}" if harmed.answer else "never ended"
     if _did_not_finish(await whole_turn(subject, await subject.fresh_session())):
@@ -175,11 +171,15 @@ async def prompt_while_busy(subject: Subject) -> Conclusion:
         return Conclusion("No turn lasted long enough.", exercised=False)
     second = subject.prompt(first.session_id, "stall")
     await _give_time_to_act(subject, second, 1)
-    for prompt in first, second:  # A queued prompt may start only now, and need its own cancel.
-        if not prompt.answered and prompt is second:
+    missed_by_cancel = []
+    for prompt in first, second:
+        if prompt is second:  # If it was queued, it starts only now, and needs its own cancel.
             await _give_time_to_act(subject, second, 1)
-        if not prompt.answered:
-            await cancel(subject, prompt)
+        if not prompt.answered and not (last := await cancel(subject, prompt)).obeyed:
+            await _let_finish(subject, [prompt])
+            if last.proof and prompt.answer and prompt.answer.answer == "end_turn":
+                seen = "one of two overlapping turns ran on to its end after a cancel"
+                missed_by_cancel.append(prompt.finding("ACP-halt", seen, "to stop both"))
     if lost := next((each for each in (first, second) if not each.answered), None):
         which = "first" if lost is first else "second"
         seen = f"no answer to the {which} of two overlapping prompts, even after a cancel"
@@ -187,7 +187,7 @@ async def prompt_while_busy(subject: Subject) -> Conclusion:
     assert first.answer
     assert second.answer
     note = f"The first got {said(first.answer)}, and the second {said(second.answer)}."
-    return Conclusion(note) + await next_turn(subject, first.session_id)
+    return Conclusion(note, (*missed_by_cancel,)) + await next_turn(subject, first.session_id)
 
 
 async def end_of_stdin(subject: Subject) -> Conclusion:
@@ -212,3 +212,10 @@ async def _give_time_to_act(subject: Subject, prompt: Prompt, longer: float) -> 
     barrier, margins = subject.request(BARRIER), subject.margins
     await subject.until(lambda: prompt.answered or barrier.responded, margins.crossing)
     await subject.until(lambda: prompt.answered, margins.overtaking + longer)
+
+
+async def _let_finish(subject: Subject, prompts: list[Prompt]) -> None:
+    for prompt in prompts:
+        if prompt.truth:
+            prompt.truth.model.recover(prompt.truth.cue)
+    await subject.until(lambda: all(each.answered for each in prompts), subject.settings.timeout)

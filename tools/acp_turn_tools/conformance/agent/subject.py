@@ -54,6 +54,7 @@ class Settings:
     mode: str | None = None
     config: Mapping[str, str] = field(default_factory=dict)
     scripted_model: bool = False
+    has_shell: bool = False  # whether the agent has been seen to offer its model one
     expect: Cause | None = None
 
 
@@ -265,7 +266,8 @@ async def start(settings: Settings, recording: Recording) -> AsyncIterator[Subje
         if settings.scripted_model:
             from acp_turn_tools.scripted_model.server import serve  # aiohttp is slow to load.
 
-            url = await stack.enter_async_context(serve(model := ScriptedModel()))
+            model = ScriptedModel(has_shell=settings.has_shell)
+            url = await stack.enter_async_context(serve(model))
             argv = [argument.replace(URL_PLACEHOLDER, url) for argument in argv]
             environment = agent_environment(url, os.environ)
         process = await stack.enter_async_context(open_process(argv, scratch, environment))

@@ -1,6 +1,7 @@
 """Run the cases side by side, and add what the audit's judge finds in their traffic."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import anyio
 
@@ -17,6 +18,7 @@ from acp_turn_tools.conformance.agent.subject import Settings, Subject, start
 from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.scripted_model.model import ScriptedModel
 from acp_turn_tools.signals import cancel_on_signal
 
 # A log can only guess at these. The cases decide them by experiment.
@@ -45,6 +47,7 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
                 conclusion = await _conclude(PROBES[name], subject)
             # In a thread, so that judging a long trace does not stretch another case's timings.
             judged = await anyio.to_thread.run_sync(_judge, recording.frames, settings)
+            judged = [each for each in judged if each.rule not in PROBES[name].beyond_the_judge]
             runner.add(_result(name, conclusion, judged, recording.frames))
             if conclusion.doubtful:
                 doubtful.append(name)
@@ -53,7 +56,7 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
         async with open_background() as background, anyio.create_task_group() as cases:
             background.start(lambda: cancel_on_signal(cases.cancel_scope))
             if settings.scripted_model:
-                await _require_our_model(settings)
+                settings = replace(settings, has_shell=(await _try_our_model(settings)).has_shell)
             for name in runner.selected:
                 cases.start_soon(run_case, name)
     except* (HandshakeFailed, SpawnFailed, ModelNotCalled) as errors:  # No case would get further.
@@ -76,20 +79,22 @@ def _first(errors: ExceptionGroup[Exception]) -> Exception:
     return _first(first) if isinstance(first, ExceptionGroup) else first
 
 
-async def _require_our_model(settings: Settings) -> None:
+async def _try_our_model(settings: Settings) -> ScriptedModel:
     """Send one prompt ahead of the cases, since an agent on its own model would spend on each."""
+    how = f"nothing came in {settings.timeout:g} s"
     async with start(settings, Recording()) as subject:
+        model = subject.model
+        assert model
         try:
-            prompt = subject.prompt(await subject.fresh_session(), "stall")
-            await subject.until(lambda: prompt.answered or prompt.is_held, settings.timeout)
-            if prompt.truth and prompt.truth.calls:
-                return
-            how = f"its turn ended with {said(prompt.answer)}" if prompt.answer else ""
+            prompt = subject.prompt(await subject.fresh_session())
+            await subject.until(lambda: prompt.answered or model.has_shell, settings.timeout)
+            how = f"its turn ended with {said(prompt.answer)}" if prompt.answer else how
         except ConnectionLost as error:
             how = str(error)
-    how = how or f"nothing came in {settings.timeout:g} s"
-    if subject.model and subject.model.calls:
-        what = "The agent called the scripted model, but never with the prompt and its shell tool"
+    if any(call.cue for call in model.calls.values()):
+        return model
+    if model.calls:
+        what = "The agent called the scripted model, but only on the side, such as for a title"
         raise ModelNotCalled(f"{what}: {how}.")
     raise ModelNotCalled(f"The agent never called the scripted model: {how}. {HOW_TO_POINT}")
 

@@ -34,7 +34,7 @@ class Truth:
 
     @property
     def heartbeats(self) -> int:
-        """It grows for as long as the long command runs."""
+        """The long command adds a byte for each."""
         with suppress(OSError):
             return self._heartbeat.stat().st_size
         return 0
