@@ -64,7 +64,10 @@ def test_side_requests_follow_no_script():
 
 
 def test_an_overflow_lasts_until_a_summary_takes_the_place_of_the_history():
-    model, history = ScriptedModel(), [user("[script: overflow 1]"), RESULT | {"content": "A summary"}]
+    model, history = (
+        ScriptedModel(),
+        [user("[script: overflow 1]"), RESULT | {"content": "A summary"}],
+    )
     assert [ask(model, *history).ending for _ in range(2)] == ["overflow", "overflow"]
     summary = ask(model, *history, user("Summarise all this."))
     last = ask(model, user(summary.text))

@@ -37,7 +37,9 @@ class Engine:
         first = len(bills)
         try:
             if self.fault == "asks for a name":
-                await self.request(None, [{"role": "user", "content": f"Name this chat: {run.text}"}])
+                await self.request(
+                    None, [{"role": "user", "content": f"Name this chat: {run.text}"}]
+                )
             while calls := await self.step(run, messages):
                 for call in calls:
                     await self.run_command(

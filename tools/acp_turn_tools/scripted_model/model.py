@@ -96,7 +96,9 @@ class ScriptedModel:
         cue = talk.cue or self.default
         self.has_shell |= talk.shell is not None
         name = string_at(request, "model") or "scripted"
-        call = Call(len(self.calls) + 1, cue, talk.step, "done", FINISHED, name, hash(talk.last_text))
+        call = Call(
+            len(self.calls) + 1, cue, talk.step, "done", FINISHED, name, hash(talk.last_text)
+        )
         if not self._is_side(talk, cue):
             self._follow_script(call, talk, cue)
         elif self._last_ending(cue) == "overflow":  # The summary keeps the cue.

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from acp_turn.client.evidence import Tool
 from acp_turn_tools.audit.endings import GRACE_S, said
 from acp_turn_tools.conformance.agent.cancels import Moment, cancel_at
 from acp_turn_tools.conformance.agent.conclusion import Conclusion

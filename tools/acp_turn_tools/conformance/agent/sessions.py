@@ -170,7 +170,7 @@ async def prompt_while_busy(subject: Subject) -> Conclusion:
     if not (first := await UNDER_WAY.reach(subject)):
         return Conclusion("No turn lasted long enough.", exercised=False)
     second = subject.prompt(first.session_id, "stall")
-    await _give_time_to_act(subject, second, 1)
+    await _give_time_to_act(subject, second, 1 if first.is_held else 0)
     missed_by_cancel = []
     for prompt in first, second:
         if prompt is second:  # If it was queued, it starts only now, and needs its own cancel.
