@@ -25,7 +25,10 @@ CASES = cases()
 UNTIMED, TIMED = "no-usage-is-unavailable-not-zero", "refutes-hard-cancel"
 
 # Each design is played in the vector that refutes it, unless that needs what only a harness has.
-OTHER_CASE = {"unbounded-drain": "resisting-handler-is-left-behind"}
+OTHER_CASE = {
+    "unbounded-drain": "resisting-handler-is-left-behind",
+    "stale-timer": "earlier-deadline-spares-the-next-turn",
+}
 CAUGHT_BY = {
     "hard-cancel": "C-trigger",
     "wall-only": "C-trigger",

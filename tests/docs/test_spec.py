@@ -52,6 +52,7 @@ def test_the_example_answers_carry_usage_and_cause_where_the_reference_looks():
     assert [(each.answer, each.cause, each.usage["total_tokens"]) for each in answers] == [
         ("cancelled", "cancelled", 120),
         ("error", "error", 120),
+        ("cancelled", "cancelled", 120),
     ]
 
 

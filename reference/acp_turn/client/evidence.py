@@ -36,21 +36,18 @@ MAX_TOOL_CHARS = 32 * 2**20  # in the ids, titles, kinds and statuses of all cal
 class Tool:
     """A tool call, as the agent's updates have patched it."""
 
-    __slots__ = ("id", "kind", "status", "title")
+    __slots__ = ("chars", "id", "kind", "status", "title")
 
     def __init__(self, call_id: str) -> None:
         self.id = call_id
         self.status = "pending"
         self.title: str | None = None
         self.kind: str | None = None
+        self.chars = 0  # in those four, as of the last patch
 
     @property
     def is_open(self) -> bool:
         return self.status not in FINAL_TOOL_STATUSES
-
-    @property
-    def chars(self) -> int:
-        return len(self.id) + len(self.status) + len(self.title or "") + len(self.kind or "")
 
     def apply(self, patch: ToolPatch) -> None:  # P-tool-patch
         if patch.status is not None and (self.is_open or patch.status in FINAL_TOOL_STATUSES):
@@ -59,6 +56,7 @@ class Tool:
             self.title = patch.title
         if patch.kind is not None:
             self.kind = patch.kind
+        self.chars = len(self.id) + len(self.status) + len(self.title or "") + len(self.kind or "")
 
 
 class Evidence:
@@ -118,12 +116,10 @@ class Evidence:
             final = patch.status if patch.status in FINAL_TOOL_STATUSES else None
             ending = ToolPatch(patch.id, final, None, None)
             self.dropped_tool_updates += patch != ending
-            tool.apply(ending)
-            return tool
-        else:
-            self._tool_chars -= tool.chars
+            patch = ending
+        chars_before = tool.chars
         tool.apply(patch)
-        self._tool_chars += tool.chars
+        self._tool_chars += tool.chars - chars_before
         return tool
 
     @property

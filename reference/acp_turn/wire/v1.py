@@ -41,7 +41,7 @@ Counts = dict[str, int]
 # `text` is part of the agent's message, `spend` a `token_usage`, and `occupancy` a `usage_update`.
 UpdateKind = Literal["text", "tool", "spend", "occupancy", "other"]
 
-UPDATE_KINDS: dict[str | None, UpdateKind] = {
+UPDATE_KINDS: dict[str, UpdateKind] = {
     "agent_message_chunk": "text",
     "tool_call": "tool",
     "tool_call_update": "tool",
@@ -151,7 +151,7 @@ def decode_new_session(result: Any) -> str | None:
     return string_at(result, "sessionId")
 
 
-# The agent's requests and notifications
+# The agent's requests and notifications. What runs for every update calls no helper, for speed.
 
 
 def call_kind(message: Json) -> CallKind:
@@ -161,7 +161,9 @@ def call_kind(message: Json) -> CallKind:
 
 
 def session_of(message: Json) -> str | None:
-    return string_at(message.get("params"), "sessionId")
+    params = message.get("params")
+    session_id = params.get("sessionId") if type(params) is dict else None
+    return session_id if type(session_id) is str else None
 
 
 def decode_withdrawal(message: Json) -> int | str | None:
@@ -185,7 +187,8 @@ def decode_permission_request(params: Json) -> tuple[Json, list[OptionFacts]]:
 
 def update_of(message: Json) -> Json:
     """What a `session/update` of a known session carries."""
-    return object_at(message["params"], "update")
+    update = message["params"].get("update")
+    return update if type(update) is dict else {}
 
 
 def update_name(update: Json) -> str | None:
@@ -194,11 +197,13 @@ def update_name(update: Json) -> str | None:
 
 
 def update_kind(update: Json) -> UpdateKind:
-    return UPDATE_KINDS.get(string_at(update, "sessionUpdate"), "other")
+    name = update.get("sessionUpdate")
+    return UPDATE_KINDS.get(name, "other") if type(name) is str else "other"
 
 
 def is_activity(update: Json) -> bool:  # P-idle-housekeeping
-    return string_at(update, "sessionUpdate") not in HOUSEKEEPING_UPDATES
+    name = update.get("sessionUpdate")
+    return type(name) is not str or name not in HOUSEKEEPING_UPDATES
 
 
 def decode_text(update: Json) -> str:
@@ -212,11 +217,15 @@ def decode_text(update: Json) -> str:
 
 
 def decode_tool(update: Json) -> ToolPatch | None:
-    call_id = string_at(update, "toolCallId")
-    if call_id is None:
+    call_id = update.get("toolCallId")
+    if type(call_id) is not str:
         return None
+    status, title, kind = update.get("status"), update.get("title"), update.get("kind")
     return ToolPatch(
-        call_id, string_at(update, "status"), string_at(update, "title"), string_at(update, "kind")
+        call_id,
+        status if type(status) is str else None,
+        title if type(title) is str else None,
+        kind if type(kind) is str else None,
     )
 
 
