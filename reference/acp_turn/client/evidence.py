@@ -4,6 +4,7 @@ from io import StringIO
 
 from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import (
+    META,
     AnswerFacts,
     CostFacts,
     Counts,
@@ -13,7 +14,6 @@ from acp_turn.wire.v1 import (
     decode_meta,
     decode_text,
     decode_tool,
-    decode_update_meta,
     decode_usage,
     update_kind,
 )
@@ -78,14 +78,19 @@ class Evidence:
 
     def add_update(self, update: Json) -> Tool | None:
         """Take in `params.update` of a `session/update`. Returns the tool call that it patched."""
-        if meta := decode_update_meta(update):  # P-dialects
+        if META in update:  # P-dialects
+            meta = decode_meta(update[META], "update")
             self._signs |= meta.signs
             if meta.usage:
                 self._spent_in_meta = _sum(self._spent_in_meta, meta.usage)
         kind = update_kind(update)
         if kind == "text":  # C-update, P-text
             if self._keep_text:
-                self._add_text(decode_text(update))
+                text = decode_text(update)
+                if len(text) > self._text_room:
+                    self.dropped_text_chars += len(text) - self._text_room
+                    text = text[: self._text_room]
+                self._text_room -= self._text.write(text)
         elif kind == "tool" and (patch := decode_tool(update)):  # C-tool-open, C-tools-closed
             return self._patch_tool(patch)
         elif kind == "spend" and (counts := decode_usage(update)):  # C-spend
@@ -97,12 +102,6 @@ class Evidence:
     def forget_tool(self, call_id: str) -> None:
         """For a reader of long logs, which has no more use for a call that has ended."""
         self._tool_chars -= self.tools.pop(call_id).chars
-
-    def _add_text(self, text: str) -> None:
-        if len(text) > self._text_room:
-            self.dropped_text_chars += len(text) - self._text_room
-            text = text[: self._text_room]
-        self._text_room -= self._text.write(text)
 
     def _patch_tool(self, patch: ToolPatch) -> Tool | None:
         tool = self.tools.get(patch.id)

@@ -203,7 +203,7 @@ class TurnMachine:
 
     def read_update(self, update: Json, size: int) -> None:
         now = self._connection.read_at
-        if wire.is_activity(update):
+        if self._timers.active_at != now and wire.is_activity(update):  # once for each read
             self._timers.active_at = now
         if tool := self.evidence.add_update(update):
             self._timers.tool_updated(tool, now)

@@ -18,6 +18,7 @@ from acp_turn_model.common.vocabulary import (
 )
 
 PROTOCOL_VERSION = 1
+META = "_meta"
 
 AUTHENTICATION_REQUIRED = -32000
 UNSUPPORTED_VERSION = -32022
@@ -236,10 +237,6 @@ def decode_cost(update: Json) -> CostFacts | None:
     if isinstance(amount, bool) or not isinstance(amount, int | float) or currency is None:
         return None
     return CostFacts(amount, currency) if abs(amount) <= float_info.max else None
-
-
-def decode_update_meta(update: Json) -> MetaFacts | None:
-    return decode_meta(update["_meta"], "update") if "_meta" in update else None
 
 
 # Updates and answers
