@@ -2,19 +2,18 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.vocabulary import (
     HOUSEKEEPING_UPDATES,
     LONGEST_DRAIN_MS,
-    OPEN_TOOL_IDLE_PERIODS,
     REQUEST_CANCELLED,
 )
 from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.base import QueuedFrame, Timed
-from acp_turn_model.timed.evidence import Answer, Evidence, Usage
+from acp_turn_model.timed.client_records import Permission, TimedTurn
+from acp_turn_model.timed.evidence import Answer, Evidence
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.reading import member, message_in, whole
 from acp_turn_model.timed.script import Json
@@ -22,38 +21,6 @@ from acp_turn_model.v1.client import CLIENT, TIMERS
 
 # The subject of an event in which the connection fails. A seal on such an event records it.
 CONNECTION_FAILURE = object()
-
-
-@dataclass(eq=False)
-class TimedTurn:
-    number: int
-    options: script.Submit
-    evidence: Evidence
-    on_update: str
-    last_activity: int = 0
-    unread: deque[Json] = field(default_factory=deque)  # what the callback has yet to get
-    in_callback: bool = False
-    delivered: int = 0
-    undelivered: list[Json] = field(default_factory=list)
-    late_usage: Usage | None = None
-    sealed: bool = False
-    tasks_stopped: bool = False
-    connection_failed: bool = False
-    abandoned_tasks: int = 0
-    finished_at: int | None = None
-    outcome: Json | None = None
-    phases: list[str] = field(default_factory=list)
-
-    @property
-    def hears_phases(self) -> bool:
-        return self.options.on_update == "returns"
-
-
-@dataclass(eq=False)
-class Permission:
-    request: Json
-    turn: TimedTurn | None = None
-    resists: bool = False
 
 
 class TimedClient(Timed):
@@ -131,11 +98,8 @@ class TimedClient(Timed):
         if name == "wall":
             return None if options.wall is None else armed_at + options.wall
         if name == "idle":
-            if options.idle is None or any(each.turn is turn for each in self.permissions):
-                return None
-            allowance = OPEN_TOOL_IDLE_PERIODS * options.idle
-            tools = [turn.evidence.updated_at[id] + allowance for id in turn.evidence.open_tools]
-            return max([max(armed_at, turn.last_activity) + options.idle, *tools])
+            is_suspended = any(each.turn is turn for each in self.permissions)
+            return None if is_suspended else turn.idle_at(armed_at)
         if name == "drain" and self._is_patient(turn):
             return armed_at + options.cleanup
         drain = min(LONGEST_DRAIN_MS, options.cleanup // 2)
@@ -390,7 +354,7 @@ class TimedClient(Timed):
         if answer == "cancelled":
             self._answer(permission, None)
         elif option not in [each["optionId"] for each in permission.request["params"]["options"]]:
-            self._answer(permission, _default_option(permission.request), "P-default-permission")
+            self._answer(permission, permission.default_option, "P-default-permission")
         else:
             self._answer(permission, option)
         self._note_activity()
@@ -442,14 +406,3 @@ class TimedClient(Timed):
 
 def _is_ours(frame: Json) -> bool:
     return member(frame.get("params"), "sessionId", str) == frames.SESSION
-
-
-def _default_option(request: Json) -> str | None:
-    options = request["params"]["options"]
-    rejections = (
-        option["optionId"]
-        for kind in ("reject_once", "reject_always")
-        for option in options
-        if option["kind"] == kind
-    )
-    return next(rejections, None)

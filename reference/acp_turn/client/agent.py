@@ -107,17 +107,18 @@ class Agent:
         return self._routers.setdefault(session_id, Router(self._connection, session_id))
 
     def _read_call(self, message: Json, size: int) -> None:
+        if addressed := wire.decode_update(message):
+            session_id, update = addressed
+            if router := self._routers.get(session_id):  # P-sessions
+                router.read_update(update, message, size)
+            return
         kind = wire.call_kind(message)
-        router = self._routers.get(wire.session_of(message))  # P-sessions
-        if kind == "update":
-            if router:
-                router.read_update(message, size)
-        elif kind == "withdrawal":  # It names a request, but no session.
+        if kind == "withdrawal":  # It names a request, but no session.
             if (request_id := wire.decode_withdrawal(message)) is not None:
-                for each in self._routers.values():
-                    each.read_withdrawal(request_id)
-        elif kind != "ignored":
-            if router:
+                for router in self._routers.values():
+                    router.read_withdrawal(request_id)
+        elif kind in ("permission_request", "unserved_request"):
+            if router := self._routers.get(wire.session_of(message)):
                 router.read_request(message, size)
             else:
                 decline(self._connection, message)

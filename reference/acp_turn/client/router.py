@@ -66,11 +66,11 @@ class Router:
 
     # The reader
 
-    def read_update(self, message: Json, size: int) -> None:
+    def read_update(self, update: Json, message: Json, size: int) -> None:
         if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
-            self._turn.read_update(wire.update_of(message), size)
+            self._turn.read_update(update, size)
         elif self.late.keep_update(message, size) and self._is_loading:  # C-late-update
-            self.history.append(wire.update_of(message))
+            self.history.append(update)
 
     def read_request(self, message: Json, size: int) -> None:
         if self._turn and self._turn.phase == "prompting":

@@ -152,7 +152,7 @@ def decode_new_session(result: Any) -> str | None:
     return string_at(result, "sessionId")
 
 
-# The agent's requests and notifications. What runs for every update calls no helper, for speed.
+# The agent's requests and notifications.
 
 
 def call_kind(message: Json) -> CallKind:
@@ -162,9 +162,7 @@ def call_kind(message: Json) -> CallKind:
 
 
 def session_of(message: Json) -> str | None:
-    params = message.get("params")
-    session_id = params.get("sessionId") if type(params) is dict else None
-    return session_id if type(session_id) is str else None
+    return string_at(message.get("params"), "sessionId")
 
 
 def decode_withdrawal(message: Json) -> int | str | None:
@@ -183,13 +181,23 @@ def decode_permission_request(params: Json) -> tuple[Json, list[OptionFacts]]:
     return object_at(params, "toolCall"), options
 
 
-# Updates
+# Updates. What runs for every one of them calls no helper, for speed.
+
+
+def decode_update(message: Json) -> tuple[str, Json] | None:
+    """The session's id and the update, if this is a `session/update` that names a session."""
+    params = message.get("params")
+    if message["method"] != "session/update" or "id" in message or type(params) is not dict:
+        return None
+    session_id, update = params.get("sessionId"), params.get("update")
+    if type(session_id) is not str:
+        return None
+    return session_id, update if type(update) is dict else {}
 
 
 def update_of(message: Json) -> Json:
     """What a `session/update` of a known session carries."""
-    update = message["params"].get("update")
-    return update if type(update) is dict else {}
+    return object_at(message["params"], "update")
 
 
 def update_name(update: Json) -> str | None:

@@ -1,0 +1,60 @@
+"""What the timed client remembers of each turn and of each permission request."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from acp_turn_model.common.vocabulary import OPEN_TOOL_IDLE_PERIODS
+from acp_turn_model.timed import script
+from acp_turn_model.timed.evidence import Evidence, Usage
+from acp_turn_model.timed.script import Json
+
+
+@dataclass(eq=False)
+class TimedTurn:
+    number: int
+    options: script.Submit
+    evidence: Evidence
+    on_update: str
+    last_activity: int = 0
+    unread: deque[Json] = field(default_factory=deque)  # what the callback has yet to get
+    in_callback: bool = False
+    delivered: int = 0
+    undelivered: list[Json] = field(default_factory=list)
+    late_usage: Usage | None = None
+    sealed: bool = False
+    tasks_stopped: bool = False
+    connection_failed: bool = False
+    abandoned_tasks: int = 0
+    finished_at: int | None = None
+    outcome: Json | None = None
+    phases: list[str] = field(default_factory=list)
+
+    @property
+    def hears_phases(self) -> bool:
+        return self.options.on_update == "returns"
+
+    def idle_at(self, armed_at: int) -> int | None:
+        """When the idle timer expires, unless something happens first."""
+        idle, evidence = self.options.idle, self.evidence
+        if idle is None:
+            return None
+        allowance = OPEN_TOOL_IDLE_PERIODS * idle
+        tools = [evidence.updated_at[id] + allowance for id in evidence.open_tools]
+        return max([max(armed_at, self.last_activity) + idle, *tools])
+
+
+@dataclass(eq=False)
+class Permission:
+    request: Json
+    turn: TimedTurn | None = None
+    resists: bool = False
+
+    @property
+    def default_option(self) -> str | None:
+        rejections = (
+            option["optionId"]
+            for kind in ("reject_once", "reject_always")
+            for option in self.request["params"]["options"]
+            if option["kind"] == kind
+        )
+        return next(rejections, None)
