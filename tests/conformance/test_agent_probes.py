@@ -187,7 +187,7 @@ def test_an_agent_that_reads_nothing_during_a_turn_fails():
         (Suspect("no usage"), "cancel-in-tool", "P-agent-usage"),
         (Suspect("no usage"), "plain-turn", "P-agent-usage"),
         (Suspect("straggles"), "plain-turn", "P-agent-updates-first"),
-        (Suspect("runs both prompts", (9,), asks=False), "prompt-while-busy", "ACP-halt"),
+        (Suspect("runs both prompts", (6,), asks=False), "prompt-while-busy", "ACP-halt"),
         (Suspect("zero usage"), "cancel-mid-stream", "P-agent-usage"),
         (Suspect(stop_seconds=7), "cancel-in-tool", "P-agent-in-grace"),
     ],
