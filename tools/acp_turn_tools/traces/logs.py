@@ -168,7 +168,7 @@ def _records(file: IO[str]) -> Iterator[Record]:
             continue
         if type(record) is not dict:
             yield line, None, "", "", record
-        elif len(record) <= 3 and "jsonrpc" in record:  # most frames are notifications
+        elif "jsonrpc" in record and len(record) <= 3:  # most frames are notifications
             yield line, t, label, words, record
         elif (sender := record.get("from")) in ("client", "agent") and _is_ours(record):
             t = record.get("t")

@@ -21,7 +21,7 @@ LONGEST_RECORD = 2 * LONGEST_FRAME  # wrapping and escaping make a frame longer
 LONGEST_DICT = 2**18  # Python's own parser takes hundreds of bytes for each character.
 
 # A JSON object, a brace whose first key has not been read yet, or a message as Python prints it.
-_OPENING = re.compile(r"""\{(?:\s{0,200}(?:"|\Z)|(')(?=[^\n]{0,200}jsonrpc': ))""")
+_OPENING = re.compile(r"""\{(?:\s{0,200}(?:"|\Z)|'(?=[^\n]{0,200}jsonrpc': ))""")
 _decode = json.JSONDecoder().raw_decode
 
 _DICT = "a Python dict that is not plain data on one line of at most 256 KiB"
@@ -70,29 +70,29 @@ def objects(file: IO[str]) -> Iterator[Found]:
             raise Unreadable(f"the file is {encoding}; save it as plain UTF-8 text, or {ADVICE}")
     carried = ""  # the end of the context, from text that was let go
     while True:
-        opening = _OPENING.search(text, position)
-        start = opening.start() if opening else len(text)
-        between = text[position:start]
-        if between == "\n" and not carried:  # as in JSON Lines
-            line, before = line + 1, between
+        if not carried and text.startswith('\n{"', position):  # JSON Lines need no search.
+            start, line, before = position + 1, line + 1, "\n"
         else:
+            opening = _OPENING.search(text, position)
+            start = opening.start() if opening else len(text)
+            between = text[position:start]
             if "jsonrpc" in between or "\0" in between:
                 yield from _in_other_notations(carried, between, line)
             line += between.count("\n")
             before, carried = (carried + between)[-CONTEXT:], ""
-        if opening:
+        if start < len(text):
             try:
                 found, position = _decode(text, start)
             except RecursionError:
                 raise Unreadable(f"line {line}: the JSON is nested too deeply") from None
             except ValueError as error:
-                line_end = text.find("\n", start)
-                if ended or (line_end >= 0 and (opening[1] or not _ran_out(error, text))):
+                line_end, is_dict = text.find("\n", start), text.startswith("{'", start)
+                if ended or (line_end >= 0 and (is_dict or not _ran_out(error, text))):
                     position = line_end if line_end >= 0 else len(text)
                     yield (
                         line,
                         before,
-                        _from_python(text[start:position]) if opening[1] else DAMAGED,
+                        _from_python(text[start:position]) if is_dict else DAMAGED,
                     )
                     if position > 4 * CHUNK:  # Each error counts the lines ahead of it in `text`.
                         pieces.put_back(text[position:])
