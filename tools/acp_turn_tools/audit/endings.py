@@ -17,7 +17,6 @@ from acp_turn_tools.audit.faults import Fault, shown
 from acp_turn_tools.audit.turn import PERMISSION, Spot, WireTurn
 
 GRACE_S = INTENDED.durations.grace / 1000
-LONGEST_OVERTAKING_S = IN_A_LOG.overtaking
 
 
 def said(answer: AnswerFacts) -> str:
