@@ -18,6 +18,7 @@ from acp_turn_model.common.vocabulary import (
 )
 
 PROTOCOL_VERSION = 1
+META = "_meta"
 
 AUTHENTICATION_REQUIRED = -32000
 UNSUPPORTED_VERSION = -32022
@@ -41,7 +42,7 @@ Counts = dict[str, int]
 # `text` is part of the agent's message, `spend` a `token_usage`, and `occupancy` a `usage_update`.
 UpdateKind = Literal["text", "tool", "spend", "occupancy", "other"]
 
-UPDATE_KINDS: dict[str | None, UpdateKind] = {
+UPDATE_KINDS: dict[str, UpdateKind] = {
     "agent_message_chunk": "text",
     "tool_call": "tool",
     "tool_call_update": "tool",
@@ -151,7 +152,7 @@ def decode_new_session(result: Any) -> str | None:
     return string_at(result, "sessionId")
 
 
-# The agent's requests and notifications
+# The agent's requests and notifications.
 
 
 def call_kind(message: Json) -> CallKind:
@@ -180,7 +181,18 @@ def decode_permission_request(params: Json) -> tuple[Json, list[OptionFacts]]:
     return object_at(params, "toolCall"), options
 
 
-# Updates
+# Updates. What runs for every one of them calls no helper, for speed.
+
+
+def decode_update(message: Json) -> tuple[str, Json] | None:
+    """The session's id and the update, if this is a `session/update` that names a session."""
+    params = message.get("params")
+    if message["method"] != "session/update" or "id" in message or type(params) is not dict:
+        return None
+    session_id, update = params.get("sessionId"), params.get("update")
+    if type(session_id) is not str:
+        return None
+    return session_id, update if type(update) is dict else {}
 
 
 def update_of(message: Json) -> Json:
@@ -194,11 +206,13 @@ def update_name(update: Json) -> str | None:
 
 
 def update_kind(update: Json) -> UpdateKind:
-    return UPDATE_KINDS.get(string_at(update, "sessionUpdate"), "other")
+    name = update.get("sessionUpdate")
+    return UPDATE_KINDS.get(name, "other") if type(name) is str else "other"
 
 
 def is_activity(update: Json) -> bool:  # P-idle-housekeeping
-    return string_at(update, "sessionUpdate") not in HOUSEKEEPING_UPDATES
+    name = update.get("sessionUpdate")
+    return type(name) is not str or name not in HOUSEKEEPING_UPDATES
 
 
 def decode_text(update: Json) -> str:
@@ -212,11 +226,15 @@ def decode_text(update: Json) -> str:
 
 
 def decode_tool(update: Json) -> ToolPatch | None:
-    call_id = string_at(update, "toolCallId")
-    if call_id is None:
+    call_id = update.get("toolCallId")
+    if type(call_id) is not str:
         return None
+    status, title, kind = update.get("status"), update.get("title"), update.get("kind")
     return ToolPatch(
-        call_id, string_at(update, "status"), string_at(update, "title"), string_at(update, "kind")
+        call_id,
+        status if type(status) is str else None,
+        title if type(title) is str else None,
+        kind if type(kind) is str else None,
     )
 
 
@@ -227,10 +245,6 @@ def decode_cost(update: Json) -> CostFacts | None:
     if isinstance(amount, bool) or not isinstance(amount, int | float) or currency is None:
         return None
     return CostFacts(amount, currency) if abs(amount) <= float_info.max else None
-
-
-def decode_update_meta(update: Json) -> MetaFacts | None:
-    return decode_meta(update["_meta"], "update") if "_meta" in update else None
 
 
 # Updates and answers
