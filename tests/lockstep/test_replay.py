@@ -17,7 +17,7 @@ from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Submit, Wait
 from acp_turn_model.v1.designs import load_design, rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_tools.generate.gallery import counterexamples
+from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare
 from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep

@@ -24,7 +24,7 @@ def test_a_rejected_design_breaks_its_property(name, property):
     enough = 1_000_000 if property == "turn-ends" else 60_000
     result = check(load_design(name), max_states=enough).results[property]
     assert result.holds is False
-    assert result.counterexample.how().endswith(".")
+    assert result.counterexample.how.endswith(".")
 
 
 def test_coupled_supervisor_is_the_race_of_a_failed_cancel_write():
@@ -33,7 +33,7 @@ def test_coupled_supervisor_is_the_race_of_a_failed_cancel_write():
         "The wall deadline passes.",
         "The write of the cancel ends: failed.",
     ]
-    assert "within the grace" in counterexample.how()
+    assert "within the grace" in counterexample.how
 
 
 def plain_search(design, bounds):
@@ -87,7 +87,7 @@ def test_a_design_that_queues_without_end_does_not_pass(tmp_path):
     design = design_from(tmp_path, '[replace.C-later-trigger]\noutputs = ["queue_cancel"]')
     report = check(design, Bounds(turns=1, tools=0, permissions=0, slots=1))
     assert (report.holds, report.stopped) == (False, "a queue grows without end")
-    assert report.overflow.how() == "The client queues frames without end."
+    assert report.overflow.how == "The client queues frames without end."
 
 
 def test_a_wall_timer_that_updates_restart_lets_a_turn_loop_for_ever(tmp_path):

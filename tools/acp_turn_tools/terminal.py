@@ -1,6 +1,7 @@
 """What every command needs in order to speak to a person."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,3 +42,12 @@ def file_errors() -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         raise BadInput(f"{place}{error.strerror or error}") from error
+
+
+def wrapped(text: str, indent: int, first: str = "") -> str:
+    """Any text as an indented paragraph, with `first` in the margin of its first line."""
+    margin = " " * indent
+    lines = textwrap.fill(one_line(text), 100, initial_indent=margin, subsequent_indent=margin)
+    if len(click.unstyle(first)) >= indent > 0:
+        return f"{first}\n{lines}"
+    return first + lines[len(click.unstyle(first)) :]

@@ -63,8 +63,7 @@ class Check:
 
     def first_story(self, wanted: str | None = None) -> Counterexample | None:
         """The shortest story that breaks this property, or any, as soon as there is one."""
-        # An event that has no rule explains whatever else goes wrong in its step.
-        ids = [wanted] if wanted else sorted(self.spec.properties, key="complete".__ne__)
+        ids = [wanted] if wanted else list(self.spec.properties)
         with self._stopping():
             while self.search.broken.isdisjoint(ids) and self._advance():
                 self.search.look_for_breaches()
@@ -146,9 +145,9 @@ class Check:
             self._missing[id] = [
                 c.failure for c in claims if not search.reaches(search.where(c.test))
             ]
-            if each.leads_to and id not in search.broken:
-                if (trap := trap_of(search, each.leads_to)) is not None:
-                    self._traps[id] = trap
+            claim = None if id in search.broken else each.leads_to
+            if claim and (trap := trap_of(search, claim)) is not None:
+                self._traps[id] = trap
         self._fired = search.rules_fired()
 
     def _tell(self, ids: Collection[str]) -> Counterexample:

@@ -101,7 +101,9 @@ def _without_observers(spec: Spec, bounds: Bounds) -> Model:
     notes = {name for name in spec.variables if name not in written}
     variables = {name: domain for name, domain in model.variables.items() if name not in notes}
     scratch = model.scratch - notes
-    return replace(model, variables=variables, procedures=procedures, invariants=(), scratch=scratch)
+    return replace(
+        model, variables=variables, procedures=procedures, invariants=(), scratch=scratch
+    )
 
 
 def _wider(first: Domain, second: Domain) -> Domain:
@@ -125,9 +127,13 @@ class _PairSearch(Search):
         both = first.variables.keys() & second.variables.keys()
         variables = {**first.variables, **second.variables}
         variables |= {name: _wider(first.variables[name], second.variables[name]) for name in both}
-        self.copied = copied | {name for name in both if first.initial[name] != second.initial[name]}
+        self.copied = copied | {
+            name for name in both if first.initial[name] != second.initial[name]
+        }
         self.shared = sorted(both - self.copied - first.scratch)
-        variables |= {name + COPY: _wider(second.variables[name], variables[name]) for name in self.copied}
+        variables |= {
+            name + COPY: _wider(second.variables[name], variables[name]) for name in self.copied
+        }
         steps = {**first.steps, **second.steps}
         joint = replace(
             first,

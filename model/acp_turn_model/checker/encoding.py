@@ -22,6 +22,8 @@ States = BCDDFunction
 # For each value that something can have, the states in which it has it. No two overlap.
 Cases = Mapping[Scalar, States]
 
+CACHE = 1 << 20  # results of operations that the library remembers
+THREADS = 1
 FIRST_COLLECTION = 1 << 22  # nodes
 BYTES_PER_NODE = 32  # with its share of the library's tables
 
@@ -116,12 +118,6 @@ class Encoding:
                 found.add(node.node_var() or 0)
                 todo += children
         return {cell for cell, bits in self.bits.items() if not found.isdisjoint(bits)}
-
-
-import os
-
-CACHE = 1 << int(os.environ.get("CACHE", 20))
-THREADS = int(os.environ.get("THREADS", 1))
 
 
 def _cells(model: Model) -> Iterator[tuple[Cell, tuple[Scalar, ...]]]:

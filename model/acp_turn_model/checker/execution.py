@@ -121,7 +121,9 @@ class Execution:
             case n.NewFrame(names, values):
                 return {name: self.cases(v, locals) for name, v in zip(names, values, strict=True)}
             case n.Head(name, skip):
-                return {field: self.cells[Cell(name, field, skip)] for field in self._shape(name)[0]}
+                return {
+                    field: self.cells[Cell(name, field, skip)] for field in self._shape(name)[0]
+                }
         return self.cases(node, locals)  # type: ignore[return-value]
 
     def _bind(self, call: n.Call | n.Do, locals: Locals) -> Locals:

@@ -55,19 +55,21 @@ class Routes:
 
     def to_breach(self, ids: Collection[str]) -> tuple[str, list[Moment]]:
         """The shortest run that breaks any of these properties, of which one must be broken."""
-        search, any_of = self.search, self.encoding.any_of
+        search, meet = self.search, self.encoding.meet
         for ring in self.rings():
             # A state that is wrong in itself is one step nearer than a step that is wrong.
             for wrong in (search.wrong_states, search.wrong_steps):
-                for id in ids:
-                    if met := [each for each in wrong[id] if self.encoding.meet(ring, each)]:
-                        goal = any_of(ring & each for each in met)
-                        route = self.to(goal) or []
-                        if wrong is search.wrong_steps:
-                            route.append(self._breaking(id, route))
-                        return id, route
+                met = [(id, ring & each) for id in ids for each in wrong[id] if meet(ring, each)]
+                if not met:
+                    continue
+                route = self.to(self.encoding.any_of(states for _, states in met)) or []
+                state = route[-1].after if route else self.start
+                if wrong is search.wrong_states:
+                    here = self.encoding.only(state)
+                    return next(id for id, states in met if meet(here, states)), route
+                # The step's first breach is named, since the others may only follow from it.
+                for moment in self.steps_from(state):
+                    for breach in moment.breaches:
+                        if any(breach.property == id for id, _ in met):
+                            return breach.property, [*route, moment]
         raise AssertionError(f"no run breaks {ids}")
-
-    def _breaking(self, id: str, route: list[Moment]) -> Moment:
-        moments = self.steps_from(route[-1].after if route else self.start)
-        return next(m for m in moments if any(breach.property == id for breach in m.breaches))

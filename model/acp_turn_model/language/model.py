@@ -59,6 +59,7 @@ class Step:
     takes: str | None = None
     fair: str | None = None
     urgent: bool = False  # it takes no time, so while it is possible no other step is
+    unusual: bool = False  # our own two peers never take it
 
     @property
     def name(self) -> str:

@@ -110,6 +110,7 @@ def step(
     takes: str | None = None,
     fair: str | None = None,
     urgent: bool = False,
+    unusual: bool = False,
     only: Callable[..., bool] = lambda *arguments: True,
     **choices: Iterable[str],
 ) -> Callable[[Method], Method]:
@@ -125,6 +126,7 @@ def step(
                 takes,
                 fair,
                 urgent,
+                unusual,
             )
             for arguments in product(*choices.values())
             if only(*arguments)

@@ -80,7 +80,7 @@ def _definitions(path: str) -> dict[int, ast.FunctionDef]:
     while todo:
         node = todo.pop()
         if isinstance(node, ast.FunctionDef):
-            found[min(each.lineno for each in (node, *node.decorator_list))] = node
+            found[min([node.lineno, *(each.lineno for each in node.decorator_list)])] = node
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             todo += node.body
     return found
@@ -144,7 +144,8 @@ class _Method:
             case ast.Assign([ast.Name(local)], value):
                 yield n.Let(local, each(value))
             case ast.For(ast.Name(local), values, body, []):
-                for self.loop_values[local] in self.constant(values):
+                for value in self.constant(values):
+                    self.loop_values[local] = value
                     yield from self.block(body)
                 self.loop_values.pop(local, None)
             case _:

@@ -4,11 +4,13 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.rules import (
     FIELD,
     InvalidRule,
@@ -235,3 +237,19 @@ def _build(id: str, entry: RuleEntry, old: Rule | None, table: Table) -> Rule:
         if name == "arm" and ("disarm", timer) in outputs:
             raise InvalidRule(f"it both disarms and arms {timer[0]}; `arm` alone restarts a timer")
     return built
+
+
+@cache
+def counterexamples() -> dict[str, Counterexample]:
+    """For each rejected design, the shortest story that breaks the property that it names.
+
+    Where a prompt, a cancel and our own two peers are enough, the story has nothing else in it.
+    """
+    found = {}
+    for design in rejected_designs():
+        usual = {name: step for name, step in design.steps.items() if not step.unusual}
+        story = Check(replace(design, steps=usual)).first_story(design.breaks)
+        if not (story := story or Check(design).first_story(design.breaks)):
+            raise InvalidDesign(f"the rejected design {design.name} does not break {design.breaks}")
+        found[design.name] = replace(story, design=design)
+    return found

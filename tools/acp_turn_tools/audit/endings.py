@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import STOP_REASONS, AnswerFacts
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS, LONGEST_DRAIN_MS
 from acp_turn_tools.audit import usage
 from acp_turn_tools.audit.crossing import IN_A_LOG, why_not_crossed
 from acp_turn_tools.audit.decisions import agent_answer, client_rule
 from acp_turn_tools.audit.faults import Fault, shown
 from acp_turn_tools.audit.turn import PERMISSION, Spot, WireTurn
 
-GRACE_S = INTENDED.durations.grace / 1000
+GRACE_S = (DEFAULT_CLEANUP_MS - LONGEST_DRAIN_MS) / 1000
 
 
 def said(answer: AnswerFacts) -> str:

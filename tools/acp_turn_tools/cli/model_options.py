@@ -1,15 +1,18 @@
 """Options that the commands on the model share."""
 
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
+from acp_turn_model.checker.search import DEFAULT_MEMORY, Search
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.terminal import BadInput
 
+PROGRESS_EVERY_S = 3
 COUNTS = {
     "turns": (1, "Turns on the session."),
     "tools": (0, "Tool calls in a turn."),
@@ -38,19 +41,41 @@ design_option = click.option(
 )
 
 
+memory_option = click.option(
+    "--memory",
+    type=click.IntRange(1, 1 << 16),
+    default=DEFAULT_MEMORY >> 20,
+    show_default=True,
+    metavar="MIB",
+    callback=lambda context, option, mib: mib << 20,
+    help="Stop, without passing, if the search needs about this much memory.",
+)
+
+
+def progress() -> Callable[[Search], None]:
+    """Shows now and then how far a long search has got."""
+    start = shown = time.monotonic()
+
+    def show(search: Search) -> None:
+        nonlocal shown
+        if (now := time.monotonic()) - shown >= PROGRESS_EVERY_S:
+            shown = now
+            click.echo(f"{now - start:.0f} s: {search.states:,} states", err=True)
+
+    return show
+
+
 def bounds_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add an option for each bound, and give them to the command as `bounds`."""
 
     @wraps(command)
-    def bounded(everything: bool, **options: Any) -> None:
+    def bounded(**options: Any) -> None:
         counts = {name: options.pop(name) for name in COUNTS}
-        command(**options, bounds=Bounds(**counts, all_causes=everything, all_frames=everything))
+        command(**options, bounds=Bounds(**counts))
 
-    decorated: Callable[..., None] = click.option(
-        "--everything",
-        is_flag=True,
-        help="Interleave every cause and kind of frame within these bounds. Far more states.",
-    )(bounded)
+    # Every search has every cause and kind of frame, which is what this asks for.
+    everything = click.option("--everything", is_flag=True, hidden=True, expose_value=False)
+    decorated: Callable[..., None] = everything(bounded)
     for name, (least, meaning) in reversed(COUNTS.items()):
         decorated = click.option(
             f"--{name}",

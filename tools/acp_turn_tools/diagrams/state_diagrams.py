@@ -236,6 +236,6 @@ def _mapping_arcs(design: Spec, nodes: dict[str, Node]) -> Iterator[Arc]:
             verdict, condition = rule.assign["verdict"], rule.assign.get("stop_condition", "none")
             ending = f"ending_{verdict}_{condition}"
             nodes[ending] = Node(f"{condition} ({verdict})", fill=PALE_BLUE)
-            for variable, values in rule.guard.items():
+            for variable, values in list(rule.guard.items())[:1]:  # The rest only narrow it.
                 for value in values:
                     yield Arc(node(variable, value), ending, rule)

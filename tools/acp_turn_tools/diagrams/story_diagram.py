@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from acp_turn_model.checker import Counterexample
-from acp_turn_model.common.world import Moment, describe
+from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.interpreter import Moment
+from acp_turn_model.language.model import Model
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import Story
 from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
 from acp_turn_tools.diagrams.storytelling import move, outcome
@@ -13,16 +16,19 @@ ACTORS = CLIENT, AGENT = "Client", "Agent"
 
 
 def story_sequence(story: Story) -> Sequence:
-    return Sequence(story.title, ACTORS, tuple(_steps(story.moments())))
+    return Sequence(story.title, ACTORS, tuple(_steps(model_of(INTENDED), story.moments())))
 
 
 def counterexample_sequence(counterexample: Counterexample) -> Sequence:
     moments = counterexample.moments
-    verdict = f"{counterexample.property} is broken.\n{counterexample.how()}"
+    verdict = f"{counterexample.property} is broken.\n{counterexample.how}"
     return Sequence(
         f"{counterexample.design.name}: {counterexample.design.summary}".removesuffix(": "),
         ACTORS,
-        (*_steps(moments), Note(_side(moments[-1]), verdict, marked=True)),
+        (
+            *_steps(model_of(counterexample.design), moments),
+            Note(_side(moments[-1]), verdict, marked=True),
+        ),
     )
 
 
@@ -30,7 +36,7 @@ def _side(moment: Moment) -> str:
     return AGENT if moment.step.actor in ("agent", "engine") else CLIENT
 
 
-def _steps(moments: list[Moment]) -> Iterator[Message | Note]:
+def _steps(model: Model, moments: list[Moment]) -> Iterator[Message | Note]:
     for moment, following in zip(moments, [*moments[1:], None], strict=True):
         step, side = moment.step, _side(moment)
         lines = [move(firing) for firing in moment.firings]
@@ -43,10 +49,10 @@ def _steps(moments: list[Moment]) -> Iterator[Message | Note]:
 
         if moment.frame and step.takes in ("to_agent", "to_client"):
             sender = CLIENT if side == AGENT else AGENT
-            yield Message(sender, side, describe(moment.frame, moment.after["turn"]))
+            yield Message(sender, side, model.describe(moment.frame, moment.after["turn"]))
         elif step.arguments == ("failed",):
             frame = moment.frame or Frame("prompt", moment.after["turn"])
-            text = f"{describe(frame, moment.after['turn'])}: the write fails"
+            text = f"{model.describe(frame, moment.after['turn'])}: the write fails"
             yield Message(CLIENT, AGENT, text, lost=True)
         elif following and not moved and _only_carries(moment, following):
             continue

@@ -1,10 +1,12 @@
 """A run of the model in words and as JSON: who did what, and which rule fired."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from acp_turn_model.checker import Counterexample
-from acp_turn_model.language.interpreter import Firing
+from acp_turn_model.language.interpreter import Firing, Moment
+from acp_turn_model.language.spec import Bounds, Spec
+from acp_turn_tools.terminal import one_line
 
 
 def move(firing: Firing) -> str:
@@ -16,11 +18,10 @@ def move(firing: Firing) -> str:
     return f"{firing.rule.id}: {firing.state} -> {firing.rule.dest}"
 
 
-def tell(counterexample: Counterexample) -> Iterator[str]:
-    """The story's lines, up to the step that breaks the property."""
-    changed = counterexample.design.changed_rules
-    for number, moment in enumerate(counterexample.moments, 1):
-        yield f"{number:>3}. {moment.sentence}"
+def tell(design: Spec, moments: Iterable[Moment], first_number: int = 1) -> Iterator[str]:
+    changed = design.changed_rules
+    for number, moment in enumerate(moments, first_number):
+        yield f"{number:>3}. {one_line(moment.sentence)}"
         for firing in moment.firings:
             rule = firing.rule
             yield f"       {move(firing)}" + (
@@ -40,12 +41,16 @@ def outcome(values: Mapping[str, Any]) -> str:
     return f"outcome: {ending}, usage: {usage}, tools: {tools}"
 
 
+def bounds_as_json(bounds: Bounds) -> dict[str, int]:
+    return {**bounds._asdict(), "all_causes": True, "all_frames": True}
+
+
 def as_json(counterexample: Counterexample) -> dict[str, Any]:
     return {
         "version": 1,
         "design": counterexample.design.name,
         "property": counterexample.property,
-        "bounds": counterexample.bounds._asdict(),
+        "bounds": bounds_as_json(counterexample.bounds),
         "steps": [
             {
                 "step": moment.step.name,
@@ -57,6 +62,6 @@ def as_json(counterexample: Counterexample) -> dict[str, Any]:
             }
             for moment in counterexample.moments
         ],
-        "loop_from": len(counterexample.path) if counterexample.loop else None,
-        "breach": counterexample.how(),
+        "loop_from": counterexample.loop_from,
+        "breach": counterexample.how,
     }

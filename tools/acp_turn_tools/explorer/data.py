@@ -5,18 +5,16 @@ from pathlib import Path
 
 from acp_turn.rpc.framing import Json
 from acp_turn_model.checker import Counterexample, check
-from acp_turn_model.common.world import FRAME_NAMES, STEPS, World
 from acp_turn_model.language.rules import LEVEL_NAMES
-from acp_turn_model.language.spec import ALL_FRAMES, DEFAULT_BOUNDS, FULL_TABLES, Spec
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Spec
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
-from acp_turn_tools.export.program import Program
 from acp_turn_tools.export.tables import tables
 
 SIDES = ("client", "agent")
-BOUNDS = {"default": DEFAULT_BOUNDS, "full": FULL_TABLES, "frames": ALL_FRAMES}
+BOUNDS = {"default": DEFAULT_BOUNDS}
 # Those of the rejected designs take seconds to find, so `generate` keeps them here.
 COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
 # A broken design file can have millions of states, but its shortest stories come early.
@@ -55,8 +53,8 @@ def as_story(counterexample: Counterexample) -> Json:
         "name": counterexample.property,
         "title": f"Counterexample to {counterexample.property}",
         "bounds": next(name for name, each in BOUNDS.items() if each == counterexample.bounds),
-        "path": counterexample.path + counterexample.loop,
-        "breach": {"property": counterexample.property, "how": counterexample.how()},
+        "path": counterexample.path,
+        "breach": {"property": counterexample.property, "how": counterexample.how},
     }
 
 

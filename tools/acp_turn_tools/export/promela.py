@@ -64,7 +64,9 @@ class _Printer:
         """Also makes this the procedure whose locals are being printed."""
         self._procedure = name
         parameters = self.model.procedures[name].parameters.items()
-        return ", ".join(part for each in parameters for part in self._spread(f"the_{each[0]}", each[1]))
+        return ", ".join(
+            part for each in parameters for part in self._spread(f"the_{each[0]}", each[1])
+        )
 
     def _spread(self, name: str, type: str) -> list[str]:
         return [f"{name}_{field}" for field in self.model.fields] if type == "frame" else [name]
@@ -198,7 +200,9 @@ class _Printer:
                 yield _select((room, "; ".join([*stores, f"{name}_size++"])), OVERFLOW)
             case n.Remove(_, kind):
                 matches = enumerate(self._matches(name, kind))
-                yield _select(*((test, f"slot = {i}") for i, test in matches), ("else", "slot = 255"))
+                yield _select(
+                    *((test, f"slot = {i}") for i, test in matches), ("else", "slot = 255")
+                )
                 yield f"close_up_{name}()"
             case n.Pop():
                 yield from ("slot = 0", f"close_up_{name}()")

@@ -6,7 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from acp_turn_model.language.rules import Table
 from acp_turn_model.language.spec import Spec
-from acp_turn_model.v1.properties import PROPERTIES
 
 
 class Tables(BaseModel):
@@ -32,5 +31,5 @@ def tables(design: Spec) -> dict[str, Any]:
         changed_rules=design.changed_rules,
         client=design.client,
         agent=design.agent,
-        properties=PROPERTIES,
+        properties={id: each.text for id, each in design.properties.items()},
     ).model_dump(mode="json", fallback=dict, warnings=False)

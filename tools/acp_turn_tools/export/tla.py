@@ -176,7 +176,7 @@ def _runs_of_assignments(statements: n.Block) -> Iterator[list[n.Statement]]:
     """Assignments of constants share one EXCEPT."""
     acting = (each for each in statements if not isinstance(each, n.Fires))
     for plain, group in groupby(acting, _is_plain):
-        run = list(group)
+        run: list[n.Statement] = list(group)
         yield from [run] if plain else ([statement] for statement in run)
 
 

@@ -2,8 +2,8 @@
 
 import json
 
+from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.explorer.data import COUNTEREXAMPLES, as_story
-from acp_turn_tools.generate.gallery import counterexamples
 
 
 def files() -> dict[str, str]:

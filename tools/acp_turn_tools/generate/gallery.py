@@ -1,10 +1,6 @@
 """Everything in diagrams/."""
 
-from functools import cache
-
-from acp_turn_model.checker import MAX_STATES, Counterexample, check
-from acp_turn_model.language.spec import Spec
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.designs import counterexamples
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.diagrams.drawing import Drawing
@@ -12,7 +8,6 @@ from acp_turn_tools.diagrams.sequence import draw
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
 from acp_turn_tools.diagrams.story_diagram import counterexample_sequence, story_sequence
 from acp_turn_tools.generate.markdown import table
-from acp_turn_tools.terminal import BadInput
 
 INDEX = """\
 # Diagrams
@@ -69,17 +64,3 @@ def files() -> dict[str, str]:
         counterexamples=table(("Design", "What it does", "Files"), rejected),
     )
     return found
-
-
-@cache
-def counterexamples() -> dict[str, Counterexample]:
-    return {design.name: refute(design) for design in rejected_designs()}
-
-
-def refute(design: Spec) -> Counterexample:
-    """The search is breadth first, so one that stops early finds the same story, sooner."""
-    assert design.breaks is not None
-    for max_states in (2_000, 16_000, 128_000, MAX_STATES):
-        if found := check(design, max_states=max_states).results[design.breaks].counterexample:
-            return found
-    raise BadInput(f"the rejected design {design.name} does not break {design.breaks}")

@@ -17,10 +17,9 @@ from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1 import clauses, client_rules
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.designs import counterexamples, rejected_designs
 from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_model.v1.register import REGISTER
-from acp_turn_tools.generate.gallery import counterexamples
 from acp_turn_tools.generate.markdown import cite, code, define, lines, table
 from acp_turn_tools.terminal import BadInput
 
@@ -263,8 +262,12 @@ def _caps() -> str:
 
 def _properties(designs: list[Spec]) -> str:
     rows = (
-        (define(id), text, cite(*(design.name for design in designs if design.breaks == id)))
-        for id, text in PROPERTIES.items()
+        (
+            lines(define(id), LEVEL_NAMES[each.level], *([cite(each.basis)] if each.basis else [])),
+            each.text,
+            cite(*(design.name for design in designs if design.breaks == id)),
+        )
+        for id, each in PROPERTIES.items()
     )
     return table(("Property", "Statement", "Broken by"), rows)
 
@@ -274,7 +277,7 @@ def _rejected() -> str:
         (
             lines(define(name), f"[diagram](diagrams/rejected/{name}.svg)"),
             lines(each.design.summary, f"*Departs from:* {cite(*_departures(each.design))}"),
-            lines(f"After {len(each.path)} steps, it breaks {cite(each.property)}.", each.how()),
+            lines(f"After {len(each.path)} steps, it breaks {cite(each.property)}.", each.how),
         )
         for name, each in counterexamples().items()
     )

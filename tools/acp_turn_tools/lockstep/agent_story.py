@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import cast
 
-from acp_turn_model.common.vocabulary import Cause
+from acp_turn_model.common.vocabulary import AGENT_GRACE_MS, Cause
 from acp_turn_model.language.interpreter import Moment
 from acp_turn_model.language.spec import Spec
 from acp_turn_model.timed import agent_script, frames, script
@@ -24,20 +24,25 @@ def agent_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[Agen
         model, inputs = timed_agent(design), list[AgentInput]()
         with suppress(NoRule):
             for moment in moments:
-                for step in _inputs(moment, model, GAP_MS * len(inputs), holds_answers):
+                for step in _inputs(moment, model, _next(inputs), holds_answers):
                     inputs.append(step)
                     model.apply(step)
         if model.engine_runs:
-            inputs.append(agent_script.Stop(GAP_MS * len(inputs), "done"))
+            inputs.append(agent_script.Stop(_next(inputs), "done"))
         if model.write_mode == "stall":
-            inputs.append(script.Writes(GAP_MS * len(inputs), "flow"))
+            inputs.append(script.Writes(_next(inputs), "flow"))
         yield inputs
+
+
+def _next(inputs: Sequence[AgentInput]) -> int:
+    return inputs[-1].at + GAP_MS if inputs else 0
 
 
 def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> list[AgentInput]:
     turn = len(model.turns)
     prompts = [rule for rule in model.machine.fired if rule.event == "prompt"]
     open_tools = model.turn.open_tools if turn else []
+    requests = list(model.turn.requests) if turn else []
 
     def emit(kind: str, turn: int = turn) -> list[AgentInput]:
         frame = updates_for(kind, open_tools)[0]
@@ -48,6 +53,20 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
             return [script.Receive(at, (frames.prompt(len(prompts) + 1),))]
         case ("agent_reads", _, "cancel") | ("stranger_cancels", _, _):
             return [script.Receive(at, (frames.cancel(),))]
+        case "agent_reads", _, "permission_answer" if requests:
+            return [script.Receive(at, (frames.permission_answer(requests[0], None),))]
+        case "stranger_cancels_request", _, _:
+            return [script.Receive(at, (frames.cancel_request(frames.prompt_id(len(prompts))),))]
+        case "close_session", _, _:
+            return [script.Receive(at, (frames.close("close"),))]
+        case "client_output_ends", _, _:
+            return [script.EndOutput(at)]
+        case "give_up_request", _, _ if requests:
+            return [agent_script.GiveUp(at, requests[0])]
+        case "agent_grace_expires", _, _:
+            return [script.Wait(at + AGENT_GRACE_MS)]
+        case "abandoned_engine_stops", _, _:
+            return [agent_script.Stop(at, "cancelled")]
         case "update", [kind], _:
             return emit(kind)
         case "open_tool", _, _:

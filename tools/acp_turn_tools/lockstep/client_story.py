@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from acp_turn_model.common.dialects import DIALECTS
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.interpreter import Moment
@@ -17,6 +18,7 @@ from acp_turn_model.timed.script import ClientInput, Json
 
 GAP_MS = 500
 USAGE = frames.usage(100, 20)
+METERED = frames.in_dialect(next(d for d in DIALECTS if d.means == "usage"), USAGE)
 # The answer to this occupies the writer, so that a prompt stays in the queue.
 BLOCKER = frames.request("blocker", "_example/unknown")
 # This occupies the update callback, and leaves no trace in the outcome.
@@ -99,6 +101,8 @@ class _Director:
                 self._add(script.Decide(at, answered[0], "allow_once-1"))
             case "tasks_end" if self.holds_tasks:
                 self._add(script.Release(at, turns[-1]))
+            case "callback_returns" if self.holds_tasks:
+                self._add(script.Release(at, turns[-1], once=True))
             case "start_prompt" | "end_prompt" | "write" if self.holds_writes:
                 if model.writing and model.writing.frame.get("id") == BLOCKER["id"]:
                     self._add(script.Writes(at, "finish_one"))
@@ -179,6 +183,9 @@ class _Director:
             self._add(script.Receive(at, (frames.permission_request(id),)))
             if self.handlers_resist:
                 self._add(script.Resist(at, id))
+        elif frame.kind == "withdrawal":
+            asked = [each.request["id"] for each in self.model.permissions]
+            self._add(script.Receive(at, (frames.cancel_request([*asked, id][0]),)))
         elif frame.kind.endswith("answer"):
             self._add(script.Receive(at, (self._answer(frame),)))
         else:
@@ -200,6 +207,7 @@ def updates_for(kind: str, open_tools: list[str]) -> list[Json]:
     """Real updates for one of the kinds that the client's table knows."""
     return {
         "content": [frames.say("Working.")],
+        "metered": [frames.update("agent_message_chunk", content=frames.text(""), _meta=METERED)],
         "occupancy": [frames.occupancy()],
         "spend": [frames.update("token_usage", usage=USAGE)],
         "tool_open": [frames.tool_call(f"t{len(open_tools) + 1}", status="in_progress")],

@@ -21,7 +21,7 @@ from acp_turn_tools.lockstep.driver import Driver
 from acp_turn_tools.lockstep.lockstep import Lockstep
 
 # With a clock these follow at once from other events, and so may come earlier than in the story.
-IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed")
+IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed", "close_due")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from acp_turn_tools.generate.gallery import counterexamples
+from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import agent_scripts, client_scripts

@@ -57,7 +57,7 @@ class AgentSteps(AgentOutputs):
         elif frame.kind == "prompt":  # The session is unknown by now.
             self.to_client.append(Frame("bare_answer", frame.turn, answer="error"))
 
-    @step("link", "The client's output ends, though it can still read.")
+    @step("link", "The client's output ends, though it can still read.", unusual=True)
     def client_output_ends(self) -> None:
         only_if(self.listening() and len(self.to_agent) == 0)
         self.client_output_open = False
@@ -170,6 +170,7 @@ class AgentSteps(AgentOutputs):
     @step(
         "agent",
         "Another make of agent answers {answer}, with no usage (cause: {cause}).",
+        unusual=True,
         only=lambda answer, cause: cause == "none" or answer == "end_turn",
         answer=get_args(Answer)[1:],
         cause=("none", *get_args(Cause)),
@@ -192,27 +193,27 @@ class AgentSteps(AgentOutputs):
         self.awaited = 0
         self.client_output_open = True
 
-    @step("agent", "Another make of client sends a second prompt in mid-turn.")
+    @step("agent", "Another make of client sends a second prompt in mid-turn.", unusual=True)
     def stranger_prompts(self) -> None:
         only_if(self.listening() and self.session_open() and self.engine != "off")
         self.agent_notes.expect_of_agent("start_or_refuse")
         self.agent.fire("prompt")
         self.end_agent_event()
 
-    @step("agent", "Another make of client sends its cancel a second time.")
+    @step("agent", "Another make of client sends its cancel a second time.", unusual=True)
     def stranger_cancels(self) -> None:
         only_if(self.listening() and self.session_open() and self.told_to_stop)
         self.agent.fire("cancel")
         self.end_agent_event()
 
-    @step("user", "Another make of client sends `$/cancel_request` for the prompt.")
+    @step("user", "Another make of client sends `$/cancel_request` for the prompt.", unusual=True)
     def stranger_cancels_request(self) -> None:
         only_if(self.listening() and self.session_open() and self.serving > 0)
         self.agent_notes.saw_cancel_read(True, self.engine == "running")
         self.agent.fire("cancel_request")
         self.end_agent_event()
 
-    @step("user", "The agent reads `session/close`.")
+    @step("user", "The agent reads `session/close`.", unusual=True)
     def close_session(self) -> None:
         only_if(self.listening() and self.session_open())
         self.agent_notes.saw_close_read()

@@ -167,7 +167,11 @@ class ClientSteps(ClientOutputs):
         self.writing_prompt = 0
 
     @step(
-        "writer", "The write of {frame} ends: {result}.", takes="queue", fair="peers", result=RESULTS
+        "writer",
+        "The write of {frame} ends: {result}.",
+        takes="queue",
+        fair="peers",
+        result=RESULTS,
     )
     def write(self, result: str) -> None:
         only_if(self.writing_prompt == 0 and self.queue.head.kind not in ("none", "prompt"))
