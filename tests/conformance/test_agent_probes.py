@@ -137,8 +137,9 @@ def test_no_usage_is_owed_before_any_model_request_has_ended():
 
 def test_what_acp_leaves_open_is_not_held_against_an_agent():
     assert probe(Suspect("ignores cancel_request"), "cancel-request").verdict == "passed"
-    report = probe(Suspect("offers nothing"), "close-in-turn", "cancel-after-load")
-    assert set(statuses(report).values()) == {"skipped"}
+    report = probe(Suspect("offers nothing"))
+    unmet = dict.fromkeys(["close-in-turn", "cancel-after-load", "two-sessions"], "skipped")
+    assert statuses(report) == dict.fromkeys(CASES, "passed") | unmet
 
 
 @pytest.mark.parametrize(

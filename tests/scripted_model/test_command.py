@@ -41,7 +41,8 @@ def test_the_model_alone_serves_run_and_refuses_what_it_cannot_read(acp_turn):
 
 
 def test_the_models_address_is_filled_into_the_command(acp_turn, tmp_path):
-    options = "--scripted-model", "--strict", "--listen", 0, "--case", "output-limit"
+    options = "--scripted-model", "--strict", "--listen", 0
+    options += "--prompt", "[script: refusal]", "--expect", "refusal"
     agent = "env", "-u", "OPENAI_BASE_URL", *SOUND, "{model_url}/v1"
     result = acp_turn("test-agent", *options, "--", *agent, cwd=tmp_path)
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 1 passed.")

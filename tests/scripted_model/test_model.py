@@ -52,6 +52,7 @@ def test_each_prompt_starts_its_script_afresh():
     assert ask(model, *earlier, user("Again.")).ending == "tool"
     assert ask(model, *earlier, user("[script: refusal]"), RESULT).ending == "refusal"
     assert ask(model, user("[script: refusal]"), RESULT, user("Go on.")).ending == "refusal"
+    assert ask(model, user("[script: overflow]"), *earlier[1:], user("Again.")).cue == model.default
 
 
 def test_side_requests_follow_no_script():

@@ -97,6 +97,7 @@ class Process:
         self.lengths, self.ids = cycle(suspect.turn_seconds), count()
         self.running, self.waiting, self.tainted, self.open_tools = {}, {}, set(), set()
         self.ever_cancelled, self.beyond_cancel = set(), set()
+        self.sessions = count()
         self.cancels, self.luck = 0, random.Random(suspect.seed)
 
     def send(self, **message):
@@ -117,6 +118,8 @@ class Process:
                 case "initialize":
                     offers = {} if self.fault == "offers nothing" else OFFERS
                     self.send(id=id, result={"protocolVersion": 1, "agentCapabilities": offers})
+                case "session/new" if self.fault == "offers nothing" and next(self.sessions):
+                    self.send(id=id, error={"code": -32603, "message": "One is enough"})
                 case "session/new":
                     self.send(id=id, result={"sessionId": f"s{next(self.ids)}", **SETTINGS})
                 case "session/set_mode" | "session/set_config_option":

@@ -7,7 +7,7 @@ from typing import Any
 
 from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import object_at, string_at
-from acp_turn_tools.scripted_model.scripts import CUE, Cue
+from acp_turn_tools.scripted_model.scripts import CUE, FINISHED, Cue
 
 TOOL_RESULT_TYPES = ("tool_result", "function_call_output")
 SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
@@ -48,16 +48,21 @@ def read(request: Json) -> Conversation:
     messages = request.get("messages") or request.get("input") or request.get("contents")
     messages = messages if messages and type(messages) is list else [messages]
     cue, step, turn_text = None, 0, list[str]()
+    cue_holds = False
     for message in messages:
         text = _text_in(message)
         results = sum(map(_is_tool_result, _values_in(message)))
         if cues := CUE.findall(text):
             script, turn = cues[-1]
             cue, step, turn_text = Cue(script, int(turn) if turn else None), 0, []
-        elif not cue and not results and string_at(message, "role") == "user":
-            step, turn_text = 0, []
+        elif not results and string_at(message, "role") == "user" and not cue_holds:
+            cue, step, turn_text = None, 0, []
         else:
             step += results
+        # While a cue holds, the agent may speak as the user, to have the model go on. `test-agent`
+        # puts a cue in every prompt, so each of its own holds until the next.
+        is_spent = cue is not None and cue.turn is None and FINISHED in text
+        cue_holds = bool(cues) or (cue_holds and not is_spent)
         turn_text.append(text)
     all_text = _text_in({key: value for key, value in request.items() if key != "tools"})
     last_text = _text_in(messages[-1])

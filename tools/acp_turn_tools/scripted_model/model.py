@@ -15,9 +15,8 @@ from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import string_at
 from acp_turn_tools.scripted_model import conversation
 from acp_turn_tools.scripted_model.conversation import Conversation
-from acp_turn_tools.scripted_model.scripts import BILLED, SCRIPTS, Cue, Ending
+from acp_turn_tools.scripted_model.scripts import BILLED, FINISHED, SCRIPTS, Cue, Ending
 
-FINISHED = "All the scripted work is done."
 SUMMARY = "Notes on the scripted work so far."
 TEXTS: dict[Ending, str] = {
     "done": FINISHED,

@@ -35,6 +35,8 @@ SCRIPTS = {
     "long-command": Script("run a command that takes two minutes", 0, "long_command"),
 }
 
+FINISHED = "All the scripted work is done."  # the last words of every script that gets there
+
 CUE = re.compile(rf"\[script: ({'|'.join(SCRIPTS)})(?: (\d{{1,9}}))?\]")
 
 

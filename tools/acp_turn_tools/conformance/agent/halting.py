@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from acp_turn_tools.audit.endings import GRACE_S, said
-from acp_turn_tools.conformance.agent.cancels import Moment, cancel_at
+from acp_turn_tools.conformance.agent.cancels import Moment, cancel, cancel_at
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.subject import Subject
@@ -38,19 +38,16 @@ class _InPause(Moment):
     delays: list[float] = field(default_factory=lambda: [INTO_PAUSE_S])
 
     async def reach(self, subject: Subject) -> Prompt | None:
-        while prompt := await super().reach(subject):
-            failed = anyio.current_time()
-            if not await subject.until(
-                lambda: prompt.answered or is_stalled(prompt),
-                self.delays[-1],
-            ):
-                return prompt
-            if prompt.answered or len(self.delays) > 3:
-                break
-            self.delays.append((anyio.current_time() - failed) / 4)
-            subject.cancel(prompt.session_id)
-            await subject.until(lambda: prompt.answered, subject.settings.cancel_timeout)
-        return None
+        if not (prompt := await super().reach(subject)):
+            return None
+        failed = anyio.current_time()
+        if not await subject.until(lambda: prompt.answered or is_stalled(prompt), self.delays[-1]):
+            return prompt
+        if prompt.answered or len(self.delays) > 3:
+            return None
+        self.delays.append((anyio.current_time() - failed) / 4)  # It has retried, so try earlier.
+        await cancel(subject, prompt)
+        return await self.reach(subject)
 
 
 async def cancel_in_retry(subject: Subject) -> Conclusion:

@@ -8,6 +8,7 @@ from acp_turn_tools.audit.faults import shown
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.subject import PROMPT, Subject
+from acp_turn_tools.scripted_model.scripts import CUE
 
 TRY_SCRIPTED = "If its model is out of reach, try --scripted-model."
 
@@ -34,7 +35,8 @@ async def expected_ending(subject: Subject) -> Conclusion:
     """The user knows what the prompt leads to, and so what the answer must be."""
     cause = subject.settings.expect
     assert cause is not None
-    prompt = await whole_turn(subject, await subject.fresh_session())
+    cue = CUE.search(subject.settings.prompt)
+    prompt = await whole_turn(subject, await subject.fresh_session(), cue[1] if cue else "finish")
     if not prompt.answer:
         return never_answered(subject, prompt)
     await subject.listen_behind(prompt)
@@ -52,8 +54,8 @@ async def expected_ending(subject: Subject) -> Conclusion:
     return Conclusion(f"Ended with {said(prompt.answer)}, as it should for {cause}.")
 
 
-async def whole_turn(subject: Subject, session_id: str) -> Prompt:
-    prompt = subject.prompt(session_id)
+async def whole_turn(subject: Subject, session_id: str, script: str = "finish") -> Prompt:
+    prompt = subject.prompt(session_id, script)
     await subject.until(lambda: prompt.answered, subject.settings.timeout)
     return prompt
 

@@ -145,6 +145,8 @@ class _BesideAnother(Moment):
 
 async def two_sessions(subject: Subject) -> Conclusion:
     moment = _BesideAnother("beside another session's turn", is_under_way, rounds=(2, 2))
+    if await subject.fresh_session() == await subject.fresh_session():
+        return Conclusion("The agent keeps only one session.", skipped=True)
     conclusion, obeyed = await cancel_at(subject, moment)
     if not obeyed:
         return conclusion

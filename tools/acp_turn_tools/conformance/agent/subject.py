@@ -23,6 +23,7 @@ from acp_turn.wire import v1
 from acp_turn.wire.v1 import Call, object_at, string_at
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_tools.audit.crossing import Margins
+from acp_turn_tools.audit.judge import CHUNKS
 from acp_turn_tools.conformance.agent import session_setup
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.recording import MOST_RECORDED_BYTES, Mark, Recording
@@ -84,6 +85,7 @@ class Subject:
         self._handshake = Handshake(self.connection, settings.timeout, process.with_stderr)
         self._process, self._recording = process, recording
         self._redactor = Redactor(settings.argv)
+        self._last_session_id: str | None = None
         self._answers_barriers = True
         self._input_ended = False
         self._news = Bell()
@@ -108,12 +110,13 @@ class Subject:
         try:
             opened = await self._handshake.call(*v1.new_session(self.scratch, ()))
         except HandshakeFailed:
-            if not self.prompts:
+            if self._last_session_id is None:
                 raise
-            return self.prompts[-1].session_id  # Some agents keep only one.
+            return self._last_session_id  # Some agents keep only one.
         round_trip = anyio.current_time() - before
         if (session_id := v1.decode_new_session(opened)) is None:
             raise HandshakeFailed("the agent's answer to session/new has no sessionId")
+        self._last_session_id = session_id
         await self._set_up(opened)
         if self._answers_barriers:
             before, barrier = anyio.current_time(), self.request(BARRIER)
@@ -151,9 +154,8 @@ class Subject:
                 prompt.sent = replace(self.mark(), line=self.mark().line + 1)
 
         call = v1.prompt(session_id, [v1.text_block(text)])
-        prompt.request_id = json.loads(self.connection.request(*call, on_answer, on_change).data)[
-            "id"
-        ]
+        queued = self.connection.request(*call, on_answer, on_change)
+        prompt.request_id = json.loads(queued.data)["id"]
         self.prompts.append(prompt)
         return prompt
 
@@ -243,10 +245,7 @@ class Subject:
             update = v1.update_of(message)
             prompt.told.add_update(update)
             prompt.active |= v1.is_activity(update)
-            prompt.streaming |= v1.update_name(update) in (
-                "agent_message_chunk",
-                "agent_thought_chunk",
-            )
+            prompt.streaming |= v1.update_name(update) in CHUNKS
         elif prompt and kind == "permission_request":
             tool_call = PermissionRequest.decode(message["params"]).tool_call
             prompt.permitted[string_at(tool_call, "toolCallId")] = None
