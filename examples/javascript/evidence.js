@@ -60,6 +60,14 @@ function addUsage(a, b) {
   return Object.fromEntries(COUNTS.map(([name]) => [name, sum(name)]));
 }
 
+// P-cause: what the snapshots agree on, or else the first of their causes that can change a verdict.
+function readCause(meta) {
+  const causes = new Set(Object.values(meta).map((snapshot) => string(snapshot?.last_stop_reason)));
+  causes.delete(null);
+  if (causes.size === 1) return [...causes][0];
+  return [...BY_CAUSE.keys(), ...BY_CAUSE_BEHIND_END_TURN.keys()].find((cause) => causes.has(cause));
+}
+
 const charsIn = ({ id, title, kind, status }) => id.length + status.length + (title?.length ?? 0) + (kind?.length ?? 0);
 
 export class Evidence {
@@ -129,8 +137,7 @@ export class Evidence {
     this.#meta = object(body?._meta) === body?._meta ? body._meta : null;
     this.#readDialects(this.#meta, "answer");
     const sign = DIALECTS.find((each) => each.cause && this.#signs.get(each) === each.value);
-    const causes = Object.values(object(this.#meta)).map((snapshot) => string(snapshot?.last_stop_reason));
-    this.#cause = causes.find((cause) => cause !== null) ?? sign?.cause ?? null; // P-cause
+    this.#cause = readCause(object(this.#meta)) ?? sign?.cause ?? null;
   }
 
   setError(message, code, data = null) {
@@ -156,7 +163,7 @@ export class Evidence {
     return {
       verdict, stop_condition, trigger,
       stop_reason: this.#stopReason, cause: this.#cause, error: this.#error,
-      usage, usage_source, cost: this.#cost, meta: this.#meta, text: this.#text,
+      usage, usage_source, cost: this.#cost, meta: this.#meta, text: this.#text.toWellFormed(),
       tool_calls: [...this.#calls.values()].map((call) => ({ ...call, display_status: shown(call) })),
       pending_tool_call_ids: [...this.openCalls.keys()],
       terminal_trajectory_complete: this.#answered && this.openCalls.size === 0 && !this.#droppedToolUpdates,

@@ -92,7 +92,8 @@ def test_a_proposal_that_cannot_go_on_gets_a_message(tmp_path, change, property,
 
 
 def test_a_second_reader_is_caught(anyio_backend):
-    with ClientDriver(anyio_backend) as reference:
+    with ClientDriver(anyio_backend) as port:
+        reference = port.driver
 
         async def read_too():
             reference.loop.start_task(reference.incoming.receive)

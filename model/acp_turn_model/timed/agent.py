@@ -10,12 +10,12 @@ from acp_turn_model.common.vocabulary import (
     SNAPSHOT_KEY,
 )
 from acp_turn_model.language.rules import Table
-from acp_turn_model.timed import agent_script, frames, script
+from acp_turn_model.timed import agent_script, frames
 from acp_turn_model.timed.agent_engine import TimedEngine
 from acp_turn_model.timed.agent_script import SetUp
 from acp_turn_model.timed.base import QueuedFrame, Timed
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.timed.reading import member, message_in, whole
+from acp_turn_model.timed.reading import member, whole
 from acp_turn_model.timed.script import Json
 from acp_turn_model.v1.agent import AGENT, MAPPING, NO_PROMPT, RESTING
 
@@ -75,13 +75,14 @@ class TimedAgent(Timed):
         self._settle()
 
     def view(self) -> Json:
+        sent = map(frames.request_id, range(1, self.requests + 1))
         view = {
             "frames": self._frames(),
             "engines": [
                 {"told_to_stop": engine.told_to_stop, "child_causes": engine.child_causes}
                 for engine in (turn.engine for turn in self.turns)
             ],
-            "replies": self.replies,
+            "replies": dict.fromkeys(sent, "waiting") | self.replies,
             "failures_logged": self.failures,
             "serving": self.connected or self.engine_runs,
         }
@@ -136,18 +137,14 @@ class TimedAgent(Timed):
 
     # The client's inputs
 
-    def _on_receive(self, step: script.Receive) -> None:
-        for line in step.frames if self.output_open else ():
-            message = message_in(line)
-            if message is None:
-                self._cite("P-framing")
-            elif "method" not in message:
-                has_error = message.get("error") is not None
-                self._settle_request(message["id"], "error" if has_error else "result")
-            elif "id" in message:
-                self._read_request(message)
-            else:
-                self._read_notification(message["method"], member(message, "params", dict) or {})
+    def _read(self, message: Json) -> None:
+        if "method" not in message:
+            has_error = message.get("error") is not None
+            self._settle_request(message["id"], "error" if has_error else "result")
+        elif "id" in message:
+            self._read_request(message)
+        else:
+            self._read_notification(message["method"], member(message, "params", dict) or {})
 
     def _has_session(self, id: object) -> bool:
         is_open = self.set_up != "none" and self.machine.variables["close_request"] == "none"
@@ -208,13 +205,11 @@ class TimedAgent(Timed):
         self._cite(*clauses, "ACP-respond")
         self.queue.append(QueuedFrame(response, [*clauses, "ACP-respond"], 0))
 
-    def _on_end_output(self, _: script.EndOutput) -> None:
-        if self.output_open:
-            self.output_open = False
-            self.timers["last_write"] = self.now + LAST_WRITE_MS
-            for number in range(1, self.requests + 1):
-                self.replies.setdefault(frames.request_id(number), "lost")
-            self._happen("output_ended")
+    def _output_ended(self) -> None:
+        self.timers["last_write"] = self.now + LAST_WRITE_MS
+        for number in range(1, self.requests + 1):
+            self.replies.setdefault(frames.request_id(number), "lost")
+        self._happen("output_ended")
 
     # The engine's requests
 

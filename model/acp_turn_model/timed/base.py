@@ -1,12 +1,14 @@
 """What the timed client and the timed agent share: a machine, a writer, and the ids they used."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from acp_turn_model.language.rules import Table, each_output
 from acp_turn_model.timed.machine import Machine, NoRule
-from acp_turn_model.timed.script import Json, Writes
+from acp_turn_model.timed.reading import Lines
+from acp_turn_model.timed.script import EndOutput, Json, Receive, Writes
 
 # A proposed design can go round in circles, as by retrying a write that fails at once.
 MOST_RULES_FOR_ONE_INPUT = 1000
@@ -45,6 +47,7 @@ class Timed:
         self.written: list[tuple[int, QueuedFrame]] = []  # each with the time its write ended
         self.write_mode = "flow"
         self.output_open = True  # the peer's
+        self.lines = Lines()
 
     def _fire(self, event: str, subject: Any = None, /, **fields: str) -> None:
         """Apply one rule, and perform its outputs on the frame or request that it is about."""
@@ -71,6 +74,31 @@ class Timed:
 
     def _on_wait(self, _: object) -> None:
         pass
+
+    def _on_receive(self, step: Receive) -> None:
+        if self.output_open:
+            if step.held or step.encoding != "utf-8":
+                self._cite("P-framing")
+            self._read_all(self.lines.receive(step))
+
+    def _on_end_output(self, _: EndOutput) -> None:
+        if self.output_open:
+            self._read_all(self.lines.end())
+            self.output_open = False
+            self._output_ended()
+
+    def _read_all(self, messages: Iterable[Json | None]) -> None:
+        for message in messages:
+            if message is None:
+                self._cite("P-framing")
+            else:
+                self._read(message)
+
+    def _read(self, message: Json) -> None:
+        raise NotImplementedError
+
+    def _output_ended(self) -> None:
+        raise NotImplementedError
 
     def _on_writes(self, step: Writes) -> None:
         if step.mode in ("flow", "stall", "fail"):

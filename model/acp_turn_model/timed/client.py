@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from math import ceil
 
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.vocabulary import (
@@ -15,7 +16,7 @@ from acp_turn_model.timed.base import QueuedFrame, Timed
 from acp_turn_model.timed.client_records import Permission, TimedTurn
 from acp_turn_model.timed.evidence import Answer, Evidence
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.timed.reading import member, message_in, whole
+from acp_turn_model.timed.reading import member, whole
 from acp_turn_model.timed.script import Json
 from acp_turn_model.v1.client import CLIENT, TIMERS
 
@@ -39,11 +40,12 @@ class TimedClient(Timed):
         self.submissions = 0
         self.turns: dict[int, TimedTurn] = {}  # those that were not refused
         self.cancelled: set[int] = set()
-        self.timers: dict[tuple[str, TimedTurn], int] = {}  # each with the time it was armed
+        self.instant: float = 0  # `now`, exactly: half of an odd `cleanup` is no whole number
+        self.timers: dict[tuple[str, TimedTurn], float] = {}  # each with the time it was armed
         self.prompted: dict[str, TimedTurn] = {}  # by request id, from the first byte of the prompt
         self.unanswered: set[TimedTurn] = set()
         self.permissions: list[Permission] = []  # those not yet answered
-        self.handlers: dict[frames.Id, Permission] = {}  # those whose handler runs
+        self.asking: list[Permission] = []  # those whose handler runs
         self.late_frames = [0]  # before the first turn, and after each
 
     def apply(self, step: script.ClientInput) -> None:
@@ -52,7 +54,7 @@ class TimedClient(Timed):
             self._advance(step.at)
         elif any(due <= step.at for due, _, _ in self.deadlines()):
             self._cite("P-tie-answer")
-        self.now = step.at
+        self.instant = self.now = step.at
         getattr(self, f"_on_{step.do}")(step)
         self._settle()
         self._advance(step.at)
@@ -67,7 +69,7 @@ class TimedClient(Timed):
             "phases_heard": [turn.phases for turn in self.turns.values() if turn.hears_phases],
             "updates_delivered": [turn.delivered for turn in self.turns.values()],
             "callbacks_running": [turn.in_callback for turn in self.turns.values()],
-            "handlers_running": sorted(self.handlers, key=str),
+            "handlers_running": [each.name for each in self.asking],
             "late_frames": self.late_frames,
             "late_usage": [turn.late_usage for turn in self.turns.values()],
             "undelivered": [turn.undelivered for turn in self.turns.values()],
@@ -79,6 +81,15 @@ class TimedClient(Timed):
             raise NoRule("an output needs a turn, and there is none")
         return next(reversed(self.turns.values()))
 
+    @property
+    def handlers(self) -> dict[frames.Id, Permission]:
+        """The running handlers that an input can name. Of two with one name, it is the older."""
+        named: dict[frames.Id, Permission] = {}
+        for each in self.asking:
+            if isinstance(each.name, str | int):
+                named.setdefault(each.name, each)
+        return named
+
     def _fire(self, event: str, subject: object = None, /, **fields: str) -> None:
         before = self.machine.state
         super()._fire(event, subject, **fields)
@@ -88,12 +99,16 @@ class TimedClient(Timed):
     # Time
 
     def deadlines(self) -> list[tuple[int, str, TimedTurn]]:
-        """The timers that will fire if nothing happens, soonest first. Wall wins a tie."""
+        """The timers that will fire if nothing happens, each with the first whole ms after it."""
+        return [(ceil(due), name, turn) for due, name, turn in self._exact_deadlines()]
+
+    def _exact_deadlines(self) -> list[tuple[float, str, TimedTurn]]:
+        """The soonest is first, and wall wins a tie."""
         due = [(self._due(name, turn, at), name, turn) for (name, turn), at in self.timers.items()]
-        running = [(max(at, self.now), name, turn) for at, name, turn in due if at is not None]
+        running = [(max(at, self.instant), name, turn) for at, name, turn in due if at is not None]
         return sorted(running, key=lambda timer: (timer[0], TIMERS.index(timer[1])))
 
-    def _due(self, name: str, turn: TimedTurn, armed_at: int) -> int | None:
+    def _due(self, name: str, turn: TimedTurn, armed_at: float) -> float | None:
         options = turn.options
         if name == "wall":
             return None if options.wall is None else armed_at + options.wall
@@ -102,7 +117,7 @@ class TimedClient(Timed):
             return None if is_suspended else turn.idle_at(armed_at)
         if name == "drain" and self._is_patient(turn):
             return armed_at + options.cleanup
-        drain = min(LONGEST_DRAIN_MS, options.cleanup // 2)
+        drain = min(LONGEST_DRAIN_MS, options.cleanup / 2)
         usual = drain if name == "drain" else options.cleanup - drain
         return armed_at + self.durations.get(name, usual)
 
@@ -111,9 +126,9 @@ class TimedClient(Timed):
         return turn.in_callback and self.machine.variables["trigger"] == "none"
 
     def _advance(self, until: int) -> None:
-        while (timers := self.deadlines()) and timers[0][0] <= until:
+        while (timers := self._exact_deadlines()) and timers[0][0] <= until:
             due, name, turn = timers[0]
-            self.now = due
+            self.instant, self.now = due, ceil(due)
             del self.timers[name, turn]
             if name in ("wall", "idle"):
                 self._cite(f"P-{name}")
@@ -171,10 +186,10 @@ class TimedClient(Timed):
             self.turn.outcome = self._outcome(self.turn, self.turn.finished_at)
 
     def _tasks(self) -> int:
-        handlers = [each for each in self.handlers.values() if each.turn is self.turn]
+        handlers = [each for each in self.asking if each.turn is self.turn]
         return self.turn.in_callback + len(handlers)
 
-    def _outcome(self, turn: TimedTurn, finished_at: int) -> Json:
+    def _outcome(self, turn: TimedTurn, finished_at: float) -> Json:
         """Built after every step, so that a design which changes a final outcome shows it."""
         variables = self.machine.variables
         return {
@@ -207,18 +222,17 @@ class TimedClient(Timed):
         if self.machine.state not in ("ready", "done"):
             self._stop("abort")
 
-    def _on_end_output(self, _: script.EndOutput) -> None:
-        if self.output_open:
-            self.output_open = False
-            self._fire("output_ended", CONNECTION_FAILURE)
+    def _output_ended(self) -> None:
+        self._fire("output_ended", CONNECTION_FAILURE)
 
     def _on_decide(self, step: script.Decide) -> None:
-        if permission := self.handlers.pop(step.request, None):
+        if permission := self.handlers.get(step.request):
+            self.asking.remove(permission)
             self._decide(permission, step.option)
 
     def _on_resist(self, step: script.Resist) -> None:
-        if step.request in self.handlers:
-            self.handlers[step.request].resists = True
+        if permission := self.handlers.get(step.request):
+            permission.resists = True
 
     def _on_release(self, step: script.Release) -> None:
         if (turn := self.turns.get(step.turn)) and turn.on_update != "absent":
@@ -226,20 +240,17 @@ class TimedClient(Timed):
             if turn.in_callback:
                 self._call_ended(turn)
 
-    def _on_receive(self, step: script.Receive) -> None:
-        for frame in map(message_in, step.frames if self.output_open else ()):
-            if frame is None:
-                self._cite("P-framing")
-            elif "method" not in frame:
-                self._read_answer(frame)
-            elif "id" in frame:
-                self._read_request(frame)
-            elif frame["method"] == "$/cancel_request":
-                self._read_withdrawal(whole(member(frame.get("params"), "requestId", object)))
-            elif not _is_ours(frame):
-                self._cite("P-sessions")
-            elif frame["method"] == "session/update":
-                self._read_update(member(frame["params"], "update", dict) or {})
+    def _read(self, frame: Json) -> None:
+        if "method" not in frame:
+            self._read_answer(frame)
+        elif "id" in frame:
+            self._read_request(frame)
+        elif frame["method"] == "$/cancel_request":
+            self._read_withdrawal(whole(member(frame.get("params"), "requestId", object)))
+        elif not _is_ours(frame):
+            self._cite("P-sessions")
+        elif frame["method"] == "session/update":
+            self._read_update(member(frame["params"], "update", dict) or {})
 
     def _read_answer(self, frame: Json) -> None:
         turn = self.prompted.get(frame["id"])
@@ -323,7 +334,7 @@ class TimedClient(Timed):
         pass  # a submission with no entry in `turns` was refused
 
     def _do_arm(self, _: object, timer: str) -> None:
-        self.timers[timer, self.turn] = self.now
+        self.timers[timer, self.turn] = self.instant
 
     def _do_disarm(self, _: object, timer: str) -> None:
         self.timers.pop((timer, self.turn), None)
@@ -343,7 +354,7 @@ class TimedClient(Timed):
         permission.turn = self.turn
         self._cite_if_idle_runs("P-idle-permission")
         if self.permission_handler:
-            self.handlers[permission.request["id"]] = permission
+            self.asking.append(permission)
         else:
             self._decide(permission, None)
 
@@ -353,7 +364,7 @@ class TimedClient(Timed):
         permission, option = subject if isinstance(subject, tuple) else (subject, None)
         if answer == "cancelled":
             self._answer(permission, None)
-        elif option not in [each["optionId"] for each in permission.request["params"]["options"]]:
+        elif option not in [each["optionId"] for each in permission.options]:
             self._answer(permission, permission.default_option, "P-default-permission")
         else:
             self._answer(permission, option)
@@ -381,8 +392,8 @@ class TimedClient(Timed):
         self._send(response, self.submissions, *clauses)
 
     def _cancel_handler(self, permission: Permission) -> None:
-        if not permission.resists:
-            self.handlers.pop(permission.request["id"], None)
+        if permission in self.asking and not permission.resists:
+            self.asking.remove(permission)
 
     def _do_seal(self, subject: object) -> None:
         self.turn.sealed = True
@@ -390,7 +401,7 @@ class TimedClient(Timed):
 
     def _do_stop_tasks(self, _: object) -> None:
         self.turn.tasks_stopped = True
-        for permission in list(self.handlers.values()):
+        for permission in list(self.asking):
             self._cancel_handler(permission)
 
     def _do_abandon_tasks(self, _: object) -> None:
@@ -401,7 +412,7 @@ class TimedClient(Timed):
         self.turn.in_callback &= self.turn.on_update == "resists"
 
     def _do_finish(self, _: object) -> None:
-        self.turn.finished_at = self.now
+        self.turn.finished_at = self.instant
 
 
 def _is_ours(frame: Json) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from acp_turn_model.common.vocabulary import OPEN_TOOL_IDLE_PERIODS
 from acp_turn_model.timed import script
 from acp_turn_model.timed.evidence import Evidence, Usage
+from acp_turn_model.timed.reading import member
 from acp_turn_model.timed.script import Json
 
 
@@ -25,7 +26,7 @@ class TimedTurn:
     tasks_stopped: bool = False
     connection_failed: bool = False
     abandoned_tasks: int = 0
-    finished_at: int | None = None
+    finished_at: float | None = None
     outcome: Json | None = None
     phases: list[str] = field(default_factory=list)
 
@@ -33,7 +34,7 @@ class TimedTurn:
     def hears_phases(self) -> bool:
         return self.options.on_update == "returns"
 
-    def idle_at(self, armed_at: int) -> int | None:
+    def idle_at(self, armed_at: float) -> float | None:
         """When the idle timer expires, unless something happens first."""
         idle, evidence = self.options.idle, self.evidence
         if idle is None:
@@ -50,11 +51,23 @@ class Permission:
     resists: bool = False
 
     @property
+    def name(self) -> object:
+        """How a script's inputs name its handler, which is not shown the request's id."""
+        call = member(self.request["params"], "toolCall", dict)
+        return member(member(call, "rawInput", dict), "request", object)
+
+    @property
+    def options(self) -> list[Json]:
+        """Those that are on offer."""
+        sent = member(self.request["params"], "options", list) or []
+        return [each for each in sent if member(each, "optionId", str) is not None]
+
+    @property
     def default_option(self) -> str | None:
         rejections = (
             option["optionId"]
             for kind in ("reject_once", "reject_always")
-            for option in self.request["params"]["options"]
-            if option["kind"] == kind
+            for option in self.options
+            if option.get("kind") == kind
         )
         return next(rejections, None)

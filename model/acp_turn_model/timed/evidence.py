@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from acp_turn_model.common.dialects import DIALECTS, Dialect
+from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
 from acp_turn_model.common.vocabulary import (
     FINAL_TOOL_STATUSES,
     LARGEST_COUNT,
@@ -12,7 +13,7 @@ from acp_turn_model.common.vocabulary import (
     AgentAnswer,
     Cause,
 )
-from acp_turn_model.timed.reading import member, whole
+from acp_turn_model.timed.reading import member, whole, without_halves
 from acp_turn_model.timed.script import Json
 
 COUNTS = {
@@ -55,6 +56,14 @@ def _sum(before: Usage | None, more: Usage) -> Usage:
     }
 
 
+def _cause(meta: Json) -> str | None:
+    """What the snapshots agree on, or else the first of their causes that can change a verdict."""
+    causes = {member(each, "last_stop_reason", str) for each in meta.values()} - {None}
+    if len(causes) == 1:
+        return causes.pop()
+    return next((c for c in (*ENDING_FOR_CAUSE, *ENDING_FOR_HIDDEN_CAUSE) if c in causes), None)
+
+
 def _in_dialects(meta: object, carrier: str) -> Iterator[tuple[Dialect, Any]]:
     """What this `_meta` holds in the place of each dialect."""
     for dialect in DIALECTS:
@@ -79,18 +88,18 @@ class Answer:
     def read(cls, frame: Json) -> "Answer":
         if (error := frame.get("error")) is not None:
             body, stop_reason = _object(_object(error).get("data")), None
-            code, message = whole(_object(error).get("code")), member(error, "message", str)
+            code = whole(_object(error).get("code"))
             kind = "error_cancelled" if code == REQUEST_CANCELLED else "error"
-            error = {"code": code if type(code) is int else None}
-            error |= {} if message is None else {"message": message}
+            error = {
+                "code": code if type(code) is int else None,
+                "message": error if isinstance(error, str) else member(error, "message", str) or "",
+                "data": _object(error).get("data"),
+            }
         else:
             body = _object(frame.get("result"))
             stop_reason = body.get("stopReason")
             kind = str(stop_reason) if stop_reason in STOP_REASONS else "unrecognised"
-        causes = [
-            _object(each).get("last_stop_reason") for each in _object(body.get("_meta")).values()
-        ]
-        cause = next((cause for cause in causes if isinstance(cause, str)), None)
+        cause = _cause(_object(body.get("_meta")))
         usage = _usage(body.get("usage"))
         has_bad_usage = "usage" in body and not usage
         meta = body["_meta"] if isinstance(body.get("_meta"), dict) else None
@@ -190,6 +199,9 @@ class Evidence:
         if variables["tools"] == "closed":
             statuses = statuses | dict.fromkeys(self.open_tools, "cancelled")
         pending = [id for id, status in statuses.items() if status not in FINAL_TOOL_STATUSES]
+        shown = statuses | dict.fromkeys(
+            pending if variables["trigger"] != "none" else (), "cancelled"
+        )
         usage = {
             "response": self.answer.usage,
             "token_usage": self.spent or _usage({"totalTokens": self.occupancy}),
@@ -203,10 +215,10 @@ class Evidence:
             "usage_source": variables["usage"],
             "cost": self.cost,
             "meta": answer.meta,
-            # Two chunks may hold a half each of a surrogate pair.
-            "text": self.text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"),
+            "text": without_halves(self.text),
             "tool_calls": [
-                {"id": id, "status": status, **self.labels[id]} for id, status in statuses.items()
+                {"id": id, "status": status, "display_status": shown[id], **self.labels[id]}
+                for id, status in statuses.items()
             ],
             "pending_tool_call_ids": pending,
             "terminal_trajectory_complete": answer.kind != "none" and not pending,

@@ -21,6 +21,11 @@ def prompt_id(turn: int) -> str:
     return f"$prompt-{turn}"
 
 
+def retyped_id(turn: int) -> str:
+    """Stands for the id of this turn's prompt in the other type: "2" for 2, and 2 for "2"."""
+    return f"{prompt_id(turn)}-retyped"
+
+
 def request_id(number: int) -> str:
     """Stands for the id that the agent under test gave one of its own requests."""
     return f"$request-{number}"
@@ -99,14 +104,16 @@ def answer(turn: int, stop_reason: str, **members: Any) -> Json:
     return result(prompt_id(turn), stopReason=stop_reason, **members)
 
 
-def permission_request(id: Id, kinds: tuple[str, ...] = ("allow_once", "reject_once")) -> Json:
+def permission_request(
+    id: Id, kinds: tuple[str, ...] = ("allow_once", "reject_once"), session: str = SESSION
+) -> Json:
     options = [
         {"optionId": f"{kind}-{number}", "name": kind, "kind": kind}
         for number, kind in enumerate(kinds, 1)
     ]
     # A handler is not shown the request's id, so the tool's input repeats it.
     call = {"toolCallId": "t1", "rawInput": {"request": id}}
-    return request(id, "session/request_permission", toolCall=call, options=options)
+    return request(id, "session/request_permission", session, toolCall=call, options=options)
 
 
 def permission_answer(id: Id, option: str | None) -> Json:

@@ -1,9 +1,10 @@
 """How the timed machines read a peer's lines, as section 3 of SPEC.md says."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from acp_turn_model.timed.script import Json
+from acp_turn_model.timed.script import Json, Receive
 
 Kind = TypeVar("Kind")
 
@@ -17,6 +18,37 @@ def member(holder: object, key: str, kind: type[Kind]) -> Kind | None:
 def whole(value: Any) -> Any:
     """JSON does not tell 5.0 from 5. Any other value stays as it is."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def without_halves(text: str) -> str:
+    """Halves of a surrogate pair that meet are one character, and any other is U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def bytes_of(line: Json | str, encoding: str) -> bytes:
+    return (line if isinstance(line, str) else json.dumps(line)).encode(encoding) + b"\n"
+
+
+class Lines:
+    """The peer's output, of which the end of the last line may still be on the way."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""  # that whole line
+        self.held = 0
+
+    def receive(self, step: Receive) -> Iterator[Json | None]:
+        """The message, if any, on each line that is complete."""
+        lines = [self._unfinished] if self.held else []
+        lines += [bytes_of(line, step.encoding) for line in step.frames]
+        self.held = min(step.held, len(lines[-1]) if step.frames else self.held)
+        if self.held:
+            self._unfinished = lines.pop()
+        return (message_in(line.decode(errors="replace")) for line in lines)
+
+    def end(self) -> Iterator[Json | None]:
+        """A last line needs no line feed."""
+        if self.held:
+            yield message_in(self._unfinished[: -self.held].decode(errors="replace"))
 
 
 def message_in(line: Json | str) -> Json | None:

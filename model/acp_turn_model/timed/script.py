@@ -48,10 +48,17 @@ class Receive(Input):
 
     With `stalled`, the event loop has not run since the input before, so the frames are already
     waiting when the timers that fell due in between fire.
+
+    The last `held` bytes of the last line, counting its line feed, stay on the way until the next
+    `receive`, which may have no frames. If the output ends first, they never arrive.
+
+    With the `encoding` latin-1, each character of a string is one byte, so it need not be UTF-8.
     """
 
     frames: tuple[Json | str, ...]
     stalled: bool = False
+    held: int = 0
+    encoding: Literal["utf-8", "latin-1"] = "utf-8"
     do: Literal["receive"] = "receive"
 
 
@@ -105,7 +112,11 @@ class Abort(Input):
 
 @dataclass(frozen=True)
 class Decide(Input):
-    """The permission handler for this request selects an option. With none, it raises."""
+    """The permission handler for this request selects an option. With none, it raises.
+
+    `request` is what the request has at `toolCall.rawInput.request`. If several running handlers
+    have the same, the oldest decides.
+    """
 
     request: str | int
     option: str | None

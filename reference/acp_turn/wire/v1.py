@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from acp_turn.rpc.framing import Json, whole_number
 from acp_turn_model.common.dialects import DIALECTS, Dialect
+from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
 from acp_turn_model.common.vocabulary import (
     HOUSEKEEPING_UPDATES,
     LARGEST_COUNT,
@@ -26,6 +27,9 @@ UNSUPPORTED_VERSION = -32022
 STOP_REASONS: tuple[Answer, ...] = (
     "end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"
 )  # fmt: skip
+
+# The causes that can change a verdict. Among snapshots that disagree, the first of these counts.
+TELLING_CAUSES = (*ENDING_FOR_CAUSE, *ENDING_FOR_HIDDEN_CAUSE)
 
 USAGE_FIELDS = {
     "totalTokens": "total_tokens",
@@ -286,10 +290,11 @@ def _counts(usage: Json) -> Counts | None:  # P-usage-malformed
 
 def decode_cause(holder: Json) -> str | None:
     """The cause in the agent's snapshot, whatever key the agent keeps that under (P-cause)."""
-    for snapshot in object_at(holder, "_meta").values():
-        if (cause := string_at(snapshot, "last_stop_reason")) is not None:
-            return cause
-    return None
+    snapshots = object_at(holder, "_meta").values()
+    causes = {string_at(snapshot, "last_stop_reason") for snapshot in snapshots} - {None}
+    if len(causes) == 1:
+        return causes.pop()
+    return next((cause for cause in TELLING_CAUSES if cause in causes), None)
 
 
 def decode_error(response: Json) -> ErrorFacts | None:
@@ -297,7 +302,7 @@ def decode_error(response: Json) -> ErrorFacts | None:
     if error is None:
         return None
     if type(error) is not dict:
-        return ErrorFacts(None, str(error), None)
+        return ErrorFacts(None, error if type(error) is str else "", None)
     message = string_at(error, "message") or ""
     return ErrorFacts(whole_number(error.get("code")), message, error.get("data"))
 

@@ -1,9 +1,8 @@
 """Runs the reference agent on a script, with an engine that does as the script says."""
 
-import json
 import logging
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -17,7 +16,8 @@ from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed import agent_script, frames
 from acp_turn_model.timed.agent_script import SetUp
 from acp_turn_model.timed.script import Json
-from acp_turn_tools.lockstep.driver import Driver, ScriptedFailure
+from acp_turn_tools.lockstep.driver import Reference, ScriptedFailure
+from acp_turn_tools.lockstep.port import AgentPort, Request
 
 Order = agent_script.Spend | agent_script.Delegate | agent_script.Stop
 
@@ -65,27 +65,17 @@ class Engine:
                         run.spend(**counts)
 
 
-class AgentDriver(Driver):
-    def __init__(
-        self, backend: str, limits: Mapping[str, int] | None = None, set_up: SetUp = "plain"
-    ) -> None:
+class ReferenceAgent(Reference):
+    def __init__(self, backend: str, limits: Mapping[str, int] | None = None) -> None:
         self.agent = Agent(self._engine, Limits(**limits or {}))
         self.engines: list[Engine] = []
         self.replies: dict[str, str] = {}
         self._serving = True
-        self._requests_made = 0
-        self._requests_begun = 0
         self._waits: dict[str, anyio.CancelScope] = {}  # by the request that each is for
-        self._opening = set_up
-        super().__init__(backend, limits=limits, set_up=set_up)
+        super().__init__(backend)
 
-    def view(self) -> Json:
-        for error in (each["frame"].get("error", {}) for each in self.written):
-            if error.get("code") == frames.INTERNAL_ERROR:
-                assert ScriptedFailure.__name__ in error["message"], "it must name the exception"
+    def _view(self) -> Json:
         return {
-            "phase": self.agent.phase(self.session_id),
-            "frames": self.written,
             "engines": [
                 {"told_to_stop": engine.told_to_stop, "child_causes": engine.child_causes}
                 for engine in self.engines
@@ -95,19 +85,8 @@ class AgentDriver(Driver):
             "serving": self._serving,
         }
 
-    async def _set_up(self) -> None:
+    async def _start(self) -> None:
         self.loop.start_task(self._serve)
-        if self._opening == "none":
-            await self.loop.advance(0)
-            return
-        capabilities: Json = {"session": {"tokenUsage": {}}} if self._opening != "plain" else {}
-        params = {"protocolVersion": 1, "clientCapabilities": capabilities}
-        call: Json = {"jsonrpc": "2.0", "id": "set-up"}
-        await self._exchange(call | {"method": "initialize", "params": params})
-        await self._exchange(
-            call | {"method": "session/new", "params": {"cwd": "/", "mcpServers": []}}
-        )
-        self.session_id = self.written[-1]["frame"]["result"]["sessionId"]
 
     async def _serve(self) -> None:
         with anyio.CancelScope() as self._scope:
@@ -119,17 +98,6 @@ class AgentDriver(Driver):
         for engine in self.engines:
             engine.torn_down = True
             engine.news.ring()
-
-    def _placeholder(self, request: Json) -> str:
-        self._requests_begun += 1
-        return frames.request_id(self._requests_begun)
-
-    def _begin_write(self, data: bytes) -> Callable[[], None]:
-        frame = json.loads(data)
-        if frame.get("method") == "$/cancel_request":
-            placeholders = {real: placeholder for placeholder, real in self._real_ids.items()}
-            frame["params"]["requestId"] = placeholders[frame["params"]["requestId"]]
-        return super()._begin_write(json.dumps(frame).encode())
 
     def _keep_from_log(self, record: logging.LogRecord) -> bool:
         """An abandoned engine draws warnings, which are no failures."""
@@ -150,24 +118,41 @@ class AgentDriver(Driver):
         for engine in self.engines[step.turn - 1 : step.turn]:
             self.loop.start_task(partial(engine.root.update, step.update))
 
-    def _on_ask(self, step: agent_script.Ask) -> None:
-        for engine in self.engines[step.turn - 1 : step.turn]:
-            self.loop.start_task(partial(self._ask, engine.root))
+    def _on_request(self, command: Request) -> None:
+        for engine in self.engines[command.turn - 1 : command.turn]:
+            self.loop.start_task(partial(self._request, engine.root, command))
 
     def _on_give_up(self, step: agent_script.GiveUp) -> None:
         if wait := self._waits.get(step.request):
             wait.cancel()
 
-    async def _ask(self, run: Run) -> None:
-        self._requests_made += 1
-        request = frames.permission_request(frames.request_id(self._requests_made))
-        params = {key: request["params"][key] for key in ("toolCall", "options")}
+    async def _request(self, run: Run, command: Request) -> None:
+        name = command.request
+        self.replies[name] = "waiting"
         try:
             with anyio.CancelScope() as wait:
-                self._waits[request["id"]] = wait
-                await run.request(request["method"], params)
-            self.replies[request["id"]] = "given up" if wait.cancelled_caught else "result"
-        except Stop:  # it was dropped, and so takes no number
-            self._requests_made -= 1
+                self._waits[name] = wait
+                await run.request(command.method, command.params)
+            self.replies[name] = "given up" if wait.cancelled_caught else "result"
+        except Stop:  # The agent did not send it.
+            del self.replies[name]
         except (RpcError, ConnectionLost) as error:
-            self.replies[request["id"]] = "error" if isinstance(error, RpcError) else "lost"
+            self.replies[name] = "error" if isinstance(error, RpcError) else "lost"
+
+
+class AgentDriver(AgentPort):
+    """The reference agent as a port."""
+
+    def __init__(
+        self, backend: str, limits: Mapping[str, int] | None = None, set_up: SetUp = "plain"
+    ) -> None:
+        self.arguments = {"backend": backend, "limits": limits, "set_up": set_up}
+        self._reference = ReferenceAgent(backend, limits)
+        super().__init__(self._reference, set_up)
+
+    def view(self) -> Json:
+        view = super().view()
+        for error in (each["frame"].get("error", {}) for each in view["frames"]):
+            if error.get("code") == frames.INTERNAL_ERROR:
+                assert ScriptedFailure.__name__ in error["message"], "it must name the exception"
+        return view | {"phase": self._reference.agent.phase(self.session_id)}

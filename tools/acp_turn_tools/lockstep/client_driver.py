@@ -8,9 +8,11 @@ import anyio
 
 from acp_turn import Deadlines, PermissionRequest, PromptRefused, Session, Turn, connect
 from acp_turn_model.timed import frames, script
+from acp_turn_model.timed.reading import member, without_halves
 from acp_turn_model.timed.script import Json
-from acp_turn_tools.lockstep.driver import Driver, ScriptedFailure
+from acp_turn_tools.lockstep.driver import Reference, ScriptedFailure
 from acp_turn_tools.lockstep.loops import TICK_S
+from acp_turn_tools.lockstep.port import ClientPort
 
 
 @dataclass
@@ -60,82 +62,80 @@ class Call:
         if self.turn.outcome is None:
             return None
         outcome: Json = json.loads(self.turn.outcome.to_json())
-        elapsed_ms = round(outcome["elapsed_s"] / TICK_S)
+        elapsed_ms = round(2 * outcome["elapsed_s"] / TICK_S) / 2  # A drain can end on a half.
         # Reading JSON would mend a text in which a surrogate pair was left in halves.
-        return outcome | {"text": self.turn.outcome.text, "elapsed_s": elapsed_ms / 1000}
+        return outcome | {
+            "text": without_halves(self.turn.outcome.text),
+            "elapsed_s": elapsed_ms / 1000,
+        }
 
 
-@dataclass
+@dataclass(eq=False)
 class Handler:
+    name: object
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     decided: anyio.Event = field(default_factory=anyio.Event)
     option: str | None = None
 
 
-class ClientDriver(Driver):
-    session: Session
-
+class ReferenceClient(Reference):
     def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
+        self.session: Session | None = None
         self.calls: list[Call] = []
-        self.handlers: dict[frames.Id, Handler] = {}
+        self.handlers: list[Handler] = []  # those that run, the oldest first
         self._cancelled: set[int] = set()
         self._on_permission = self._handle if permission_handler else None
-        super().__init__(backend, permission_handler=permission_handler)
-        self._early_frames = self.session.late
+        super().__init__(backend)
 
-    def view(self) -> Json:
+    def _view(self) -> Json:
+        if self.session is None:
+            return {"outcomes": []}
         accepted = [call for call in self.calls if not call.refused]
         late = [self._early_frames, *(call.turn.late for call in accepted)]
         return {
             "phase": accepted[-1].turn.phase if accepted else "ready",
-            "frames": self.written,
             "outcomes": [call.outcome() for call in self.calls],
             "answered": [call.turn.answered for call in accepted],
             "phases_heard": [c.phases for c in accepted if c.options.on_update == "returns"],
             "updates_delivered": [call.delivered for call in accepted],
             "callbacks_running": [call.in_callback for call in accepted],
-            "handlers_running": sorted(self.handlers, key=str),
+            "handlers_running": [handler.name for handler in self.handlers],
             "late_frames": [len(each.frames) for each in late],
             "late_usage": [each.usage and vars(each.usage) for each in late[1:]],
             "undelivered": [call.turn.undelivered for call in accepted],
         }
 
-    async def _set_up(self) -> None:
+    async def _start(self) -> None:
         self.loop.start_task(self._connect)
-        await self._exchange(frames.result("initialize", protocolVersion=1))
-        await self._exchange(frames.result("session/new", sessionId=frames.SESSION))
 
     async def _connect(self) -> None:
         async with connect(self.incoming, self.outgoing) as agent:
             self.session = await agent.new_session(on_permission=self._on_permission)
+            self._early_frames = self.session.late
             await anyio.sleep_forever()
 
     def _let_go(self) -> None:
         for event in (
             *(c.released for c in self.calls),
-            *(h.decided for h in self.handlers.values()),
+            *(h.decided for h in self.handlers),
         ):
             event.set()
 
-    def _placeholder(self, request: Json) -> str:
-        if request["method"] != "session/prompt":
-            return str(request["method"])
-        return frames.prompt_id(int(request["params"]["prompt"][0]["text"].removeprefix("turn ")))
-
     async def _handle(self, request: PermissionRequest) -> str:
         assert any(call.turn.phase == "prompting" for call in self.calls), "asked too late"
-        id = request.tool_call["rawInput"]["request"]
-        handler = self.handlers[id] = Handler()
+        handler = Handler(member(request.tool_call.get("rawInput"), "request", object))
+        self.handlers.append(handler)
         try:
             with handler.scope:
                 await handler.decided.wait()
         finally:
-            del self.handlers[id]
+            self.handlers.remove(handler)
         if handler.option is None:
             raise ScriptedFailure
         return handler.option
 
     def _on_submit(self, step: script.Submit) -> None:
+        assert self.session
         self.calls.append(call := Call(step))
         # A caller may give text or blocks, and leave out what is default. Scripts use each way.
         text = f"turn {len(self.calls)}"
@@ -170,11 +170,22 @@ class ClientDriver(Driver):
                 call.released.set()
                 call.released = anyio.Event()
 
+    def _handler(self, name: frames.Id) -> Handler | None:
+        return next((each for each in self.handlers if each.name == name), None)
+
     def _on_decide(self, step: script.Decide) -> None:
-        if handler := self.handlers.get(step.request):
+        if handler := self._handler(step.request):
             handler.option = step.option
             handler.decided.set()
 
     def _on_resist(self, step: script.Resist) -> None:
-        if handler := self.handlers.get(step.request):
+        if handler := self._handler(step.request):
             handler.scope.shield = True
+
+
+class ClientDriver(ClientPort):
+    """The reference client as a port."""
+
+    def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
+        self.arguments = {"backend": backend, "permission_handler": permission_handler}
+        super().__init__(ReferenceClient(backend, permission_handler=permission_handler))

@@ -1,17 +1,18 @@
 """What it takes to run either side of the reference on a script, through real JSON-RPC bytes."""
 
-import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from typing import Any, Self
 
-from acp_turn_model.timed import agent_script, frames, script
+from acp_turn_model.timed import script
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
+from acp_turn_tools.lockstep.port import Command, DrivenPort, Read
 from acp_turn_tools.lockstep.streams import ScriptedInput, ScriptedOutput
+
+Driver = DrivenPort
 
 LOGGERS = [logging.getLogger(name) for name in ("acp_turn", "acp_turn.agent")]
 
@@ -20,26 +21,16 @@ class ScriptedFailure(Exception):
     """What user code raises when the script says so."""
 
 
-class Driver(ABC):
-    """Like a timed machine, it has `apply` and `view`, and a method `_on_NAME` for each input."""
+class Reference(ABC):
+    """A driver in this process. It has a method `_on_NAME` for each command."""
 
-    def __init__(self, backend: str, **options: Any) -> None:
-        self.arguments = {"backend": backend, **options}  # enough to make another like it
+    def __init__(self, backend: str) -> None:
         self.loop = LOOPS[backend]()
         self.incoming = ScriptedInput()
         self.outgoing = ScriptedOutput(self._begin_write)
-        self.written: list[Json] = []
+        self.writes: list[Json] = []
         self.logged: list[object] = []
-        self.session_id = frames.SESSION
-        self._real_ids: dict[str, Any] = {}  # by the placeholder that scripts use for each
-        self.loop.run(self._set_up)
-        self.written.clear()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self.loop.run(self._start)
 
     def close(self) -> None:
         async def let_go() -> None:
@@ -49,23 +40,20 @@ class Driver(ABC):
         with closing(self.loop):
             self._run(let_go)
 
-    def apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
-        self._run(partial(self._apply, step))
+    def obey(self, command: Command) -> Json:
+        self._run(partial(self._obey, command))
+        return {"writes": self.writes, **self._view()}
 
     @abstractmethod
-    def view(self) -> Json: ...
+    def _view(self) -> Json: ...
 
     @abstractmethod
-    async def _set_up(self) -> None:
-        """Start the reference, and open a session."""
+    async def _start(self) -> None:
+        """Start the reference on the two streams."""
 
     @abstractmethod
     def _let_go(self) -> None:
         """Release the tasks that resist cancellation."""
-
-    @abstractmethod
-    def _placeholder(self, request: Json) -> str:
-        """The id by which scripts know a request that the reference is sending."""
 
     def _run(self, job: Job) -> None:
         """The reference logs what user code raises. Any but a scripted failure is a fault."""
@@ -85,17 +73,14 @@ class Driver(ABC):
         self.logged.append(record.exc_info[1] if record.exc_info else record.getMessage())
         return False
 
-    async def _apply(self, step: script.ClientInput | agent_script.AgentInput) -> None:
-        if isinstance(step, script.Receive) and step.stalled:
-            self.loop.jump(step.at)
+    async def _obey(self, command: Command) -> None:
+        if isinstance(command, Read) and command.stalled:
+            self.loop.jump(command.at)
         else:
-            await self.loop.advance(step.at)
-        if not isinstance(step, script.Wait):
-            getattr(self, f"_on_{step.do}")(step)
-        await self.loop.advance(step.at)
-
-    async def _exchange(self, frame: Json) -> None:
-        await self._apply(script.Receive(0, (frame,)))
+            await self.loop.advance(command.at)
+        if not isinstance(command, script.Wait):
+            getattr(self, f"_on_{command.do}")(command)
+        await self.loop.advance(command.at)
 
     def _on_writes(self, step: script.Writes) -> None:
         self.outgoing.set_mode(step.mode)
@@ -103,22 +88,11 @@ class Driver(ABC):
     def _on_end_output(self, _: script.EndOutput) -> None:
         self.incoming.put(b"")
 
-    def _on_receive(self, step: script.Receive) -> None:
-        self.incoming.put("".join(f"{self._line(frame)}\n" for frame in step.frames).encode())
-
-    def _line(self, frame: Json | str) -> str:
-        if isinstance(frame, str):
-            return frame
-        if "method" not in frame:
-            frame = frame | {"id": self._real_ids.get(frame["id"], frame["id"])}
-        return json.dumps(frame).replace(frames.SESSION, self.session_id)
+    def _on_read(self, command: Read) -> None:
+        if command.hex:
+            self.incoming.put(bytes.fromhex(command.hex))
 
     def _begin_write(self, data: bytes) -> Callable[[], None]:
-        frame = json.loads(data.decode().replace(self.session_id, frames.SESSION))
-        if "method" in frame and "id" in frame:
-            placeholder = self._placeholder(frame)
-            self._real_ids[placeholder], frame["id"] = frame["id"], placeholder
-        if error := frame.get("error"):
-            assert isinstance(error["code"], int), f"an error needs a code: {frame}"
-            assert isinstance(error["message"], str), f"an error needs a message: {frame}"
-        return lambda: self.written.append({"at": self.loop.now_ms, "frame": frame})
+        write: Json = {"line": data.decode(), "at": None}
+        self.writes.append(write)
+        return lambda: write.update(at=self.loop.now_ms)

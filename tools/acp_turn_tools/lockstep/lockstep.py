@@ -7,7 +7,7 @@ from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput, brief
-from acp_turn_tools.lockstep.driver import Driver
+from acp_turn_tools.lockstep.port import Port
 from acp_turn_tools.vectors.matching import fits
 
 
@@ -17,7 +17,7 @@ class Disagreement(AssertionError):
 
 class Lockstep:
     def __init__(
-        self, model: TimedClient | TimedAgent, reference: Driver, model_name: str = "the model"
+        self, model: TimedClient | TimedAgent, reference: Port, model_name: str = "the model"
     ) -> None:
         self.model_name = model_name
         self.model = model
