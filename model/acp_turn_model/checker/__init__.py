@@ -63,7 +63,7 @@ class Check:
 
     def first_story(self, wanted: str | None = None) -> Counterexample | None:
         """The shortest story that breaks this property, or any, as soon as there is one."""
-        ids = [wanted] if wanted else list(self.spec.properties)
+        ids = list(self.model.properties) if wanted is None else [wanted]
         with self._stopping():
             while self.search.broken.isdisjoint(ids) and self._advance():
                 self.search.look_for_breaches()
@@ -72,7 +72,7 @@ class Check:
             self._conclude()
             if endless := [id for id in ids if id in self._traps]:
                 return self._tell_endless(endless[0])
-            if not wanted and OVERFLOW in self.search.broken:
+            if wanted is None and OVERFLOW in self.search.broken:
                 return self._tell([OVERFLOW])
         return None
 
@@ -82,12 +82,12 @@ class Check:
                 pass
             self._conclude()
         broken = self.search.broken if "search" in vars(self) else set()
-        tables = self.spec.machines.values()
+        tables, intended = self.spec.machines.values(), self.spec.intended.machines
         faults = self._missing | {
             "no-overlap": [fault for table in tables for fault in structure.overlaps(table)],
-            "complete": [fault for table in tables for fault in structure.gaps(table)],
+            "complete": [f for t in tables for f in structure.gaps(t, intended[t.name])],
         }
-        ids, warnings = list(self.spec.properties), []
+        ids, warnings = list(self.model.properties), []
         # Smaller bounds leave rules unused through no fault of the design.
         if any(ours < usual for ours, usual in zip(self.bounds, DEFAULT_BOUNDS, strict=True)):
             ids.remove("reachable")
@@ -140,7 +140,7 @@ class Check:
             self.stopped = "a queue or a count grows without end"
         if self.stopped:
             return
-        for id, each in self.spec.properties.items():
+        for id, each in self.model.properties.items():
             claims = each.possible
             self._missing[id] = [
                 c.failure for c in claims if not search.reaches(search.where(c.test))
@@ -158,12 +158,12 @@ class Check:
         return self._endless(id, moments, [])
 
     def _tell_endless(self, id: str) -> Counterexample:
-        claim = self.spec.properties[id].leads_to
+        claim = self.model.properties[id].leads_to
         assert claim
         return self._endless(id, *endless_run(self.routes, claim, self._traps[id]))
 
     def _endless(self, id: str, path: list[Moment], loop: list[Moment]) -> Counterexample:
-        claim = self.spec.properties[id].leads_to
+        claim = self.model.properties[id].leads_to
         assert claim
         if loop:
             how = f"From step {len(path) + 1} this can repeat for ever, and {claim.failure}."

@@ -17,7 +17,7 @@ def unreached(table: Table, fired: Set[str]) -> Iterator[str]:
 
 def overlaps(table: Table) -> Iterator[str]:
     for first, second in combinations(table.rules, 2):
-        if first.event != second.event:
+        if first.event != second.event or second.id in first.instead_of:
             continue
         states = [state for state in first.source if state in second.source]
         shared = {
@@ -29,8 +29,11 @@ def overlaps(table: Table) -> Iterator[str]:
             yield f"{first.id} and {second.id} both apply to {case}."
 
 
-def gaps(table: Table) -> Iterator[str]:
+def gaps(table: Table, intended: Table) -> Iterator[str]:
+    """A design cannot declare what is impossible, so the search alone judges what it adds."""
     for (state, event), rules in table.rules_for.items():
+        if state not in intended.states or table.events[event] != intended.events.get(event):
+            continue
         declared = [s for s in table.impossible if s.event == event and state in s.source]
         if (values := _uncovered([*rules, *declared], table.domains(event))) is not None:
             yield f"The {table.name} has no rule for {_case(state, event, values)}."

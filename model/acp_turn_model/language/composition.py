@@ -4,7 +4,7 @@ Each rule becomes a procedure, and so does each event, which picks the rule. A f
 goes to the event that its kind names.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from acp_turn_model.language import nodes as n
@@ -30,21 +30,28 @@ def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
     for side, table in spec.machines.items():
         variables[f"{side}.state"] = Choice(tuple(table.states))
         variables |= {f"{side}.{name}": Choice(v.values) for name, v in table.variables.items()}
-        procedures.update(_table_procedures(table))
+        procedures.update(_table_procedures(table, spec.intended.machines[side]))
         incoming = {name: kind for name, kind in spec.frames.items() if kind.sender != side}
-        procedures[routing_procedure(side)] = _routing(table, incoming)
+        procedures[routing_procedure(side)] = _routing(
+            table, spec.intended.machines[side], incoming
+        )
     for name, domain in spec.variables.items():
         if isinstance(domain, Queue):
             domain = replace(domain, fields=_fields(spec.frames, domain.sender))
         variables[name] = domain
+    for name, notes in spec.notes.items():
+        if name in procedures:  # A rule that is watched may be missing at an old peer.
+            procedures[name] = replace(procedures[name], body=notes + procedures[name].body)
+    for name, each in procedures.items() if spec.waived else ():
+        procedures[name] = replace(each, body=_sparing(each.body, spec.waived))
     return Model(
         variables=variables,
         procedures=procedures,
         steps=spec.steps,
-        properties=spec.properties,
+        properties={id: p for id, p in spec.properties.items() if id not in spec.waived},
         settings={
             **bounds._asdict(),
-            "longest_queue": bounds.longest_queue,
+            "longest_queue": bounds.longest_queue + spec.spare_slots,
             **spec.durations._asdict(),
         },
         invariants=spec.invariants,
@@ -53,6 +60,26 @@ def model_of(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Model:
         rules=spec.rules,
         frames=spec.frames,
     )
+
+
+def _sparing(block: n.Block, waived: Collection[str]) -> n.Block:
+    def spared(node: n.Statement) -> n.Statement:
+        if not isinstance(node, n.If):
+            return node
+        branches = (n.Branch(each.test, _sparing(each.body, waived)) for each in node.branches)
+        return n.If(tuple(branches), _sparing(node.otherwise, waived))
+
+    return tuple(spared(s) for s in block if not (isinstance(s, n.Breaks) and s.property in waived))
+
+
+def rule_procedure(id: str) -> str:
+    return id.replace("-", "_")
+
+
+def _entry(table: Table, intended: Table, event: str) -> str:
+    """The procedure that takes all of an event's fields, those that a design adds included."""
+    widened = intended.events.get(event, table.events[event]) != table.events[event]
+    return event_procedure(table.name, event) + "_in_full" * widened
 
 
 def _fields(frames: Mapping[str, FrameKind], sender: str) -> tuple[tuple[str, Single], ...]:
@@ -66,12 +93,12 @@ def _fields(frames: Mapping[str, FrameKind], sender: str) -> tuple[tuple[str, Si
     return (choices[0], ("turn", Count("turns")), *choices[1:])
 
 
-def _table_procedures(table: Table) -> Iterator[tuple[str, Procedure]]:
+def _table_procedures(table: Table, intended: Table) -> Iterator[tuple[str, Procedure]]:
     for name, event in table.events.items():
         branches = []
         for rule in (each for each in table.rules if each.event == name):
             used = sorted({v[len(FIELD) :] for v in rule.assign.values() if v.startswith(FIELD)})
-            procedure = rule.id.replace("-", "_")
+            procedure = rule_procedure(rule.id)
             comment = f"{rule.id} ({LEVEL_NAMES[rule.level]}). {rule.reason}"
             yield (
                 procedure,
@@ -85,9 +112,17 @@ def _table_procedures(table: Table) -> Iterator[tuple[str, Procedure]]:
         )
         body = (n.If(tuple(branches), no_rule),) if branches else no_rule
         yield (
-            event_procedure(table.name, name),
+            entry := _entry(table, intended, name),
             Procedure(dict.fromkeys(sorted(event.fields), "word"), body, comment=event.meaning),
         )
+        if entry != (plain := event_procedure(table.name, name)):
+            # The world knows nothing of the added fields, which then have their first values.
+            known = sorted(intended.events[name].fields)
+            given = tuple(
+                n.Local(field) if field in known else n.Const(values[0])
+                for field, values in sorted(event.fields.items())
+            )
+            yield plain, Procedure(dict.fromkeys(known, "word"), (n.Do(entry, given),))
 
 
 def _operand(table: Table, name: str) -> n.Expr:
@@ -115,7 +150,7 @@ def _body(table: Table, rule: Rule) -> n.Block:
     )
 
 
-def _routing(table: Table, frames: Mapping[str, FrameKind]) -> Procedure:
+def _routing(table: Table, intended: Table, frames: Mapping[str, FrameKind]) -> Procedure:
     """Kinds that raise the same event share a branch, so that its rules are written out once."""
     frame = n.Local("frame")
     kind = n.Field(frame, "kind")
@@ -136,7 +171,7 @@ def _routing(table: Table, frames: Mapping[str, FrameKind]) -> Procedure:
     for name, event in table.events.items():
         if names := tuple(each for each in frames if frames[each].event == name):
             given = tuple(by_kind(field, names) for field in sorted(event.fields))
-            fire = n.Do(event_procedure(table.name, name), given)
+            fire = n.Do(_entry(table, intended, name), given)
             branches.append(n.Branch(n.OneOf(kind, names), (fire,)))
     comment = f"A frame raises its event at the {table.name}."
     return Procedure({"frame": "frame", "age": "word"}, (n.If(tuple(branches)),), comment=comment)

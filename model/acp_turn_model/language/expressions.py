@@ -15,7 +15,7 @@ DEEPEST = 30
 NEGATIONS: dict[type, n.Operator] = {ast.LtE: ">", ast.GtE: "<"}
 FLAGS = {"true": n.Const(True), "false": n.Const(False)}
 
-# Gives a meaning to `name(argument)`, where the argument is a name, with or without dots.
+# Gives a meaning to `name(argument)`, where the argument is a dotted name or a string.
 Functions = Callable[[str, str], n.Expr]
 
 
@@ -69,6 +69,8 @@ def _expression(node: ast.expr, functions: Functions | None, depth: int) -> n.Ex
             return n.Size(name)
         case ast.Call(ast.Name(name), [], []):
             return n.Call(name)
-        case ast.Call(ast.Name(name), [ast.Name() | ast.Attribute() as argument], []) if functions:
-            return functions(name, ast.unparse(argument))
+        case ast.Call(ast.Name(name), [ast.Constant(str() as argument)], []) if functions:
+            return functions(name, argument)
+        case ast.Call(ast.Name(name), [ast.Name() | ast.Attribute() as dotted], []) if functions:
+            return functions(name, ast.unparse(dotted))
     raise InvalidRule(f"a condition cannot hold `{ast.unparse(node)}`")

@@ -6,7 +6,8 @@ then makes its assignments, moves to `dest` (if it has none, it stays) and perfo
 order. An output is a name followed by its arguments, such as "disarm wall idle".
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -19,6 +20,8 @@ LEVEL_NAMES: dict[Level, str] = {"must": "ACP MUST", "should": "ACP SHOULD", "po
 Side = Literal["client", "agent", "both"]
 Names = tuple[str, ...]
 FIELD = "event."
+NEAR = 0.7  # how alike two spellings must be, from 0 to 1
+FEW = 12  # names that are worth listing
 
 
 class InvalidRule(ValueError):
@@ -43,6 +46,7 @@ class Rule(Situation):
     dest: str | None
     level: Level
     basis: str | None  # the id of the ACP clause that gives the rule its level
+    instead_of: Names = ()  # the ids of rules that give way to this one, where both would apply
 
 
 @dataclass(frozen=True)
@@ -86,14 +90,12 @@ class Table:
     impossible: tuple[Situation, ...]
 
     def __post_init__(self) -> None:
-        for situation in self.impossible:
-            self._validate_situation(situation)
-        ids = set()
-        for each in self.rules:
-            if each.id in ids:
-                raise InvalidRule(f"two rules have the id {each.id!r}")
-            ids.add(each.id)
-            self.validate(each)
+        faults = [fault for each in self.impossible for fault in self._situation_faults(each)]
+        faults += [f"{each.id}: {fault}" for each in self.rules for fault in self.faults(each)]
+        ids = Counter(each.id for each in self.rules)
+        faults += [f"two rules have the id {id!r}" for id, count in ids.items() if count > 1]
+        if faults:
+            raise InvalidRule(faults[0])
 
     @property
     def initial(self) -> str:
@@ -109,67 +111,79 @@ class Table:
                 found[state, each.event] += (each,)
         return found
 
-    def select(self, state: str, event: str, value_of: Callable[[str], str]) -> Rule | None:
-        """The first rule that applies, given the value of each name that its guard tests."""
-        for each in self.rules_for[state, event]:
-            if all(value_of(name) in allowed for name, allowed in each.guard.items()):
-                return each
-        return None
-
     def domains(self, event: str) -> dict[str, Names]:
         """Every name that a guard on this event may test, with its values."""
         variables = {name: variable.values for name, variable in self.variables.items()}
-        fields = {FIELD + name: values for name, values in self.events[event].fields.items()}
-        return variables | fields
+        fields = self.events[event].fields if event in self.events else {}
+        return variables | {FIELD + name: values for name, values in fields.items()}
 
-    def validate(self, rule: Rule) -> None:
-        self._validate_situation(rule)
-        require("level", rule.level, get_args(Level))
+    def faults(self, rule: Rule) -> Iterator[str]:
+        """Each name in a rule that this table does not have."""
+        yield from self._situation_faults(rule)
+        yield from unknown("level", rule.level, get_args(Level))
         if rule.dest is not None:
-            require("state", rule.dest, self.states)
-        domains = self.domains(rule.event)
-        for name, value in rule.assign.items():
-            require("variable", name, self.variables)
-            if value.startswith(FIELD):
-                require("field", value, domains)
-            for possible in domains[value] if value.startswith(FIELD) else (value,):
-                require(f"value of {name}", possible, domains[name])
+            yield from unknown("state", rule.dest, self.states)
+        yield from self.assignment_faults(rule.assign, rule.event)
         for output in rule.outputs:
-            self._validate_output(output)
+            yield from self.output_faults(output)
 
-    def _validate_situation(self, situation: Situation) -> None:
+    def assignment_faults(self, assign: Mapping[str, str], event: str) -> Iterator[str]:
+        domains = self.domains(event)
+        for name, value in assign.items():
+            if name not in self.variables:
+                yield from unknown("variable", name, self.variables)
+            elif not value.startswith(FIELD) or value in domains:
+                for possible in domains[value] if value.startswith(FIELD) else (value,):
+                    yield from unknown(f"value of {name}", possible, domains[name])
+            elif event in self.events:
+                yield from unknown("field", value, domains)
+
+    def _situation_faults(self, situation: Situation) -> Iterator[str]:
         if not situation.source:
-            raise InvalidRule("source names no state")
+            yield "source names no state"
         for state in situation.source:
-            require("state", state, self.states)
-        require("event", situation.event, self.events)
+            yield from unknown("state", state, self.states)
+        yield from unknown("event", situation.event, self.events)
         domains = self.domains(situation.event)
         for name, values in situation.guard.items():
-            require("variable", name, domains)
             if not values:
-                raise InvalidRule(f"the guard on {name} allows no value")
-            for value in values:
-                require(f"value of {name}", value, domains[name])
+                yield f"the guard on {name} allows no value"
+            if name in domains:
+                for value in values:
+                    yield from unknown(f"value of {name}", value, domains[name])
+            elif situation.event in self.events or not name.startswith(FIELD):
+                yield from unknown("variable", name, domains)
 
-    def _validate_output(self, text: str) -> None:
+    def output_faults(self, text: str) -> Iterator[str]:
         name, *arguments = text.split() or [""]
-        require("output", name, self.outputs)
-        output = self.outputs[name]
-        if arguments and not output.arguments:
-            raise InvalidRule(f"output {name} takes no argument")
-        if output.arguments and (not arguments or (arguments[1:] and not output.takes_several)):
-            raise InvalidRule(f"output {name} takes one of: {', '.join(output.arguments)}")
-        for argument in arguments:
-            require(f"argument of {name}", argument, output.arguments)
+        if name not in self.outputs:
+            yield from unknown("output", name, self.outputs)
+        elif not (output := self.outputs[name]).arguments:
+            yield from [f"output {name} takes no argument"] * bool(arguments)
+        elif not arguments or (arguments[1:] and not output.takes_several):
+            yield f"output {name} takes one of: {', '.join(output.arguments)}"
+        else:
+            for argument in arguments:
+                yield from unknown(f"argument of {name}", argument, output.arguments)
 
 
-def require(kind: str, name: str, known: Iterable[str]) -> None:
-    """Refuse a name that is not known, and offer the nearest one that is."""
+def unknown(kind: str, name: str, known: Collection[str]) -> Iterator[str]:
+    """A complaint, if the name is not known. It offers a known name only if that is spelt alike."""
     if name not in known:
         spelling = {each.lower(): each for each in known}
-        nearest = get_close_matches(name.lower(), list(spelling), n=1, cutoff=0)
-        hint = f"; did you mean {spelling[nearest[0]]!r}?" if nearest else ""
-        raise InvalidRule(f"unknown {kind}: {name!r}{hint}")
+        near = get_close_matches(name.lower(), list(spelling), n=1, cutoff=NEAR)
+        near += [each for each in spelling if len(each) > 3 and name.lower().startswith(each)]
+        hint = ""
+        if near:
+            hint = f"; did you mean {spelling[near[0]]!r}?"
+        elif 0 < len(known) <= FEW:
+            hint = f"; it is one of: {', '.join(known)}"
+        yield f"unknown {kind}: {name!r}{hint}"
+
+
+def require(kind: str, name: str, known: Collection[str]) -> None:
+    for complaint in unknown(kind, name, known):
+        raise InvalidRule(complaint)
 
 
 def _names(names: str | Iterable[str]) -> Names:
@@ -191,6 +205,7 @@ def rule(
     dest: str | None = None,
     level: Level = "policy",
     basis: str | None = None,
+    instead_of: Iterable[str] = (),
     reason: str,
 ) -> Rule:
     """A `Rule`, where one name may stand for a list of one."""
@@ -204,6 +219,7 @@ def rule(
         dest=dest,
         level=level,
         basis=basis,
+        instead_of=tuple(instead_of),
         reason=reason,
     )
 

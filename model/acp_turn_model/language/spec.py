@@ -1,14 +1,14 @@
 """A specification as one value. Each version of ACP is one, and so is each design file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_model.language.domains import Domain
 from acp_turn_model.language.model import FrameKind, Hints, Procedure, Property, Step
 from acp_turn_model.language.nodes import Block, Expr
-from acp_turn_model.language.rules import Clause, Rule, Table
+from acp_turn_model.language.rules import Clause, Names, Rule, Table
 
 
 class Bounds(NamedTuple):
@@ -60,6 +60,12 @@ class Spec:
     durations: Durations
     visible: Mapping[str, tuple[Expr, ...]]  # all that shows from outside, under what it is called
     hints: Hints
+    # What a design file brings
+    notes: Mapping[str, Block] = field(default_factory=dict)  # to run first in these procedures
+    waived: Mapping[str, str] = field(default_factory=dict)  # properties, each with the reason
+    spare_slots: int = 0  # room in the queues for its own frames
+    capabilities: Names = ()
+    rollout: Mapping[str, "Spec"] = field(default_factory=dict)  # the pairs with an old peer
     base: "Spec | None" = None  # the one that a design file changes
     breaks: str | None = None  # the property that its author expects it to break
 
@@ -91,3 +97,10 @@ class Spec:
         """The ids of the rules that this design adds, replaces or removes."""
         ours, intended = self.rules, self.intended.rules
         return [id for id in intended | ours if ours.get(id) != intended.get(id)]
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether it is a design file that leaves the intended design as it is."""
+        parts = ("machines", "frames", "steps", "properties", "waived", "durations")
+        same = (getattr(self, part) == getattr(self.intended, part) for part in parts)
+        return self.base is not None and all(same)

@@ -185,7 +185,7 @@ class Types:
         if found.type != wanted.type:
             raise InvalidModel(f"expected a {wanted.type}, but found a {found.type}")
         if isinstance(node, n.Const) and wanted.words is not None:
-            require("value", str(node.value), wanted.words)
+            require("value", str(node.value), sorted(wanted.words))
         return wanted
 
     def arguments(self, name: str, given: tuple[n.Expr, ...], scope: Scope) -> Procedure:

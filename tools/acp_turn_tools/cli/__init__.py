@@ -7,6 +7,7 @@ import click
 
 COMMANDS = {
     "check": "Explore every interleaving of a design, and refute a bad rule",
+    "diff": "Tell the shortest run in which two designs differ",
     "run": "Run real turns against an agent, with deadlines",
     "agent": "Serve the reference agent on stdio, with a scripted model",
     "audit": "Judge recorded traffic against the specification",

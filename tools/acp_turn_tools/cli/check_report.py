@@ -22,6 +22,16 @@ def print_heading(design: Spec, bounds: Bounds) -> None:
     click.echo(wrapped(f"{design.name}. {design.summary}", 9, "Design:"))
     if design.changed_rules:
         click.echo(wrapped(", ".join(design.changed_rules), 9, "Changes:"))
+    intended = design.intended
+    added = {
+        "frame": design.frames.keys() - intended.frames.keys(),
+        "state": {s for side, t in design.machines.items() for s in t.states.keys() - intended.machines[side].states.keys()},
+        "step": design.steps.keys() - intended.steps.keys(),
+    }
+    if parts := [f"{kind}s {', '.join(sorted(names))}" for kind, names in added.items() if names]:
+        click.echo(wrapped("; ".join(parts), 9, "Adds:"))
+    for id, reason in design.waived.items():
+        click.echo(wrapped(f"{id}. {reason}", 9, click.style("Waives:", fg="yellow")))
     counts = ", ".join(f"{name} {count}" for name, count in bounds._asdict().items())
     click.echo(f"Bounds:  {counts}; {durations(design)}")
 
@@ -42,7 +52,8 @@ def print_results(report: Report, told: Counterexample | None) -> None:
         if result.holds is False or not report.broken:
             word, colour = MARKS[result.holds]
             property = report.design.properties[id]
-            text = f"{property.text} [{LEVEL_NAMES[property.level]}]"
+            own = id not in report.design.intended.properties
+            text = f"{property.text} [{'this design' if own else LEVEL_NAMES[property.level]}]"
             click.echo(wrapped(text, MARGIN, f"{click.style(word.ljust(8), fg=colour)} {id}"))
         for fault in result.faults:
             click.secho(wrapped(fault, MARGIN), fg="red")
@@ -62,7 +73,14 @@ def print_results(report: Report, told: Counterexample | None) -> None:
     if others:
         click.echo(wrapped(f"For another story, add --property {' or '.join(others)}.", 0))
     if report.holds:
-        click.echo(f"All {len(report.results)} properties hold within these bounds.")
+        waived = f", with {', '.join(report.design.waived)} waived" * bool(report.design.waived)
+        click.echo(f"All {len(report.results)} properties hold within these bounds{waived}.")
+
+
+def print_pair(pair: str, report: Report) -> None:
+    word, colour = MARKS[False if report.broken else True if report.holds else None]
+    why = ", ".join(report.broken) or (f"because {report.stopped}" if report.stopped else "")
+    click.echo(wrapped(why, 35, f"  {pair}  {click.style(word, fg=colour)}") if why else f"  {pair}  {click.style(word, fg=colour)}")
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -74,6 +92,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "further_states": 0,
         "stopped": report.stopped,
         "warnings": report.warnings,
+        "waived": dict(report.design.waived),
         "properties": [
             {
                 "id": id,

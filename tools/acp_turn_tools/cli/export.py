@@ -34,6 +34,14 @@ def export_json(design: Spec, schema: bool) -> None:
     click.echo(json.dumps(schema_of(Tables) if schema else tables(design), indent=2))
 
 
+@command.command("design-schema")
+def export_design_schema() -> None:
+    """The JSON Schema of a design file, for an editor."""
+    from acp_turn_tools.export.design_schema import design_schema
+
+    click.echo(json.dumps(design_schema(), indent=2))
+
+
 @command.command("promela")
 @design_option
 @bounds_options

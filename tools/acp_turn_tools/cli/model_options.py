@@ -21,7 +21,7 @@ COUNTS = {
 }
 
 
-def _load(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Spec:
+def load_option(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Spec:
     if name_or_path is None:
         return INTENDED
     # Imported here, because pydantic alone would take a quarter of the default check's time.
@@ -33,10 +33,17 @@ def _load(context: click.Context, option: click.Parameter, name_or_path: str | N
         raise BadInput(str(error)) from error
 
 
+def require_changes(design: Spec) -> None:
+    if design.changes_nothing:
+        raise BadInput(
+            f"{design.name} changes nothing, so it is the intended design. Is the file saved?"
+        )
+
+
 design_option = click.option(
     "--design",
     metavar="NAME|FILE",
-    callback=_load,
+    callback=load_option,
     help="A design file, or a rejected design (see `check --list`), in place of the intended one.",
 )
 

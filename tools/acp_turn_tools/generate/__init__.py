@@ -9,6 +9,7 @@ from typing import Literal
 from acp_turn.client.outcome import Outcome
 from acp_turn_tools import vectors
 from acp_turn_tools.diagrams.drawing import is_drawn_from, svg
+from acp_turn_tools.export.design_schema import design_schema
 from acp_turn_tools.export.tables import Tables
 from acp_turn_tools.generate import explorer, gallery, spec
 from acp_turn_tools.json_schema import schema_of
@@ -23,9 +24,10 @@ DIRECTORIES = ("diagrams", "schemas", "vectors")  # these hold nothing that is w
 
 
 def schemas() -> Files:
+    made = {"outcome": schema_of(Outcome), "tables": schema_of(Tables), "design": design_schema()}
     return {
-        f"schemas/{name}.schema.json": json.dumps(schema_of(model), indent=2) + "\n"
-        for name, model in (("outcome", Outcome), ("tables", Tables))
+        f"schemas/{name}.schema.json": json.dumps(schema, indent=2) + "\n"
+        for name, schema in made.items()
     }
 
 

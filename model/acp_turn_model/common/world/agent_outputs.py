@@ -29,6 +29,9 @@ class AgentOutputs(Wires):
     prompts_refused = count(2, scratch=True)
     closes_answered = count(2, scratch=True)
 
+    def agent_sends(self, frame: Frame) -> None:
+        self.to_client.append(frame)
+
     def agent_start_engine(self) -> None:
         self.agent_notes.saw_engine_start(self.engine != "off")
         self.served_before = self.serving
@@ -44,21 +47,21 @@ class AgentOutputs(Wires):
         self.agent_notes.saw_prompt_refused(self.engine != "off")
         self.prompts_refused += 1
         if self.event_turn > 0:  # Otherwise the prompt was another client's.
-            self.to_client.append(Frame("bare_answer", self.event_turn, answer="error"))
+            self.agent_sends(Frame("bare_answer", self.event_turn, answer="error"))
 
     def agent_send(self) -> None:
         if self.event_kind != "none":
             self.agent_notes.saw_output_sent(self.event_turn == self.serving)
-            self.to_client.append(Frame(self.event_kind, self.event_turn))
+            self.agent_sends(Frame(self.event_kind, self.event_turn))
 
     def agent_withdraw_request(self) -> None:
         self.agent_notes.saw_request_withdrawn()
-        self.to_client.append(Frame("withdrawal", self.serving))
+        self.agent_sends(Frame("withdrawal", self.serving))
 
     def agent_close_tools(self) -> None:
         if self.tools_open > 0:
             self.tools_open = 0
-            self.to_client.append(Frame("tools_closed", self.serving))  # One stands for them all.
+            self.agent_sends(Frame("tools_closed", self.serving))  # One stands for them all.
 
     def agent_send_answer(self, answer: str) -> None:
         self.agent_notes.saw_answer_queued(
@@ -71,9 +74,7 @@ class AgentOutputs(Wires):
         self.tools_opened = 0
         self.tools_open = 0
         self.requests_made = 0
-        self.to_client.append(
-            Frame("answer", self.serving, answer=answer, cause=self.agent["cause"])
-        )
+        self.agent_sends(Frame("answer", self.serving, answer=answer, cause=self.agent["cause"]))
 
     def agent_raise_cancel(self) -> None:
         self.cancel_raised = True

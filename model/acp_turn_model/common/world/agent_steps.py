@@ -55,7 +55,7 @@ class AgentSteps(AgentOutputs):
             self.agent.read(frame, "current" if frame.turn == self.serving else "earlier")
             self.end_agent_event()
         elif frame.kind == "prompt":  # The session is unknown by now.
-            self.to_client.append(Frame("bare_answer", frame.turn, answer="error"))
+            self.agent_sends(Frame("bare_answer", frame.turn, answer="error"))
 
     @step("link", "The client's output ends, though it can still read.", unusual=True)
     def client_output_ends(self) -> None:
@@ -177,7 +177,7 @@ class AgentSteps(AgentOutputs):
     )
     def stranger_answers(self, answer: str, cause: str) -> None:
         only_if(self.engine_can_write())
-        self.to_client.append(Frame("bare_answer", self.serving, answer=answer, cause=cause))
+        self.agent_sends(Frame("bare_answer", self.serving, answer=answer, cause=cause))
         self.forget_agent()
 
     def forget_agent(self) -> None:

@@ -31,6 +31,9 @@ class ClientOutputs(Wires):
     kept_late = count(2, scratch=True)
     abandoned = flag(scratch=True)
 
+    def client_sends(self, frame: Frame) -> None:
+        self.queue.append(frame)
+
     def client_queue_prompt(self) -> None:
         self.client_notes.saw_prompt(self.calling, self.has_wall, self.connected)
         self.evidence.saw_new_turn()
@@ -41,7 +44,7 @@ class ClientOutputs(Wires):
                 self.leftover.add(timer)
         self.running.clear()
         self.restarted.clear()
-        self.queue.append(Frame("prompt", self.turn))
+        self.client_sends(Frame("prompt", self.turn))
 
     def client_withdraw_prompt(self) -> None:
         if "prompt" in self.queue:
@@ -50,7 +53,7 @@ class ClientOutputs(Wires):
 
     def client_queue_cancel(self) -> None:
         self.client_notes.saw_cancel_queued()
-        self.queue.append(Frame("cancel", self.turn))
+        self.client_sends(Frame("cancel", self.turn))
 
     def client_refuse(self) -> None:
         self.client_notes.saw_refusal(self.calling, self.connected)
@@ -83,7 +86,7 @@ class ClientOutputs(Wires):
 
     def client_answer_permission(self, choice: str) -> None:
         self.client_notes.saw_permissions_answered(1, choice)
-        self.queue.append(Frame("permission_answer", self.turn, choice=choice))
+        self.client_sends(Frame("permission_answer", self.turn, choice=choice))
 
     def client_drop_permission(self) -> None:
         if self.open_requests > 0:
@@ -98,7 +101,7 @@ class ClientOutputs(Wires):
             self.open_requests = 0
             self.handler_cancelled = True
             # One frame stands for them all.
-            self.queue.append(Frame("permission_answer", self.turn, choice="cancelled"))
+            self.client_sends(Frame("permission_answer", self.turn, choice="cancelled"))
 
     def client_seal(self) -> None:
         self.client_notes.saw_seal()

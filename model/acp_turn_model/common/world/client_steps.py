@@ -204,10 +204,9 @@ class ClientSteps(ClientOutputs):
         self.client_notes.saw_read(frame.kind, frame.turn == self.turn, self.open_requests > 0)
         if frame.turn == self.turn:
             self.evidence.saw_evidence(frame)
+        self.client.read(frame, self.age(frame.turn))
         if frame.kind == "withdrawal":
             self.client.fire("withdrawal", request="open" if self.open_requests > 0 else "answered")
-        else:
-            self.client.read(frame, self.age(frame.turn))
-        if frame.kind == "metered" and self.deliveries > 0:
+        elif frame.kind == "metered" and self.deliveries > 0:
             self.client.fire("meta_usage")
         self.end_client_event()

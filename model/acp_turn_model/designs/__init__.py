@@ -1,0 +1,66 @@
+"""Design files: changes to a specification, in TOML. Nothing in one is executed.
+
+`entries.py` says what a file may hold, and `reading.py` reads it. `building.py` makes a `Spec` of
+the entries: the tables by way of `tables.py`, and the world by way of `surroundings.py`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from acp_turn_model.checker import Check, Counterexample
+from acp_turn_model.designs.building import build
+from acp_turn_model.designs.mistakes import InvalidDesign, Mistakes
+from acp_turn_model.designs.reading import read_chain
+from acp_turn_model.language.rules import Names, unknown
+from acp_turn_model.language.spec import Spec
+
+__all__ = ["InvalidDesign", "Shelf"]
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The designs of one version of the protocol."""
+
+    intended: Spec
+    directory: Path  # of the rejected designs
+    seal: Callable[[str], Names]  # what "SEAL" stands for, in a rule for this event
+
+    @cached_property
+    def _shipped(self) -> dict[str, Path]:
+        return {path.stem: path for path in sorted(self.directory.glob("*.toml"))}
+
+    def load(self, name_or_path: str | Path) -> Spec:
+        """The intended design, a rejected one by name, or the one in a file."""
+        if name_or_path == self.intended.name:
+            return self.intended
+        path = self._shipped.get(str(name_or_path), Path(name_or_path))
+        if str(path) == path.stem and not path.exists():
+            for complaint in unknown("design", path.stem, [self.intended.name, *self._shipped]):
+                raise InvalidDesign(f"{path}: no such file: {complaint}")
+        mistakes = Mistakes()
+        files = read_chain(path, self._shipped, mistakes)
+        return build(path.stem, files, self.intended, self.seal, mistakes)
+
+    def rejected(self) -> list[Spec]:
+        """Those that ship with the package, in the order of the properties that they break."""
+        order = list(self.intended.properties)
+        return sorted(
+            map(self.load, self._shipped), key=lambda each: order.index(each.breaks or "")
+        )
+
+    @cached_property
+    def counterexamples(self) -> dict[str, Counterexample]:
+        """For each rejected design, the shortest story that breaks the property that it names.
+
+        Where our own two peers are enough, the story has no other in it.
+        """
+        found = {}
+        for design in self.rejected():
+            usual = {name: step for name, step in design.steps.items() if not step.unusual}
+            story = Check(replace(design, steps=usual)).first_story(design.breaks)
+            if not (story := story or Check(design).first_story(design.breaks)):
+                raise InvalidDesign(f"{design.name} does not break {design.breaks}")
+            found[design.name] = replace(story, design=design)
+        return found

@@ -1,0 +1,133 @@
+"""A design's changes to the tables: states, variables and rules."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from acp_turn_model.designs.draft import Draft
+from acp_turn_model.designs.entries import STAY, RuleEntry, StateEntry
+from acp_turn_model.designs.frames import sending
+from acp_turn_model.designs.history import side_of
+from acp_turn_model.designs.surroundings import timing, triggering
+from acp_turn_model.language.rules import (
+    InvalidRule,
+    Rule,
+    Situation,
+    Variable,
+    each_output,
+    require,
+    rule,
+    unknown,
+)
+
+S = TypeVar("S", bound=Situation)
+
+
+def add_variable(draft: Draft, side: str, name: str, values: list[str]) -> None:
+    variables = draft.spec.machines[side].variables
+    if name in (*variables, "state", "event"):
+        raise InvalidRule("that name is taken")
+    added = Variable("Added by this design.", tuple(dict.fromkeys(values)))
+    draft.change_table(side, variables={**variables, name: added})
+
+
+def add_state(draft: Draft, side: str, name: str, entry: StateEntry) -> None:
+    table = draft.spec.machines[side]
+    if name in (*table.states, STAY, "any"):
+        raise InvalidRule("that name is taken")
+    draft.change_table(side, states={**table.states, name: entry.says})
+    if entry.like is not None:
+        require("state", entry.like, table.states)
+    if entry.like is not None and draft.peers.follows(side):
+        rules = (
+            replace(r, source=(*r.source, name)) if entry.like in r.source else r
+            for r in table.rules
+        )
+        draft.change_table(side, rules=tuple(rules))
+
+
+def remove_state(draft: Draft, side: str, name: str) -> None:
+    """A rule that applied only in that state goes with it."""
+    table = draft.spec.machines[side]
+    require("state", name, table.states)
+
+    def without(situations: tuple[S, ...]) -> tuple[S, ...]:
+        kept = (replace(s, source=tuple(x for x in s.source if x != name)) for s in situations)
+        return tuple(each for each in kept if each.source)
+
+    if draft.peers.follows(side):
+        if name == table.initial:
+            raise InvalidRule(f"the {side} starts in {name}")
+        if entering := [each.id for each in without(table.rules) if each.dest == name]:
+            raise InvalidRule(f"these rules still lead to {name}: {', '.join(entering)}")
+        states = {state: says for state, says in table.states.items() if state != name}
+        draft.change_table(
+            side, states=states, rules=without(table.rules), impossible=without(table.impossible)
+        )
+
+
+def remove_rule(draft: Draft, id: str) -> None:
+    if draft.peers.follows(side := side_of(id)):
+        rules = draft.spec.machines[side].rules
+        draft.change_table(side, rules=tuple(each for each in rules if each.id != id))
+
+
+def put_rule(draft: Draft, place: str, id: str, entry: RuleEntry) -> None:
+    """Add a rule, or replace the one that has this id."""
+    side, old = side_of(id), draft.spec.rules.get(id)
+    kept = {field.name: getattr(old, field.name) for field in fields(old)} if old else {"id": id}
+    parts: dict[str, Any] = kept | entry.model_dump(exclude_unset=bool(old), exclude={"needs"})
+    if parts["dest"] == STAY:
+        parts["dest"] = None
+    if parts["source"] == ["any"]:
+        parts["source"] = list(draft.spec.machines[side].states)
+    shorthands = {"SEAL": draft.seal(parts["event"]), "...": old.outputs if old else ()}
+    written = [output for each in parts["outputs"] for output in shorthands.get(each, [each])]
+    parts["outputs"] = outputs_of(draft, place, side, written)
+    built, table = rule(**parts), draft.spec.machines[side]
+    if draft.mistakes.add(place, [*table.faults(built), *_faults(draft, built)]):
+        draft.mistakes.dropped.add(id)
+    elif draft.peers.follows(side, entry.needs):
+        rules = [built if each.id == id else each for each in table.rules] + [built] * (not old)
+        yielding = [i for i, each in enumerate(rules) if each.id in built.instead_of]
+        if yielding and yielding[0] < (at := rules.index(built)):
+            rules.insert(yielding[0], rules.pop(at))
+        draft.change_table(side, rules=tuple(rules))
+
+
+def _faults(draft: Draft, built: Rule) -> Iterator[str]:
+    alike = [
+        each.id
+        for each in draft.spec.machines[side_of(built.id)].rules
+        if each.event == built.event
+    ]
+    for id in built.instead_of:
+        yield from unknown(f"rule for {built.event}", id, alike)
+    outputs = each_output(built)
+    for name, timer in outputs:
+        # The checker must see a restart as one, or a timer that never fires would look fair.
+        if name.startswith("arm") and (f"dis{name}", timer) in outputs:
+            which = "".join(timer) or name.removeprefix("arm_")
+            yield f"it both disarms and arms {which}; `arm` alone restarts a timer"
+
+
+def outputs_of(draft: Draft, place: str, side: str, written: list[str]) -> list[str]:
+    """The outputs as the table has them. One that needs the design's own entries is made here."""
+    outputs = []
+    for text in written:
+        with draft.mistakes.at(place):
+            match text.split():
+                case ["send", frame, *values]:
+                    outputs.append(sending(draft, side, frame, values))
+                case ["trigger", by] if side == "client":
+                    outputs.append(triggering(draft, by))
+                case ["arm" | "disarm" as verb, *timers] if any(map(draft.timers.get, timers)):
+                    outputs += [
+                        timing(draft, verb, each)
+                        if draft.timers.get(each) == side
+                        else f"{verb} {each}"
+                        for each in timers
+                    ]
+                case _:
+                    outputs.append(text)
+    return outputs
