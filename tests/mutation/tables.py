@@ -103,8 +103,7 @@ def judge(name):
             return "refuted", story.property
     if not difference:
         return "survived", "a queue overflows"
-    path = " ".join((ours or theirs).step.name for ours, theirs in difference.steps)
-    return "survived", f"it differs in {difference.kind}, after: {path}"
+    return "survived", f"it differs in {difference.kind}, after: {' '.join(difference.path)}"
 
 
 def main():

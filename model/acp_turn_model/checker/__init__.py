@@ -41,7 +41,8 @@ class Check:
         progress: Callable[[Search], None] = lambda search: None,
     ) -> None:
         self.spec, self.bounds = spec, bounds
-        self.stopped: str | None = None
+        self.stopped: str | None = None  # why the search did not finish
+        self.interrupted = False
         self._max_states, self._memory, self._progress = max_states, memory, progress
         self._traps: dict[str, States] = {}
         self._missing: dict[str, list[str]] = {}
@@ -115,7 +116,7 @@ class Check:
         try:
             yield
         except KeyboardInterrupt:
-            self.stopped = "it was interrupted"
+            self.stopped, self.interrupted = "it was interrupted", True
         except (MemoryError, DDMemoryError):
             self.stopped = f"it ran out of its {self._memory >> 20:,} MiB of memory"
 

@@ -38,6 +38,10 @@ class Difference:
     # Each step as the two designs take it. It is None for one that sits the step out.
     steps: list[tuple[Moment | None, Moment | None]]
 
+    @property
+    def path(self) -> list[str]:
+        return [next(filter(None, both)).step.name for both in self.steps]
+
 
 class Comparison:
     def __init__(

@@ -47,7 +47,9 @@ class Conditions:
     def __init__(self, spec: Spec, *, names_from: Spec | None = None) -> None:
         self.spec = spec
         self._names = names_from or spec  # An old peer lacks rules and steps that may be named.
-        self._flags: dict[str, str | None] = {}  # each with the side that knows it, if only one does
+        self._flags: dict[
+            str, str | None
+        ] = {}  # each with the side that knows it, if only one does
 
     def read(self, text: str, side: str | None = None) -> n.Expr:
         """With a side, the condition may use only what that side can know."""

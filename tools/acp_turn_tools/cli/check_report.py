@@ -25,7 +25,11 @@ def print_heading(design: Spec, bounds: Bounds) -> None:
     intended = design.intended
     added = {
         "frame": design.frames.keys() - intended.frames.keys(),
-        "state": {s for side, t in design.machines.items() for s in t.states.keys() - intended.machines[side].states.keys()},
+        "state": {
+            s
+            for side, t in design.machines.items()
+            for s in t.states.keys() - intended.machines[side].states.keys()
+        },
         "step": design.steps.keys() - intended.steps.keys(),
     }
     if parts := [f"{kind}s {', '.join(sorted(names))}" for kind, names in added.items() if names]:
@@ -80,7 +84,11 @@ def print_results(report: Report, told: Counterexample | None) -> None:
 def print_pair(pair: str, report: Report) -> None:
     word, colour = MARKS[False if report.broken else True if report.holds else None]
     why = ", ".join(report.broken) or (f"because {report.stopped}" if report.stopped else "")
-    click.echo(wrapped(why, 35, f"  {pair}  {click.style(word, fg=colour)}") if why else f"  {pair}  {click.style(word, fg=colour)}")
+    click.echo(
+        wrapped(why, 35, f"  {pair}  {click.style(word, fg=colour)}")
+        if why
+        else f"  {pair}  {click.style(word, fg=colour)}"
+    )
 
 
 def as_json(report: Report) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from acp_turn_tools.json_schema import DIALECT
 
 def design_schema() -> dict[str, Any]:
     """The built-in names are given as examples, which editors offer, since a file can add more."""
-    schema = {"$schema": DIALECT} | DesignFile.model_json_schema()
+    schema: dict[str, Any] = {"$schema": DIALECT} | DesignFile.model_json_schema()
     tables = INTENDED.machines.values()
     states = list(dict.fromkeys(state for table in tables for state in table.states))
     events = list(dict.fromkeys(event for table in tables for event in table.events))
