@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from acp_turn.client.agent import Agent, connect, spawn
+    from acp_turn.client.agent import Agent
     from acp_turn.client.deadlines import Deadlines
+    from acp_turn.client.opening import connect, spawn
     from acp_turn.client.outcome import Cost, Error, Outcome, ToolCall, Usage
     from acp_turn.client.permissions import PermissionOption, PermissionRequest
+    from acp_turn.client.requests import Request
     from acp_turn.client.session import Session, Turn
     from acp_turn.errors import (
         AcpError,
@@ -21,13 +23,15 @@ if TYPE_CHECKING:
         RpcError,
         SpawnFailed,
     )
+    from acp_turn.wire.v1_settings import Choice
 else:
     _MODULES = (
         "errors",
         "client.deadlines",
         "client.outcome",
         "client.permissions",
-        "client.agent",
+        "client.requests",
+        "client.opening",
         "client.session",
     )
 
@@ -48,6 +52,7 @@ __all__ = [
     "AcpError",
     "Agent",
     "AuthenticationRequired",
+    "Choice",
     "ConnectionLost",
     "Cost",
     "Deadlines",
@@ -57,6 +62,7 @@ __all__ = [
     "PermissionOption",
     "PermissionRequest",
     "PromptRefused",
+    "Request",
     "RpcError",
     "Session",
     "SpawnFailed",

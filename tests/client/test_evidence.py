@@ -101,7 +101,7 @@ async def test_the_text_is_the_message_alone_with_split_characters_rejoined():
             agent.say(chunk)
         agent.answer()
         outcome = await outcome_of(turn)
-    assert outcome.text == json.loads(outcome.to_json())["text"] == "Hi \N{GRINNING FACE} \ud83d"
+    assert outcome.text == json.loads(outcome.to_json())["text"] == "Hi \N{GRINNING FACE} \ufffd"
 
 
 async def test_updates_behind_the_answer_are_kept_apart_up_to_a_cap():

@@ -315,3 +315,26 @@ def test_bad_usage_is_named_without_a_traceback(acp_turn, arguments, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+AGENT_WITH_SETTINGS = """
+import json, sys
+modes = {"currentModeId": "auto", "availableModes": [{"id": "auto"}, {"id": "ask"}]}
+option = {"id": "model", "currentValue": "large", "options": [{"value": "small"}]}
+seen = []
+for line in sys.stdin:
+    request = json.loads(line)
+    seen += [value for key, value in request["params"].items() if key in ("modeId", "value")]
+    result = {"protocolVersion": 1, "sessionId": "s", "modes": modes, "configOptions": [option]}
+    result |= {"stopReason": "end_turn", "_meta": {"seen": seen}}
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
+def test_a_mode_and_options_are_set_before_the_prompt_or_refused_by_name(acp_turn):
+    agent = ["--json", "--", sys.executable, "-c", AGENT_WITH_SETTINGS]
+    done = acp_turn("run", "--mode", "ask", "--config", "model=small", *agent)
+    assert json.loads(done.stdout)["meta"] == {"seen": ["ask", "small"]}
+    done = acp_turn("run", "--mode", "plan", *agent)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "the agent offers no mode 'plan'. It offers: auto, ask" in done.stderr

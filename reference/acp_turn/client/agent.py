@@ -1,22 +1,24 @@
 """The client's end of a connection: its sessions, and which frame goes to which."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, Self
-
-from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
+from typing import Any
 
 from acp_turn.client.handshake import Handshake
-from acp_turn.client.permissions import PermissionHandler
-from acp_turn.client.router import Router, decline
+from acp_turn.client.permissions import PermissionHandler, PermissionRequest
+from acp_turn.client.requests import Request, RequestHandler
+from acp_turn.client.router import Router
+from acp_turn.client.rpc_link import RpcLink
+from acp_turn.client.services import Services
 from acp_turn.client.session import Session
 from acp_turn.errors import HandshakeFailed
-from acp_turn.rpc.connection import Connection, Tap
+from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
-from acp_turn.rpc.process import open_process
+from acp_turn.rpc.process import AgentProcess
 from acp_turn.wire import v1 as wire
+from acp_turn.wire.v1_settings import SETTING_UPDATES, Settings
 
 DEFAULT_HANDSHAKE_S = 60.0  # A launcher such as npx may download the agent first.
 
@@ -25,12 +27,25 @@ class Agent:
     """An agent that has answered `initialize`. `spawn` and `connect` make one."""
 
     def __init__(
-        self, connection: Connection, handshake: float, with_stderr: Callable[[str], str] = str
+        self,
+        connection: Connection,
+        handshake: float,
+        handlers: Mapping[str, RequestHandler],
+        trace_path: Path | None,
+        process: AgentProcess | None = None,
     ) -> None:
-        self._connection = connection
-        self._handshake = Handshake(connection, handshake, with_stderr)
-        self._routers: dict[str | None, Router] = {}
-        self._sessions: dict[str, Session] = {}
+        self.trace_path = trace_path
+        self._connection, self._process = connection, process
+        self._link = RpcLink(connection)
+        self._handshake = Handshake(connection, handshake, process.with_stderr if process else str)
+        self._services = Services(self._link, dict(handlers))
+        self._sessions: dict[str | None, Session] = {}
+        self._on_permission: dict[str, PermissionHandler] = {}
+
+    @property
+    def stderr(self) -> str:
+        """The end of what a spawned agent has written to its stderr, less any credentials."""
+        return self._process.stderr_tail if self._process else ""
 
     @property
     def info(self) -> Json:
@@ -55,15 +70,14 @@ class Agent:
     ) -> Session:
         """Open a session. With no `on_permission`, every permission request is rejected."""
 
-        def take_up(result: Any) -> Session | None:
-            session_id = wire.decode_new_session(result)
-            if session_id is None:
-                return None
-            return self.session(session_id, on_permission=on_permission)
+        def take_up(result: Any) -> None:
+            if (session_id := wire.decode_new_session(result)) is not None:
+                session = self.session(session_id, on_permission=on_permission)
+                session._settings.read_opening(result)
 
-        # The reader takes it up first, because updates often come right behind the answer.
-        call = wire.new_session(_absolute(cwd), mcp_servers)
-        if session := take_up(await self._handshake.call(*call, take_up)):
+        # The reader takes it up, because updates often come right behind the answer.
+        result = await self._handshake.call(*wire.new_session(_absolute(cwd), mcp_servers), take_up)
+        if session := self._sessions.get(wire.decode_new_session(result)):
             return session
         raise HandshakeFailed("the agent's answer to session/new has no sessionId")
 
@@ -86,77 +100,66 @@ class Agent:
         self, session_id: str, *, on_permission: PermissionHandler | None = None
     ) -> Session:
         """Take up a session that was opened with `request`."""
-        router = self._router(session_id)
-        router.on_permission = on_permission or router.on_permission
-        return self._sessions.setdefault(session_id, Session(router))
+        if on_permission:
+            self._on_permission[session_id] = on_permission
+        if session_id not in self._sessions:
+            router, settings = Router(self._link, session_id), Settings(session_id)
+            self._sessions[session_id] = Session(router, settings, self._handshake)
+        return self._sessions[session_id]
 
     async def request(self, method: str, params: Json | None = None) -> Any:
         """Send any other ACP request, with no deadline. Raises `RpcError` or `ConnectionLost`."""
         call = wire.Call(method, params or {})
         if (session_id := wire.session_replayed_by(call)) is not None:
-            return await self._router(session_id).load(call)
+            session = self.session(session_id)
+            return await session._router.load(
+                self._connection, call, session._settings.read_opening
+            )
         return await self._connection.call(*call)
 
     @asynccontextmanager
-    async def _open(self) -> AsyncIterator[Self]:
+    async def _open(self, capabilities: Json) -> AsyncIterator[None]:
         async with self._connection.open(self._read_call, self._output_ended):
-            await self._handshake.initialize()
-            yield self
-
-    def _router(self, session_id: str) -> Router:
-        return self._routers.setdefault(session_id, Router(self._connection, session_id))
+            await self._handshake.initialize(capabilities)
+            yield
 
     def _read_call(self, message: Json, size: int) -> None:
         if addressed := wire.decode_update(message):
             session_id, update = addressed
-            if router := self._routers.get(session_id):  # P-sessions
-                router.read_update(update, message, size)
-            return
-        kind = wire.call_kind(message)
-        if kind == "withdrawal":  # It names a request, but no session.
-            if (request_id := wire.decode_withdrawal(message)) is not None:
-                for router in self._routers.values():
-                    router.read_withdrawal(request_id)
-        elif kind in ("permission_request", "unserved_request"):
-            if router := self._routers.get(wire.session_of(message)):
-                router.read_request(message, size)
-            else:
-                decline(self._connection, message)
+            if session := self._sessions.get(session_id):  # P-sessions
+                if update.get("sessionUpdate") in SETTING_UPDATES:
+                    session._settings.read_change(update)
+                session._router.read_update(update, message, size, self._connection.read_at)
+        elif "id" in message:
+            self._read_request(message, size)
+        elif wire.call_kind(message) == "withdrawal":
+            self._read_withdrawal(wire.decode_withdrawal(message))
+
+    def _read_request(self, message: Json, size: int) -> None:
+        session_id, params = wire.session_of(message), wire.object_at(message, "params")
+        router = self._sessions[session_id]._router if session_id in self._sessions else None
+        if router:
+            router.read_request(self._connection.read_at)
+        if wire.call_kind(message) != "permission_request":
+            request = Request(message["method"], params, session_id)
+            self._services.read(message["id"], size, request, router)
+        elif router:
+            handler = self._on_permission.get(router.session_id)
+            router.ask(message["id"], size, PermissionRequest.decode(params), handler)
+        else:
+            self._link.answer_permission(message["id"], None)
+
+    def _read_withdrawal(self, request_id: int | str | None) -> None:
+        if request_id is not None:  # It names a request, but no session.
+            self._services.outside_turns.withdraw(request_id)
+            for session in self._sessions.values():
+                session._router.read_withdrawal(request_id)
 
     def _output_ended(self, reason: str) -> None:
-        for router in self._routers.values():
-            router.output_ended(reason)
+        self._services.outside_turns.cancel_all()
+        for session in self._sessions.values():
+            session._router.output_ended(reason)
 
 
 def _absolute(cwd: str | os.PathLike[str]) -> str:
     return str(Path(cwd).absolute())
-
-
-@asynccontextmanager
-async def connect(
-    receive: AnyByteReceiveStream,
-    send: AnyByteSendStream,
-    *,
-    handshake: float = DEFAULT_HANDSHAKE_S,
-    tap: Tap | None = None,
-) -> AsyncIterator[Agent]:
-    """Speak to an agent over a pair of byte streams, and close both on leaving."""
-    connection = Connection(receive, send, peer="agent", tap=tap)
-    async with Agent(connection, handshake)._open() as agent:
-        yield agent
-
-
-@asynccontextmanager
-async def spawn(
-    argv: Sequence[str | os.PathLike[str]],
-    *,
-    cwd: str | os.PathLike[str] | None = None,
-    env: Mapping[str, str] | None = None,
-    handshake: float = DEFAULT_HANDSHAKE_S,
-    tap: Tap | None = None,
-) -> AsyncIterator[Agent]:
-    """Start an agent and speak to it on its stdio. On leaving, end it and its process group."""
-    async with open_process(argv, cwd, env) as process:
-        connection = Connection(process, process, peer="agent", tap=tap)
-        async with Agent(connection, handshake, process.with_stderr)._open() as agent:
-            yield agent

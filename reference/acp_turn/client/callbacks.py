@@ -5,20 +5,21 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from math import inf
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 from anyio.lowlevel import checkpoint
 
-from acp_turn.client.permissions import PermissionHandler, PermissionRequest
+from acp_turn.client.link import Link
 from acp_turn.rpc.framing import Json
-from acp_turn.rpc.tasks import Background
 from acp_turn.rpc.writer import FRAME_OVERHEAD_BYTES
 from acp_turn_model.common.vocabulary import Phase
 
 # Each may be a plain or an async function.
 UpdateCallback = Callable[[Json], object]
 PhaseCallback = Callable[[Phase], object]
+
+Reply = TypeVar("Reply")
 
 MAX_BACKLOG_BYTES = 64 * 2**20
 LONGEST_SLICE_S = 0.025  # how long plain callbacks may keep the timers waiting
@@ -31,7 +32,7 @@ class Callbacks:
 
     def __init__(
         self,
-        background: Background,
+        link: Link,
         on_update: UpdateCallback | None,
         on_phase: PhaseCallback | None,
         on_task_ended: Callable[[], None],
@@ -39,7 +40,7 @@ class Callbacks:
         self.running = 0
         self.undelivered = 0
         self.progressed_at = -inf  # when the latest call of `on_update` or `on_phase` ended
-        self._background = background
+        self._link = link
         self._on_update, self._on_phase, self._on_task_ended = on_update, on_phase, on_task_ended
         self._backlog: deque[tuple[Callable[[Any], object], Json | Phase, int]] = deque()
         self._backlog_bytes = 0
@@ -62,25 +63,23 @@ class Callbacks:
 
     def ask(
         self,
-        handler: PermissionHandler,
-        request: PermissionRequest,
-        on_decision: Callable[[str | None], None],
+        work: Callable[[], Awaitable[Reply]],
+        otherwise: Callable[[BaseException], Reply],
+        on_reply: Callable[[Reply], None],
     ) -> anyio.CancelScope:
-        async def decide() -> None:
+        """Run a request's handler. If it raises, `otherwise` gives the reply."""
+
+        async def run() -> None:
             if scope.cancel_called:  # It was answered before this task could start.
                 return
             try:
-                choice = handler(request)
-                if isawaitable(choice):
-                    choice = await choice
-                if choice is not None and choice not in (option.id for option in request.options):
-                    raise ValueError(f"the permission handler chose {choice!r}, which is no option")
+                reply = await work()
             except BaseException as error:
                 self._tolerate(error)
-                choice = request.reject()
-            on_decision(choice)
+                reply = otherwise(error)
+            on_reply(reply)
 
-        scope = self._start(decide)
+        scope = self._start(run)
         return scope
 
     def abandon(self) -> list[Json]:
@@ -127,7 +126,7 @@ class Callbacks:
                 self._on_task_ended()
 
         self.running += 1
-        return self._background.start(run)
+        return self._link.background.start(run)
 
     def _tolerate(self, error: BaseException) -> None:
         """Log a turn's first failure. Our own cancellation, an interrupt and an exit go on."""

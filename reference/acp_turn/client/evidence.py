@@ -126,8 +126,9 @@ class Evidence:
         text = self._text.getvalue()
         if text.isascii():
             return text
-        # A JavaScript agent may cut a chunk between the two halves of a surrogate pair.
-        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+        # A JavaScript agent may cut a chunk between the two halves of a surrogate pair. A half
+        # that stands alone becomes U+FFFD.
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
     @property
     def pending_tool_call_ids(self) -> list[str]:

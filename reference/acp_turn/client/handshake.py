@@ -10,6 +10,7 @@ from acp_turn.errors import AuthenticationRequired, ConnectionLost, HandshakeFai
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.wire import v1 as wire
+from acp_turn.wire.v1_services import merged
 from acp_turn_model import __version__
 
 CLIENT_NAME = "acp-turn"
@@ -22,8 +23,9 @@ class Handshake:
         self.info: Json = {}  # the agent's answer to `initialize`
         self._connection, self._seconds, self._with_stderr = connection, seconds, with_stderr
 
-    async def initialize(self) -> None:
-        info = await self.call(*wire.initialize(CLIENT_NAME, __version__))
+    async def initialize(self, capabilities: Json | None = None) -> None:
+        method, params = wire.initialize(CLIENT_NAME, __version__)
+        info = await self.call(method, merged(params, {"clientCapabilities": capabilities or {}}))
         if not wire.speaks_our_version(info):  # ACP-version
             version = json.dumps(wire.decode_version(info))
             raise HandshakeFailed(f"the agent speaks ACP version {version}; we speak only 1")

@@ -1,69 +1,113 @@
-"""The permission requests of one turn that the client has yet to answer. Each gets one answer."""
+"""The agent's requests that wait for user code. Each gets one answer.
 
-from collections.abc import Callable
+A turn has one set of them, and the connection another, for those that belong to no turn.
+"""
+
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import anyio
 
 from acp_turn.client.callbacks import Callbacks
-from acp_turn.client.permissions import PermissionHandler, PermissionRequest
-from acp_turn.rpc.connection import Connection
-from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import permission_result
+from acp_turn.client.link import Link, RequestId
+from acp_turn.client.permissions import PermissionHandler, PermissionRequest, decision_of
+from acp_turn.client.requests import Request, RequestHandler, reply_for_failure, reply_of
+from acp_turn.errors import RpcError
+from acp_turn.rpc.framing import INTERNAL_ERROR
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 
 # P-evidence-caps
 MAX_OPEN_REQUESTS = 1000
 MAX_OPEN_REQUEST_BYTES = 64 * 2**20
 
+CANCELLED = RpcError(REQUEST_CANCELLED, "Request cancelled")
+TOO_MANY = RpcError(INTERNAL_ERROR, "The client has too many open requests")
+
+Reply = TypeVar("Reply")
+
 
 class OpenRequest(NamedTuple):
-    id: int | str | None
+    id: RequestId
     size: int
     handler: anyio.CancelScope
+    answer_cancelled: Callable[[], None]
+    suspends_idle: bool
 
 
 class OpenRequests:
     """`on_answered` is called when a request is answered while the turn goes on."""
 
-    def __init__(
-        self, connection: Connection, callbacks: Callbacks, on_answered: Callable[[], None]
-    ) -> None:
-        self._connection, self._callbacks, self._on_answered = connection, callbacks, on_answered
+    def __init__(self, link: Link, callbacks: Callbacks, on_answered: Callable[[], None]) -> None:
+        self._link, self._callbacks, self._on_answered = link, callbacks, on_answered
         self._open: dict[object, OpenRequest] = {}  # by a ticket, since an agent may reuse an id
         self._bytes = 0
 
-    def __bool__(self) -> bool:
-        return bool(self._open)
+    @property
+    def suspend_idle(self) -> bool:
+        return any(request.suspends_idle for request in self._open.values())
 
-    def ask(self, message: Json, size: int, handler: PermissionHandler | None) -> None:  # C-ask
-        request = PermissionRequest.decode(message["params"])
-        is_full = len(self._open) >= MAX_OPEN_REQUESTS or self._bytes > MAX_OPEN_REQUEST_BYTES
-        if handler is None or is_full:
-            self._connection.respond(message["id"], permission_result(request.reject()))
+    def ask(
+        self,
+        id: RequestId,
+        size: int,
+        request: PermissionRequest,
+        handler: PermissionHandler | None,
+    ) -> None:  # C-ask
+        answer = partial(self._link.answer_permission, id)
+        if handler is None or self._is_full:
+            answer(request.reject())
             return
-        ticket = object()
-        asking = self._callbacks.ask(handler, request, partial(self._decided, ticket))
-        self._open[ticket] = OpenRequest(message["id"], size, asking)
-        self._bytes += size
+        decide = partial(decision_of, handler, request)
+        ticket, asking = self._start(decide, lambda _: request.reject(), answer)
+        self._add(ticket, OpenRequest(id, size, asking, partial(answer, None), True))
+
+    def serve(
+        self, id: RequestId, size: int, request: Request, handler: RequestHandler, *, suspends: bool
+    ) -> None:
+        respond = partial(self._link.respond, id)
+        if self._is_full:
+            respond(TOO_MANY)
+            return
+        work = partial(reply_of, handler, request)
+        ticket, serving = self._start(work, reply_for_failure, respond)
+        self._add(ticket, OpenRequest(id, size, serving, partial(respond, CANCELLED), suspends))
 
     def withdraw(self, request_id: int | str) -> None:
         ticket = next((key for key, each in self._open.items() if each.id == request_id), None)
         if ticket is not None:  # C-withdrawal, ACP-cancel-request, else C-late-withdrawal
             self._close(ticket).handler.cancel()
-            self._connection.respond_error(request_id, REQUEST_CANCELLED, "Request cancelled")
+            self._link.respond(request_id, CANCELLED)
             self._on_answered()
 
     def cancel_all(self) -> None:  # ACP-permission-cancelled
         for request in map(self._close, list(self._open)):
-            self._connection.respond(request.id, permission_result(None))
+            request.answer_cancelled()
             request.handler.cancel()
 
-    def _decided(self, ticket: object, option_id: str | None) -> None:
-        if ticket in self._open:  # C-decision, else C-late-decision
-            self._connection.respond(self._close(ticket).id, permission_result(option_id))
-            self._on_answered()
+    @property
+    def _is_full(self) -> bool:
+        return len(self._open) >= MAX_OPEN_REQUESTS or self._bytes > MAX_OPEN_REQUEST_BYTES
+
+    def _start(
+        self,
+        work: Callable[[], Awaitable[Reply]],
+        otherwise: Callable[[BaseException], Reply],
+        send: Callable[[Reply], None],
+    ) -> tuple[object, anyio.CancelScope]:
+        ticket = object()
+
+        def finish(reply: Reply) -> None:
+            if ticket in self._open:  # C-decision, else C-late-decision
+                self._close(ticket)
+                send(reply)
+                self._on_answered()
+
+        return ticket, self._callbacks.ask(work, otherwise, finish)
+
+    def _add(self, ticket: object, request: OpenRequest) -> None:
+        self._open[ticket] = request
+        self._bytes += request.size
 
     def _close(self, ticket: object) -> OpenRequest:
         request = self._open.pop(ticket)

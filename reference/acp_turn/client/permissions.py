@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from inspect import isawaitable
 from typing import Self
 
 from acp_turn.rpc.framing import Json
@@ -40,3 +41,12 @@ class PermissionRequest:
 
 # Returns the id of an option, or None to answer `cancelled`.
 PermissionHandler = Callable[[PermissionRequest], Awaitable[str | None] | str | None]
+
+
+async def decision_of(handler: PermissionHandler, request: PermissionRequest) -> str | None:
+    choice = handler(request)
+    if isawaitable(choice):
+        choice = await choice
+    if choice is not None and choice not in (option.id for option in request.options):
+        raise ValueError(f"the permission handler chose {choice!r}, which is no option")
+    return choice

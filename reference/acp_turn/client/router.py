@@ -3,26 +3,35 @@
 A session does one thing at a time, a turn or a load, because an update names neither.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from acp_turn.client.late import LateEvidence
-from acp_turn.client.permissions import PermissionHandler
+from acp_turn.client.link import Link, RequestId
+from acp_turn.client.permissions import PermissionHandler, PermissionRequest
 from acp_turn.client.turn import WAITING, TurnMachine
 from acp_turn.errors import ConnectionLost, PromptRefused
 from acp_turn.rpc.connection import Connection
-from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json
+from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import Outgoing
 from acp_turn.wire import v1 as wire
 
 
 class Router:
-    def __init__(self, connection: Connection, session_id: str) -> None:
-        self.connection, self.session_id = connection, session_id
-        self.on_permission: PermissionHandler | None = None
+    def __init__(self, link: Link, session_id: str) -> None:
+        self.link, self.session_id = link, session_id
         self.late = LateEvidence()  # the latest turn's, or what came before the first
         self.history: list[Json] = []
         self._turn: TurnMachine | None = None
         self._loads: list[Outgoing] = []  # each `session/load` that has had no response
+
+    @property
+    def prompting_turn(self) -> TurnMachine | None:
+        return self._turn if self._turn and self._turn.phase == "prompting" else None
+
+    @property
+    def is_answer_owed(self) -> bool:
+        return self._turn is not None and self._turn.answer_owed
 
     # The caller
 
@@ -31,9 +40,9 @@ class Router:
             raise PromptRefused("this turn was already submitted")
         if self._turn and self._turn.phase != "done":  # C-busy
             raise PromptRefused(f"the session is busy: its turn is in phase {self._turn.phase}")
-        if self.connection.lost:  # C-closed
-            raise PromptRefused(f"the connection is lost: {self.connection.lost}")
-        if self._turn and self._turn.answer_owed:  # C-fence
+        if self.link.lost:  # C-closed
+            raise PromptRefused(f"the connection is lost: {self.link.lost}")
+        if self.is_answer_owed:  # C-fence
             raise PromptRefused("the session is busy: the agent has not answered the last prompt")
         if self._is_loading:  # P-history
             raise PromptRefused("the session is busy: the agent is still replaying its history")
@@ -45,20 +54,29 @@ class Router:
         if not turn.answer_owed:
             self._turn = None
 
-    async def load(self, call: wire.Call) -> Any:  # P-history
+    async def load(
+        self, connection: Connection, call: wire.Call, on_result: Callable[[Any], None]
+    ) -> Any:  # P-history
+        def end_replay() -> None:
+            self._loads.remove(frame)
+
+        def read_result(result: Any) -> None:
+            end_replay()
+            on_result(result)
+
         while self._turn and self._turn.phase in WAITING:
             await self._turn.wait_for_seal()
-        if self.connection.lost:
-            raise ConnectionLost(f"{call.method} was not sent: {self.connection.lost}")
+        if connection.lost:
+            raise ConnectionLost(f"{call.method} was not sent: {connection.lost}")
         self.history = []
         self.late.make_room_for_history()
         # The replay goes on even if this call is cancelled, so only the response ends it.
-        frame, result = self.connection.start_call(*call, lambda _: self._loads.remove(frame))
+        frame, result = connection.start_call(*call, read_result, end_replay)
         self._loads.append(frame)
         try:
             return await result()
         finally:
-            self.connection.writer.withdraw(frame)
+            connection.writer.withdraw(frame)
 
     @property
     def _is_loading(self) -> bool:
@@ -66,18 +84,28 @@ class Router:
 
     # The reader
 
-    def read_update(self, update: Json, message: Json, size: int) -> None:
+    def read_update(self, update: Json, message: Json, size: int, now: float) -> None:
         if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
-            self._turn.read_update(update, size)
+            self._turn.read_update(update, size, now)
         elif self.late.keep_update(message, size) and self._is_loading:  # C-late-update
             self.history.append(update)
 
-    def read_request(self, message: Json, size: int) -> None:
-        if self._turn and self._turn.phase == "prompting":
-            self._turn.read_request()
-            if wire.call_kind(message) == "permission_request":
-                return self._turn.requests.ask(message, size, self.on_permission)
-        return decline(self.connection, message)
+    def read_request(self, now: float) -> None:
+        """Take note of any request, whoever serves it."""
+        if turn := self.prompting_turn:
+            turn.read_request(now)
+
+    def ask(
+        self,
+        id: RequestId,
+        size: int,
+        request: PermissionRequest,
+        handler: PermissionHandler | None,
+    ) -> None:
+        if turn := self.prompting_turn:
+            turn.requests.ask(id, size, request, handler)
+        else:  # C-late-ask, ACP-respond
+            self.link.answer_permission(id, None)
 
     def read_withdrawal(self, request_id: int | str) -> None:
         if self._turn:
@@ -86,11 +114,3 @@ class Router:
     def output_ended(self, reason: str) -> None:  # C-output-ended, C-disconnect
         if self._turn:
             self._turn.give_up_on_answer(reason)
-
-
-def decline(connection: Connection, request: Json) -> None:
-    """Answer a request that no turn will put to its user (ACP-respond)."""
-    if wire.call_kind(request) == "permission_request":  # C-late-ask
-        connection.respond(request["id"], wire.permission_result(None))
-    else:  # P-unknown-request, ACP-unknown-method
-        connection.respond_error(request["id"], METHOD_NOT_FOUND, "Method not found")

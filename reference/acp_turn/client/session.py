@@ -2,23 +2,41 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from pydantic import BaseModel
 
 from acp_turn.client.callbacks import PhaseCallback, UpdateCallback
 from acp_turn.client.deadlines import Deadlines
+from acp_turn.client.handshake import Handshake
 from acp_turn.client.late import LateEvidence
 from acp_turn.client.outcome import Outcome
 from acp_turn.client.router import Router
 from acp_turn.client.turn import TurnMachine
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import text_block
+from acp_turn.wire.v1 import Call, text_block
+from acp_turn.wire.v1_settings import Choice, Settings
 from acp_turn_model.common.vocabulary import Phase, Trigger
+
+# Text, or ACP content blocks. A block is a dict, or a pydantic model such as the official SDK's.
+Prompt = str | Sequence[Json | BaseModel]
 
 
 class Turn:
     """One prompt and its ending. `Session.turn` makes one."""
 
-    def __init__(self, router: Router, machine: TurnMachine, blocks: list[Json]) -> None:
-        self._router, self._machine, self._blocks = router, machine, blocks
+    def __init__(
+        self,
+        router: Router,
+        prompt: Prompt,
+        deadlines: Deadlines | None,
+        on_update: UpdateCallback | None,
+        on_phase: PhaseCallback | None,
+    ) -> None:
+        self._router, self._blocks = router, _content_blocks(prompt)
+        self._machine = TurnMachine(
+            router.link, router.session_id, deadlines or Deadlines(), on_update, on_phase
+        )
 
     async def run(self) -> Outcome:
         """Submit the prompt, and return how the turn ended. Raises only `PromptRefused`.
@@ -66,13 +84,13 @@ class Turn:
 class Session:
     """One conversation, with one turn at a time. `Agent.new_session` makes one."""
 
-    def __init__(self, router: Router) -> None:
+    def __init__(self, router: Router, settings: Settings, handshake: Handshake) -> None:
         self.id = router.session_id
-        self._router = router
+        self._router, self._settings, self._handshake = router, settings, handshake
 
     def turn(
         self,
-        prompt: str | Sequence[Json],
+        prompt: Prompt,
         deadlines: Deadlines | None = None,
         *,
         on_update: UpdateCallback | None = None,
@@ -82,10 +100,7 @@ class Session:
 
         Raises `TypeError` if the prompt is neither.
         """
-        machine = TurnMachine(
-            self._router.connection, self.id, deadlines or Deadlines(), on_update, on_phase
-        )
-        return Turn(self._router, machine, _content_blocks(prompt))
+        return Turn(self._router, prompt, deadlines, on_update, on_phase)
 
     @property
     def late(self) -> LateEvidence:
@@ -97,6 +112,38 @@ class Session:
         """The updates that the latest `session/load` replayed, in order."""
         return self._router.history
 
+    @property
+    def info(self) -> Json:
+        """The result of `session/new` or `session/load`, as sent."""
+        return self._settings.opened
+
+    @property
+    def mode(self) -> Choice:
+        return self._settings.choice("mode")
+
+    @property
+    def model(self) -> Choice:
+        return self._settings.choice("model")
+
+    @property
+    def options(self) -> dict[str, Choice]:
+        """The agent's configuration options, by id."""
+        return self._settings.options
+
+    async def set_mode(self, mode_id: str) -> None:
+        """Each setter raises `HandshakeFailed` unless its value is on offer, and is accepted."""
+        await self._set(self._settings.choose("mode", mode_id))
+
+    async def set_model(self, model_id: str) -> None:
+        await self._set(self._settings.choose("model", model_id))
+
+    async def set_option(self, option_id: str, value: str | bool) -> None:
+        await self._set(self._settings.set_option(option_id, value))
+
+    async def _set(self, call: Call) -> None:
+        # The reader takes it in, because an update right behind the response is the later news.
+        await self._handshake.call(*call, partial(self._settings.read_acceptance, call))
+
 
 def _content_blocks(prompt: object) -> list[Json]:
     if isinstance(prompt, str):
@@ -104,7 +151,12 @@ def _content_blocks(prompt: object) -> list[Json]:
     if isinstance(prompt, Mapping | bytes) or not isinstance(prompt, Iterable):
         kind = type(prompt).__name__
         raise TypeError(f"a prompt is a string or a list of content blocks, not a {kind}")
-    blocks = list(prompt)
+    blocks = [
+        each.model_dump(mode="json", by_alias=True, exclude_none=True)
+        if isinstance(each, BaseModel)
+        else each
+        for each in prompt
+    ]
     for index, block in enumerate(blocks):
         if not isinstance(block, dict):
             kind = type(block).__name__

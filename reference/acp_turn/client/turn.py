@@ -18,13 +18,12 @@ from acp_turn.client.callbacks import Callbacks, PhaseCallback, UpdateCallback
 from acp_turn.client.deadlines import Deadlines, Timers
 from acp_turn.client.evidence import Evidence
 from acp_turn.client.late import LateEvidence
+from acp_turn.client.link import Link
 from acp_turn.client.open_requests import OpenRequests
 from acp_turn.client.outcome import Outcome
-from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Bell
-from acp_turn.rpc.writer import Outgoing
-from acp_turn.wire import v1 as wire
+from acp_turn.wire.v1 import AnswerFacts, is_activity
 from acp_turn_model.common.vocabulary import Phase, Trigger
 
 TRIGGERED = ("cancel_sent", "grace")
@@ -32,19 +31,19 @@ WAITING = ("prompting", *TRIGGERED)
 
 
 class TurnMachine:
-    """The state of one turn. Its caller holds a `Turn`, and its frames come from a `Router`."""
+    """The state of one turn. It speaks through a `Link`, and is told the news by a `Router`."""
 
     def __init__(
         self,
-        connection: Connection,
+        link: Link,
         session_id: str,
         deadlines: Deadlines,
         on_update: UpdateCallback | None,
         on_phase: PhaseCallback | None,
     ) -> None:
-        self._connection, self._session_id, self._deadlines = connection, session_id, deadlines
+        self._link, self._session_id, self._deadlines = link, session_id, deadlines
         self._changed = Bell()
-        self._callbacks = Callbacks(connection.background, on_update, on_phase, self._changed.ring)
+        self._callbacks = Callbacks(link, on_update, on_phase, self._changed.ring)
         self._failure: str | None = None
         self._cancelled_early = False
         self._hurried = False
@@ -52,7 +51,7 @@ class TurnMachine:
         self.trigger: Trigger | None = None
         self.answer_owed = False  # the fence
         self.evidence = Evidence()
-        self.requests = OpenRequests(connection, self._callbacks, self._request_answered)
+        self.requests = OpenRequests(link, self._callbacks, self._request_answered)
         self.late = LateEvidence()
         self.undelivered: list[Json] = []
         self.outcome: Outcome | None = None
@@ -60,8 +59,8 @@ class TurnMachine:
     # The caller
 
     def submit(self, blocks: list[Json]) -> None:  # C-submit
-        self._prompt = self._connection.request(
-            *wire.prompt(self._session_id, blocks), self._read_answer, self._prompt_write_changed
+        self._withdraw_prompt = self._link.send_prompt(
+            self._session_id, blocks, self._read_answer, self._prompt_write_failed
         )
         self.answer_owed = True
         self._submitted_at = anyio.current_time()
@@ -100,7 +99,7 @@ class TurnMachine:
             due, _ = self._next_expiry(anyio.current_time())
             if await self._sleep_until(due):
                 fired_at = anyio.current_time()
-                await self._connection.catch_up()  # P-tie-answer
+                await self._link.catch_up()  # P-tie-answer
                 due, by = self._next_expiry(fired_at)  # Activity may have moved it.
                 if due <= fired_at:
                     self._stop(by)
@@ -108,7 +107,7 @@ class TurnMachine:
     async def _wait_out_grace(self) -> None:
         while self.phase in TRIGGERED:
             if await self._sleep_until(self._grace_ends):
-                await self._connection.catch_up()  # P-tie-answer
+                await self._link.catch_up()  # P-tie-answer
                 self._seal()  # C-grace-expired
 
     async def _drain(self) -> None:
@@ -129,7 +128,7 @@ class TurnMachine:
         return min(since + wait, self._timers.wall_at)
 
     def _next_expiry(self, now: float) -> tuple[float, Trigger]:
-        return self._timers.next_expiry(now, owing_permission=bool(self.requests))
+        return self._timers.next_expiry(now, owing_permission=self.requests.suspend_idle)
 
     async def _sleep_until(self, deadline: float) -> bool:
         """Sleep until the deadline, or until something changes. True if the deadline has come."""
@@ -147,18 +146,17 @@ class TurnMachine:
         if self.phase != "prompting":  # C-later-trigger
             return
         self.trigger = by
-        if self._prompt.state == "queued":  # C-withdraw, C-abort-withdraw
+        if self._withdraw_prompt():  # C-withdraw, C-abort-withdraw
             self.give_up_on_answer()
             return
-        # C-trigger, C-abort, ACP-cancel-notification
-        self._connection.notify(*wire.cancel(self._session_id), self._cancel_write_changed)
+        self._link.send_cancel(self._session_id, self._cancel_write_ended)  # C-trigger, C-abort
         self.requests.cancel_all()
         self._grace_ends = anyio.current_time() + self._deadlines.grace
         if by != "abort":
             self._enter("cancel_sent")
 
     def give_up_on_answer(self, failure: str | None = None) -> None:
-        self._connection.writer.withdraw(self._prompt)
+        self._withdraw_prompt()
         self.answer_owed = False
         if self.phase in WAITING:
             self._failure = failure
@@ -190,36 +188,33 @@ class TurnMachine:
 
     # The writer
 
-    def _prompt_write_changed(self, frame: Outgoing) -> None:
-        # C-prompt-started and C-prompt-written change only the frame's own state.
-        if frame.state == "failed":  # C-prompt-failed, C-late-prompt-failed
-            self.give_up_on_answer(f"the prompt could not be written: {frame.failure}")
+    def _prompt_write_failed(self, why: str) -> None:  # C-prompt-failed, C-late-prompt-failed
+        self.give_up_on_answer(f"the prompt could not be written: {why}")
 
-    def _cancel_write_changed(self, frame: Outgoing) -> None:
-        if frame.state != "writing" and self.phase == "cancel_sent":  # else C-late-cancel-write
+    def _cancel_write_ended(self) -> None:
+        if self.phase == "cancel_sent":  # else C-late-cancel-write
             self._enter("grace")  # C-cancel-written, C-cancel-failed
 
     # The reader
 
-    def read_update(self, update: Json, size: int) -> None:
-        now = self._connection.read_at
-        if self._timers.active_at != now and wire.is_activity(update):  # once for each read
+    def read_update(self, update: Json, size: int, now: float) -> None:
+        if self._timers.active_at != now and is_activity(update):  # once for each read
             self._timers.active_at = now
         if tool := self.evidence.add_update(update):
             self._timers.tool_updated(tool, now)
             self._changed.ring()  # A tool call that closes brings the idle deadline nearer.
         self._callbacks.deliver(update, size)
 
-    def _read_answer(self, response: Json, size: int) -> None:
+    def _read_answer(self, answer: AnswerFacts, response: Json) -> None:
         self.answer_owed = False
         if self.phase in WAITING:  # C-answer, C-answer-no-usage
-            self.evidence.answer = wire.decode_answer(response)
+            self.evidence.answer = answer
             self._seal()
         else:  # C-late-answer
-            self.late.keep_answer(response)
+            self.late.keep_answer(answer, response)
 
-    def read_request(self) -> None:  # P-idle
-        self._timers.active_at = self._connection.read_at
+    def read_request(self, now: float) -> None:  # P-idle
+        self._timers.active_at = now
 
     def _request_answered(self) -> None:  # P-idle-permission
         self._timers.active_at = anyio.current_time()

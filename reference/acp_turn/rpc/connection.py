@@ -133,18 +133,25 @@ class Connection:
             self.writer.withdraw(frame)
 
     def start_call(
-        self, method: str, params: Json, on_result: Callable[[Any], object] | None = None
+        self,
+        method: str,
+        params: Json,
+        on_result: Callable[[Any], object] | None = None,
+        on_error: Callable[[], object] | None = None,
     ) -> tuple[Outgoing, Callable[[], Awaitable[Any]]]:
         """Queue a request. Gives its frame, and a wait that raises `RpcError` or `ConnectionLost`.
 
-        `on_result` gets the result sooner: before the frames behind it are handled.
+        `on_result` and `on_error` are told sooner: before the frames behind it are handled.
         """
         response: Json = {}
         news = Bell()
 
         def on_response(message: Json, size: int) -> None:
             response.update(message)
-            if on_result:
+            if decode_error(message):
+                if on_error:
+                    on_error()
+            elif on_result:
                 on_result(message.get("result"))
             news.ring()
 
@@ -248,9 +255,14 @@ class Connection:
             caught_up.set()
 
     async def _read_what_waits(self) -> None:
-        enough = self._intake + CATCH_UP_BYTES
-        quiet = 0
-        while quiet < QUIET_ROUNDS and self._intake < enough:
-            before = self._intake
-            await checkpoint()
-            quiet = quiet + 1 if self._intake == before else 0
+        await until_quiet(lambda: self._intake)
+
+
+async def until_quiet(intake: Callable[[], int]) -> None:
+    """Let a reader take what is waiting for it. `intake` gives the bytes that it has taken."""
+    enough = intake() + CATCH_UP_BYTES
+    quiet = 0
+    while quiet < QUIET_ROUNDS and intake() < enough:
+        before = intake()
+        await checkpoint()
+        quiet = quiet + 1 if intake() == before else 0

@@ -11,6 +11,7 @@ from anyio.abc import ByteStream, Process
 from acp_turn.errors import SpawnFailed
 from acp_turn.rpc.guard import Guard
 from acp_turn.rpc.pipes import PipeReceiver, PipeSender
+from acp_turn.rpc.stderr import Stderr, StderrCallback
 from acp_turn.rpc.tasks import open_background
 from acp_turn.tracing.redaction import Redactor
 
@@ -18,7 +19,7 @@ OUTPUT_AFTER_EXIT_S = 0.25
 EXIT_STATUS_WAIT_S = 0.1  # A process closes its pipes just before its status can be read.
 WAIT_BEFORE_SIGTERM_S = 0.5
 WAIT_BEFORE_SIGKILL_S = 1.0
-STDERR_KEPT_BYTES = 2**14  # More than is shown, so that a cut seldom parts a secret from its name.
+STDERR_END_WAIT_S = 0.1  # A process that has left the group may hold the pipe open.
 STDERR_SHOWN_CHARACTERS = 2000
 STDERR_FOLLOWS = ". Its stderr ends:"
 
@@ -29,13 +30,12 @@ class AgentProcess(ByteStream):
         process: Process,
         stdin: PipeSender,
         stdout: PipeReceiver,
-        stderr: PipeReceiver,
+        stderr: Stderr,
         guard: Guard,
         redactor: Redactor,
     ) -> None:
         self._guard, self._redactor = guard, redactor
         self._process, self._stdin, self._stdout, self._stderr = process, stdin, stdout, stderr
-        self._stderr_tail = b""
         self._exited = anyio.Event()
         self._group_is_gone = False
 
@@ -69,10 +69,15 @@ class AgentProcess(ByteStream):
                 self._signal_group(signal.SIGKILL)
                 self._forget_group()
                 await self._process.wait()
+            with anyio.move_on_after(STDERR_END_WAIT_S):
+                await self._stderr.ended.wait()
+
+    @property
+    def stderr_tail(self) -> str:
+        return self._redactor.text(self._stderr.tail.decode(errors="replace"))
 
     def with_stderr(self, message: str) -> str:
-        tail = self._redactor.text(self._stderr_tail.decode(errors="replace"))
-        tail = tail[-STDERR_SHOWN_CHARACTERS:].strip()
+        tail = self.stderr_tail[-STDERR_SHOWN_CHARACTERS:].strip()
         if not tail or STDERR_FOLLOWS in message:
             return message
         return f"{message}{STDERR_FOLLOWS}\n{tail}"
@@ -102,10 +107,6 @@ class AgentProcess(ByteStream):
         self._group_is_gone = True
         self._guard.dismiss()
 
-    async def _drain_stderr(self) -> None:  # P-output-end
-        async for chunk in self._stderr:
-            self._stderr_tail = (self._stderr_tail + chunk)[-STDERR_KEPT_BYTES:]
-
     async def _end_output_after_exit(self) -> None:  # P-output-end
         await self._process.wait()
         self._exited.set()
@@ -119,6 +120,7 @@ async def open_process(
     argv: Sequence[str | os.PathLike[str]],
     cwd: str | os.PathLike[str] | None,
     env: Mapping[str, str] | None,
+    on_stderr: StderrCallback | None = None,
 ) -> AsyncIterator[AgentProcess]:
     if isinstance(argv, str) or not argv:
         raise SpawnFailed(f"the agent's command must be a list of arguments, not {argv!r}")
@@ -151,8 +153,9 @@ async def open_process(
                 place = error.filename or argv[0]
                 raise SpawnFailed(f"cannot start the agent: {place}: {error.strerror}") from error
         guard.watch(started.pid)
-        process = AgentProcess(started, *pipes, guard, redactor)
+        stderr = Stderr(pipes[2], on_stderr)
+        process = AgentProcess(started, pipes[0], pipes[1], stderr, guard, redactor)
         async with open_background() as background, process:
-            background.start(process._drain_stderr)
+            background.start(stderr.drain)
             background.start(process._end_output_after_exit)
             yield process

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -31,7 +31,12 @@ class LiveTrace:
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, keep_content: bool = False, argv: Sequence[str] = ()
+        self,
+        path: str | os.PathLike[str],
+        *,
+        keep_content: bool = False,
+        argv: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self.path, file = create(Path(path))
         self._started = time.monotonic()
@@ -53,7 +58,12 @@ class LiveTrace:
         assert self._scribe.stdin
         self._pipe = self._scribe.stdin
         os.set_blocking(self._pipe.fileno(), False)
-        settings = {"path": str(self.path), "keep_content": keep_content, "argv": list(argv)}
+        settings = {
+            "path": str(self.path),
+            "keep_content": keep_content,
+            "argv": list(argv),
+            "env": {**os.environ, **(env or {})},
+        }
         with self._lock:
             self._send(memoryview(f"{json.dumps(settings)}\n".encode()))
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -21,9 +21,9 @@ Frame = dict[str, Any] | bytes  # a message, or one line as it was on the wire
 class TraceFile:
     """A trace of frames that are already in hand. For a live connection, use `LiveTrace`.
 
-    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. `argv` is
-    the agent's command, whose secrets the agent may repeat. Unless it is given an open `file`, it
-    creates one, and `self.path` is the name that was used.
+    It holds what `allowed` lists or, with `keep_content`, all that `redaction` leaves. `argv` and
+    `env` are the agent's command and environment, whose secrets the agent may repeat. Unless it is
+    given an open `file`, it creates one, and `self.path` is the name that was used.
 
     Only creation raises `OSError`. A later failure is reported once on stderr and kept in
     `self.error`, since losing the trace must not cost the session.
@@ -35,11 +35,12 @@ class TraceFile:
         *,
         keep_content: bool = False,
         argv: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
         file: FileIO | None = None,
     ) -> None:
         self.path, self._file = (Path(path), file) if file else create(Path(path))
         self.error: OSError | None = None
-        self._redactor = Redactor(argv) if keep_content else None
+        self._redactor = Redactor(argv, env) if keep_content else None
 
     def write(self, sender: Sender, frame: Frame, t: float, *, is_whole: bool = True) -> None:
         """Add a frame seen `t` seconds in. A line is not whole if the recording cut it short."""

@@ -14,6 +14,7 @@ from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
 from acp_turn.tracing.live_trace import LiveTrace
 from acp_turn.tracing.redaction import Redactor
+from acp_turn_tools.cli.session_options import session_options
 from acp_turn_tools.cli.time_option import seconds
 from acp_turn_tools.run.conversation import Conversation, Policy
 from acp_turn_tools.run.screen import OutputAbandoned, Screen
@@ -48,6 +49,7 @@ DEFAULT_PROMPT = "Say hello, and what you can do."
     help="The session's working directory.  [default: this one]",
 )
 @click.option("--auth", metavar="METHOD", help="Authenticate first, by this method of the agent's.")
+@session_options
 @seconds(
     "--handshake",
     "How long each step of start-up may take.",
@@ -68,6 +70,8 @@ def command(
     policy: Policy,
     cwd: Path,
     auth: str | None,
+    mode: str | None,
+    config: dict[str, str],
     handshake: float,
     trace: Path | None,
     keep_content: bool,
@@ -104,6 +108,8 @@ def command(
             cwd=cwd,
             policy=policy,
             auth=auth,
+            mode=mode,
+            config=config,
             handshake=handshake,
             as_json=as_json,
             screen=stack.enter_context(Screen()),

@@ -3,7 +3,7 @@
 import json
 import math
 import signal
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -41,6 +41,8 @@ class Conversation:
     cwd: Path
     policy: Policy
     auth: str | None
+    mode: str | None
+    config: Mapping[str, str]
     handshake: float
     as_json: bool
     screen: Screen
@@ -100,6 +102,10 @@ class Conversation:
                 if self.auth:
                     await agent.authenticate(self.auth)
                 session = await agent.new_session(self.cwd, on_permission=self._decide)
+                if self.mode is not None:
+                    await session.set_mode(self.mode)
+                for option in self.config.items():
+                    await session.set_option(*option)
                 if not self.as_json:
                     self._introduce(agent)
                 for prompt in self.prompts:
