@@ -5,12 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from acp_turn_model.v1.clauses import CLAUSES
+from acp_turn_model.v1.clauses import ANSWERING, CLAUSES, CONNECTION, EVIDENCE, TIME
+from acp_turn_model.v1.clauses.paragraphs import paragraphs
 from acp_turn_model.v1.register import REGISTER
 
 ROOT = Path(__file__).parents[2]
 RULES = REGISTER.keys() - CLAUSES.keys()
-POLICIES = {id for id in CLAUSES if id.startswith("P-")}
+# The code that keeps a paragraph cites its first sentence. These three span many lines of code.
+DIFFUSE = {"P-close-ends-turn", "P-cap-ends-output", "P-agent-answer"}
+POLICIES = {
+    first.id for first, *_ in paragraphs((*TIME, *EVIDENCE, *CONNECTION, *ANSWERING))
+} - DIFFUSE
 # The reference looks these up in the model's stop-reason tables.
 MAPPING = {id for id in RULES if id.startswith("M-")}
 

@@ -9,3 +9,9 @@ REGISTER: dict[str, Rule | Clause] = {
     **{rule.id: rule for rule in (*CLIENT.rules, *AGENT.rules)},
     **CLAUSES,
 }
+
+
+def sentence(id: str) -> str:
+    """What a finding quotes: a clause's own words, or the sentence that says why a rule is so."""
+    entry = REGISTER[id]
+    return entry.text if isinstance(entry, Clause) else entry.reason

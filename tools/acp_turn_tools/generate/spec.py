@@ -16,6 +16,7 @@ from acp_turn_model.language.rules import LEVEL_NAMES, Clause, Names, Rule, Situ
 from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1 import clauses, client_rules
 from acp_turn_model.v1.agent import AGENT
+from acp_turn_model.v1.clauses.paragraphs import paragraphs
 from acp_turn_model.v1.client import CLIENT
 from acp_turn_model.v1.designs import counterexamples, rejected_designs
 from acp_turn_model.v1.properties import PROPERTIES
@@ -55,10 +56,7 @@ def regions() -> dict[str, str]:
     designs = rejected_designs()
     return {
         "clauses-acp": table(("Clause", "Requirement", "Source"), map(_acp_clause, clauses.ACP)),
-        "clauses-time": _policy(clauses.TIME, designs),
-        "clauses-evidence": _policy(clauses.EVIDENCE, designs),
-        "clauses-answering": _policy(clauses.ANSWERING, designs),
-        "clauses-connection": _policy(clauses.CONNECTION, designs),
+        **{f"clauses-{name}": _policy(each, designs) for name, each in clauses.POLICIES.items()},
         **_declarations(CLIENT),
         **_declarations(AGENT),
         "client-seal": "\n".join(f"- {name} is {code(*each)}." for name, each in SEALS.items()),
@@ -94,11 +92,12 @@ def _acp_clause(clause: Clause) -> Names:
 
 
 def _policy(group: Iterable[Clause], designs: list[Spec]) -> str:
-    rows = (
-        (_heading(clause), f"{_side(clause)}: {clause.text}", _why(clause, designs))
-        for clause in group
-    )
-    return table(("Clause", "Requirement", "Why"), rows)
+    def row(first: Clause, *later: Clause) -> Names:
+        sentences = (f"{define(each.id)}: {each.text}" for each in later)
+        requirement = lines(f"{_side(first)}: {first.text}", *sentences)
+        return _heading(first), requirement, _why(first, designs)
+
+    return table(("Clause", "Requirement", "Why"), (row(*each) for each in paragraphs(group)))
 
 
 def _side(clause: Clause) -> str:

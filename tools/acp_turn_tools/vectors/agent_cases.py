@@ -26,24 +26,6 @@ def agent_case(
     model = TimedAgent(limits={str(name): limit for name, limit in limits.items()}, set_up=set_up)
     for step in inputs:
         model.apply(step)
-    kinds = {step.do for step in inputs}
-    writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
-    lines = [line for step in inputs if isinstance(step, script.Receive) for line in step.frames]
-    methods = [line.get("method") for line in lines if isinstance(line, dict)]
-    needs: dict[AgentFeature, bool] = {
-        "several_turns": len(model.turns) > 1,
-        "permissions": "ask" in kinds,
-        "limits": bool(limits),
-        "children": "delegate" in kinds,
-        "cancel_request": "$/cancel_request" in methods,
-        "write_failure": "fail" in writes,
-        "write_stall": "stall" in writes,
-        "close": "session/close" in methods,
-        "stuck_engine": "A-abandon" in model.used,
-        "withdrawal": "A-withdraw" in model.used,
-        "token_usage": set_up == "token_usage",
-        "no_set_up": set_up == "none",
-    }
     expectation = AgentExpectation(
         frames=expected_frames(model),
         no_more_frames_rests_on=among(model.used, SILENCE),
@@ -53,9 +35,35 @@ def agent_case(
         name=name,
         covers=sorted(set(model.used)),
         refutes=list(refutes),
-        features=[feature for feature, is_needed in needs.items() if is_needed],
+        features=features_of(inputs, model.used, limits, set_up),
         limits=dict(limits),
         set_up=set_up,
         inputs=list(inputs),
         allowed=[expectation],
     )
+
+
+def features_of(
+    inputs: Sequence[AgentInput], covers: list[str], limits: Mapping[Limit, int], set_up: SetUp
+) -> list[AgentFeature]:
+    kinds = {step.do for step in inputs}
+    writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
+    reads = [step for step in inputs if isinstance(step, script.Receive)]
+    methods = [each.get("method") for step in reads for each in step.frames if type(each) is dict]
+    needs: dict[AgentFeature, bool] = {
+        "several_turns": covers.count("A-prompt") > 1,
+        "permissions": "ask" in kinds,
+        "limits": bool(limits),
+        "children": "delegate" in kinds,
+        "cancel_request": "$/cancel_request" in methods,
+        "write_failure": "fail" in writes,
+        "write_stall": "stall" in writes,
+        "close": "session/close" in methods,
+        "stuck_engine": "A-abandon" in covers,
+        "withdrawal": "A-withdraw" in covers,
+        "token_usage": set_up == "token_usage",
+        "no_set_up": set_up == "none",
+        "split_frames": any(step.held for step in reads),
+        "bad_bytes": any(step.encoding != "utf-8" for step in reads),
+    }
+    return [feature for feature, is_needed in needs.items() if is_needed]

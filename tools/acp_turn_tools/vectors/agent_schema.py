@@ -20,6 +20,8 @@ AgentFeature = Literal[
     "withdrawal",
     "token_usage",
     "no_set_up",
+    "split_frames",
+    "bad_bytes",
 ]
 Limit = Literal["max_total_turns", "max_total_tokens", "token_budget", "max_depth"]
 

@@ -50,6 +50,7 @@ GROUNDS = {
         *DEADLINE,
     ),
 }
+ODD_VALUES = ("P-surrogate", "P-cause-order", "P-error-not-object", "P-error-message")
 SILENCE = (
     "C-fence", "C-busy", "C-closed", "C-stale-trigger", "C-later-trigger", "C-late-decision",
     "C-late-withdrawal", *SEALING,
@@ -83,7 +84,7 @@ def client_case(
         name=name,
         covers=covers,
         refutes=list(refutes),
-        features=sorted(set(_features(inputs, covers)), key=get_args(ClientFeature).index),
+        features=sorted(set(features_of(inputs, covers)), key=get_args(ClientFeature).index),
         exact_timing=is_close
         or bool(among(covers, ["P-tie-*"]))
         or any(map(_has_short_grace, inputs)),
@@ -134,10 +135,11 @@ def _needs_patience(step: ClientInput, covers: list[str]) -> bool:
     return isinstance(step, script.Release) and (step.once or "C-progress" in covers)
 
 
-def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[ClientFeature]:
+def features_of(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[ClientFeature]:
     submits = [step for step in inputs if isinstance(step, script.Submit)]
     kinds = {step.do for step in inputs}
     writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
+    reads = [step for step in inputs if isinstance(step, script.Receive)]
     needs: dict[ClientFeature, bool] = {
         "wall": any(step.wall for step in submits),
         "idle": any(step.idle for step in submits),
@@ -150,12 +152,16 @@ def _features(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[Clie
         "write_stall": "stall" in writes,
         "update_callback": any(step.on_update != "absent" for step in submits),
         "resisting_task": "resist" in kinds or any(s.on_update == "resists" for s in submits),
-        "stalled_loop": any(isinstance(step, script.Receive) and step.stalled for step in inputs),
+        "stalled_loop": any(step.stalled for step in reads),
         "hidden_cause": bool(among(covers, ["M-hidden-*"])),
         "dialects": "P-dialects" in covers,
         "cost": "P-cost" in covers,
         "withdrawal": bool(among(covers, ["C-*withdrawal"])),
         "patient_drain": bool(among(covers, ["P-drain", "C-hurry"]))
         or any(_needs_patience(step, covers) for step in inputs),
+        "split_frames": any(step.held for step in reads),
+        "bad_bytes": any(step.encoding != "utf-8" for step in reads),
+        "surrogate_pairs": "P-surrogate-pair" in covers,
+        "odd_values": bool(among(covers, ODD_VALUES)),
     }
     return (feature for feature, is_needed in needs.items() if is_needed)

@@ -66,7 +66,7 @@ def _layout(value: Any, name: str = "", indent: str = "") -> str:
     inner = indent + " "
     if name in ("inputs", "frames") and value:
         value = [{key: each[key] for key in ("at", "do") if key in each} | each for each in value]
-        brackets, lines = "[]", [json.dumps(each) for each in value]
+        brackets, lines = "[]", [json.dumps(_without_defaults(each)) for each in value]
     elif name in ("cases", "allowed", "turns") and value:
         brackets, lines = "[]", [_layout(each, "", inner) for each in value]
     elif not name:
@@ -74,3 +74,9 @@ def _layout(value: Any, name: str = "", indent: str = "") -> str:
     else:
         return json.dumps(value)
     return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
+
+
+def _without_defaults(step: dict[str, Any]) -> dict[str, Any]:
+    """A loader that lacks a feature then meets its members only in the cases that it skips."""
+    optional = {"held": 0, "encoding": "utf-8"}
+    return {key: value for key, value in step.items() if (key, value) not in optional.items()}

@@ -24,6 +24,10 @@ ClientFeature = Literal[
     "cost",
     "withdrawal",
     "patient_drain",
+    "split_frames",
+    "bad_bytes",
+    "surrogate_pairs",
+    "odd_values",
 ]
 
 

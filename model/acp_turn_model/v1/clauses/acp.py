@@ -28,8 +28,8 @@ ACP = (
     Clause("ACP-stdout", "agent", "must",
            "Write nothing to stdout but ACP messages.", "ACP v1, Transports"),
     Clause("ACP-cancel-notification", "client", "must",
-           "Send `session/cancel` with no id. No sentence of ACP's says so: it follows from the "
-           "message's type, which is a notification.",
+           "Send `session/cancel` with no id, which no sentence of ACP's says, but which follows "
+           "from the message's type, a notification.",
            f"{SCHEMA}, `CancelNotification`"),
     Clause("ACP-permission-cancelled", "client", "must",
            "On cancelling, answer each pending permission request with `cancelled`.", TURN_PAGE),
@@ -41,7 +41,7 @@ ACP = (
            "Disconnect from an agent whose protocol version you do not speak.",
            "ACP v1, Initialization"),
     Clause("ACP-respond", "both", "must",
-           "Give each request one response, and a notification none. ACP takes this over from "
+           "Give each request one response, and a notification none, as ACP takes over from "
            "JSON-RPC.", "JSON-RPC 2.0"),
     Clause("ACP-unknown-method", "both", "should",
            "Answer a method that you do not implement with error -32601.", "ACP v1, Errors"),

@@ -1,52 +1,87 @@
 """Our policy on the connection, from the handshake to the close."""
 
-from acp_turn_model.language.rules import Clause
+from acp_turn_model.v1.clauses.paragraphs import policy
 
 CONNECTION = (
-    Clause("P-one-reader", "both", "policy",
-           "One reader reads the connection for its whole life, and never waits on the writer or "
-           "on user code. A flood of short or blank lines delays no timer.",
-           "A second reader steals frames, and a waiting one misses the answer."),
-    Clause("P-one-writer", "both", "policy",
-           "One writer writes frames in the order queued, and never cuts one.",
-           "A cancel then cannot land behind the next prompt."),
-    Clause("P-framing", "both", "policy",
-           "Frames end at a line feed. CRLF, an unterminated last line and a lone surrogate escape "
-           "are accepted. A line that is not a JSON-RPC message is skipped and, unless it is "
-           "blank, counted.",
-           "Real agents print logs among their frames. To skip a batch or broken JSON departs from "
-           "JSON-RPC, which would serve the one and answer the other with error -32700."),
-    Clause("P-caps", "both", "policy",
-           "Frame size, the writer's queue and late evidence are capped. Past the first two the "
-           "connection fails, naming the cap; past the third, frames are only counted. A side's "
-           "own requests, such as prompts, do not count: they wait until the peer reads.",
-           "A peer must not be able to exhaust memory, or cost the evidence so far."),
-    Clause("P-evidence-caps", "client", "policy",
-           "A turn's text, its tool calls and its open permission requests are capped. Past the "
-           "first two, what does not fit is counted in the outcome, though a call that is known "
-           "can still end. Past the third, a request is answered as if there were no handler.",
-           "A runaway agent must not cost the outcome so far."),
-    Clause("P-history", "client", "policy",
-           "If you send `session/load`, hold it back until the session's turn is sealed, and "
-           "refuse a prompt until its response is read. Give the caller what it replays, under a "
-           "cap of its own.",
-           "Nothing tells a replayed update from a live one, so the two must never overlap."),
-    Clause("P-late-usage", "client", "policy",
-           "The caller can read the usage of an answer that came after the seal, even during the "
-           "close.",
-           "An abort leaves no grace, but the agent still answers its cancel."),
-    Clause("P-handshake", "client", "policy",
-           "The handshake has its own deadline, names the client, advertises only what it serves, "
-           "and opts in to `token_usage`.",
-           "An agent can hang before there is a turn to time out."),
-    Clause("P-output-end", "client", "policy",
-           "Output has ended at EOF, or 0.25 s after the agent exits. stderr is always drained.",
-           "A grandchild can hold the pipe open, and a full stderr blocks the agent."),
-    Clause("P-close", "client", "policy",
-           "Close flushes the writer for at most 0.25 s, closes stdin, then sends SIGTERM and "
-           "SIGKILL to the agent's process group, each after a short wait. Until it is done, "
-           "answers and updates are still read, as late evidence. If the client is killed, the "
-           "group is still ended.",
-           "The last cancel should arrive, its answer carries the usage, and no process should "
-           "outlive the connection."),
+    *policy("both", {
+        "P-one-reader":
+            "One reader reads the connection for its whole life, and never waits on the writer or "
+            "on user code.",
+        "P-flood": "A flood of short or blank lines delays no timer.",
+    }, "A second reader steals frames, and a waiting one misses the answer."),
+    *policy("both", {
+        "P-one-writer": "One writer writes frames in the order queued, and never cuts one.",
+    }, "A cancel then cannot land behind the next prompt."),
+    *policy("both", {
+        "P-framing":
+            "Frames end at a line feed, and a line that is not a JSON-RPC message is skipped.",
+        "P-line-endings": "CRLF and an unterminated last line are accepted.",
+        "P-skipped-lines": "A line that is skipped is counted, unless it is blank.",
+    },
+        "Real agents print logs among their frames. To skip a batch or broken JSON departs from "
+        "JSON-RPC, which would serve the one and answer the other with error -32700.",
+    ),
+    *policy("both", {
+        "P-caps": "Frame size, the writer's queue and late evidence are capped.",
+        "P-cap-passed":
+            "Past the first two the connection fails, naming the cap; past the third, frames are "
+            "only counted.",
+        "P-cap-own-requests":
+            "A side's own requests, such as prompts, count toward no cap: they wait until the "
+            "peer reads.",
+    }, "A peer must not be able to exhaust memory, or cost the evidence so far."),
+    *policy("client", {
+        "P-evidence-caps":
+            "A turn's text, its tool calls and its open permission requests are capped.",
+        "P-evidence-dropped":
+            "Past the first two, what does not fit is counted in the outcome, though a call that "
+            "is known can still end.",
+        "P-permissions-cap": "Past the third, a request is answered as if there were no handler.",
+    }, "A runaway agent must not cost the outcome so far."),
+    *policy("client", {
+        "P-history":
+            "If you send `session/load`, hold it back until the session's turn is sealed, and "
+            "refuse a prompt until its response is read.",
+        "P-history-kept": "Give the caller what it replays, under a cap of its own.",
+    }, "Nothing tells a replayed update from a live one, so the two must never overlap."),
+    *policy("client", {
+        "P-late-usage":
+            "The caller can read the usage of an answer that came after the seal, even during the "
+            "close.",
+    }, "An abort leaves no grace, but the agent still answers its cancel."),
+    *policy("client", {
+        "P-handshake":
+            "The handshake has its own deadline, names the client, advertises only what it "
+            "serves, and opts in to `token_usage`.",
+    }, "An agent can hang before there is a turn to time out."),
+    *policy("client", {
+        "P-output-end": "Output has ended at EOF, or 0.25 s after the agent exits.",
+        "P-stderr": "stderr is always drained.",
+    }, "A grandchild can hold the pipe open, and a full stderr blocks the agent."),
+    *policy("client", {
+        "P-close":
+            "Close flushes the writer for at most 0.25 s, closes stdin, then sends SIGTERM and "
+            "SIGKILL to the agent's process group, each after a short wait.",
+        "P-close-reads": "Until it is done, answers and updates are still read, as late evidence.",
+        "P-close-killed": "If the client is killed, the group is still ended.",
+    },
+        "The last cancel should arrive, its answer carries the usage, and no process should "
+        "outlive the connection.",
+    ),
+    *policy("client", {
+        "P-close-ends-turn":
+            "A close begins with the event `output_ended`, so a running turn gets no cancel, and "
+            "ends as `connection_lost` unless it has a trigger.",
+        "P-own-group": "Start the agent in a process group of its own.",
+        "P-close-waits":
+            "Each wait of the close ends early, the first when the agent exits and the second "
+            "when the group is empty.",
+        "P-close-group": "Signal the group even if the agent has exited.",
+    }, "The caller has given the connection up, and a tool can outlive the agent that started it."),
+    *policy("client", {
+        "P-cap-ends-output":
+            "Passing the cap on a frame or on the writer's queue is `output_ended`, and the "
+            "process runs on until the close.",
+        "P-cap-late-answer": "A late answer is kept whatever the cap.",
+    }, "A cap costs no more than it must."),
 )  # fmt: skip
