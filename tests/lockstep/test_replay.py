@@ -10,14 +10,14 @@ from hypothesis import Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from acp_turn import Deadlines
-from acp_turn_model.checker import Counterexample, check
-from acp_turn_model.common.world import OBSERVE, STEPS, World
-from acp_turn_model.language.spec import DEFAULT_BOUNDS, FULL_TABLES
+from acp_turn_model.checker import Check, Counterexample
+from acp_turn_model.language.composition import model_of
+from acp_turn_model.language.interpreter import play, take
+from acp_turn_model.language.spec import DEFAULT_BOUNDS
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Submit, Wait
-from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare
 from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep
@@ -26,8 +26,8 @@ from support.stateful_agent import AgentMachine
 AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
 
 
-def story(path, design=INTENDED, bounds=DEFAULT_BOUNDS):
-    return Counterexample(design, bounds, "one-cancel", path.split(), [])
+def story(path, design=INTENDED):
+    return Counterexample(design, DEFAULT_BOUNDS, "", play(model_of(design), path.split()), "")
 
 
 @pytest.mark.parametrize("name", [design.name for design in rejected_designs()])
@@ -44,25 +44,27 @@ def test_the_coupled_supervisor_is_done_while_the_reference_is_still_in_its_grac
     assert 'phase: "done" in this design, "grace" in the reference' in text
 
 
-def random_run(seed, bounds):
-    choose, world, path = random.Random(seed), World(INTENDED, bounds), []
-    values = world.initial
+def random_run(seed):
+    choose, model, path = random.Random(seed), model_of(INTENDED), []
+    state = model.initial
     for _ in range(18):
-        ahead = {name: dict(values) for name in STEPS if name != OBSERVE.name}
-        possible = [name for name, after in ahead.items() if world.take(STEPS[name], after)]
+        possible = [m for step in model.steps.values() if (m := take(model, step, state))]
         # Steps that move frames come up more often, or few runs would reach the agent.
-        weights = [8 if STEPS[n].takes or n.endswith(":written") else 1 for n in possible]
-        if possible:
-            path += choose.choices(possible, weights)
-            values = ahead[path[-1]]
+        weights = [1 + 15 * moves_a_frame(moment.step) for moment in possible]
+        for moment in choose.choices(possible, weights) if possible else ():
+            path.append(moment.step.name)
+            state = moment.after
     return " ".join(path)
 
 
-@pytest.mark.parametrize("bounds", [DEFAULT_BOUNDS, FULL_TABLES])
-def test_the_reference_keeps_to_any_run_of_the_intended_design(bounds):
-    reports = [compare(story(random_run(seed, bounds), bounds=bounds)) for seed in range(12)]
+def moves_a_frame(step):
+    return step.arguments == ("written",) or bool(step.takes and not step.arguments)
+
+
+def test_the_reference_keeps_to_any_run_of_the_intended_design():
+    reports = [compare(story(random_run(seed))) for seed in range(24)]
     assert not [report for report in reports if "differently" in " ".join(report)]
-    assert sum("cannot be replayed" in " ".join(report) for report in reports) <= 3
+    assert sum("cannot be replayed" in " ".join(report) for report in reports) <= 6
 
 
 def test_a_step_that_no_clock_allows_is_named():
@@ -87,8 +89,7 @@ def test_a_step_that_no_clock_allows_is_named():
 )
 def test_a_proposal_that_cannot_go_on_gets_a_message(tmp_path, change, property, message):
     (file := tmp_path / "idea.toml").write_text(f'summary = "An idea."\n{change}')
-    report = check(load_design(file), max_states=2000)
-    assert message in "\n".join(compare(report.results[property].counterexample))
+    assert message in "\n".join(compare(Check(load_design(file)).first_story(property)))
 
 
 def test_a_second_reader_is_caught(anyio_backend):
