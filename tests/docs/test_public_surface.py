@@ -10,8 +10,8 @@ from acp_turn_tools.cli import COMMANDS
 
 def test_the_clients_public_names():
     assert " ".join(acp_turn.__all__) == (
-        "AcpError Agent AuthenticationRequired ConnectionLost Cost Deadlines Error "
-        "HandshakeFailed Outcome PermissionOption PermissionRequest PromptRefused RpcError "
+        "AcpError Agent AuthenticationRequired Choice ConnectionLost Cost Deadlines Error "
+        "HandshakeFailed Outcome PermissionOption PermissionRequest PromptRefused Request RpcError "
         "Session SpawnFailed ToolCall Turn Usage connect spawn"
     )
 

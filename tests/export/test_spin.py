@@ -1,13 +1,27 @@
 """A second opinion: SPIN must count the same states and find the same properties broken."""
 
-import json
+from dataclasses import replace
 
 import pytest
 
 from acp_turn_model.checker import check
+from acp_turn_model.language import nodes as n
+from acp_turn_model.language.model import Procedure
+from acp_turn_model.v1.designs import load_design
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.export.promela import promela
 from support import spin
-from support.designs import ONE_TURN, REJECTED, design_from, report_on
+from support.designs import REJECTED, SMALLEST, design_from
+
+# The least that each design needs in order to break.
+NEEDS = {
+    "intended": {"tools": 1, "permissions": 1},
+    "invented-terminal": {"tools": 1},
+    "unanswered-permission": {"permissions": 1},
+    "stale-timer": {"turns": 2},
+    "sticky-cancel": {"turns": 2},
+    "unfenced-session": {"turns": 2},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -16,33 +30,50 @@ def _programs(need):
     need("gcc")
 
 
-def refuted(report):
-    """The properties that the search within the report's own bounds breaks."""
-    stories = (result.counterexample for result in report.results.values())
-    return {each.property for each in stories if each and each.bounds == report.bounds}
+def with_our_peers_only(design):
+    return replace(design, steps={k: step for k, step in design.steps.items() if not step.unusual})
 
 
-ENDLESS = ("unbounded-drain", "await-cancel", "restarted-grace")
+def unsafe(report):
+    properties = report.design.properties
+    return {id for id, r in report.results.items() if r.tell and not properties[id].leads_to}
 
 
 @pytest.mark.parametrize("name", ["intended", *REJECTED])
 def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_path):
-    report = report_on(name)
-    spin.generate(tmp_path, promela(report.design, report.bounds))
-    states, broken = spin.safety(tmp_path)
-    # Liveness costs SPIN ten times as much, so it is left out where safety has already failed.
-    if name in ("intended", *ENDLESS) and not spin.every_turn_ends(tmp_path):
-        broken.add("turn-ends")
-    assert (states, broken) == (report.states, refuted(report))
-    assert REJECTED[name] in broken if name in REJECTED else report.holds
+    design = INTENDED if name == "intended" else with_our_peers_only(load_design(name))
+    report = check(design, SMALLEST._replace(**NEEDS.get(name, {})))
+    spin.generate(tmp_path, promela(design, report.bounds))
+    assert spin.safety(tmp_path) == (report.states, unsafe(report))
+    assert REJECTED[name] in report.broken if name in REJECTED else report.holds
 
 
-def test_spin_agrees_with_every_cause_and_frame(acp_turn, tmp_path):
-    bounds = "--everything", "--turns=1", "--slots=1", "--tools=0"
-    spin.generate(tmp_path, acp_turn("export", "promela", *bounds).stdout)
-    report = json.loads(acp_turn("check", "--json", *bounds).stdout)
-    assert report["bounds"]["all_causes"]
-    assert spin.safety(tmp_path) == (report["states"], set())
+@pytest.mark.parametrize(
+    ("text", "claim", "holds"),
+    [
+        ("", "turn-ends", True),
+        ("", "cancel-bounded", True),
+        ('[replace.C-occupancy]\noutputs = ["deliver", "arm wall"]', "turn-ends", False),
+        ('[replace.A-cancel]\ndest = "stay"', "cancel-bounded", False),
+    ],
+)
+def test_spin_agrees_on_liveness(text, claim, holds, tmp_path):
+    design = with_our_peers_only(design_from(tmp_path, text))
+    claims = [id for id, each in design.properties.items() if each.leads_to]
+    spin.generate(tmp_path, promela(design, SMALLEST), claims.index(claim) + 1)
+    assert spin.claim_holds(tmp_path) == check(design, SMALLEST).results[claim].holds == holds
+
+
+def test_an_argument_is_passed_by_value_though_an_inline_is_a_macro(tmp_path):
+    keeps = n.Assign("backlog", n.Not(n.Var("backlog"))), n.Assign("backlog", n.Local("old"))
+    idle = INTENDED.procedures["idle_expires"]
+    procedures = {
+        "flips_and_restores": Procedure({"old": "flag"}, keeps),
+        "idle_expires": replace(idle, body=(n.Do("flips_and_restores", (n.Var("backlog"),)),)),
+    }
+    design = with_our_peers_only(replace(INTENDED, procedures=INTENDED.procedures | procedures))
+    spin.generate(tmp_path, promela(design, SMALLEST))
+    assert spin.safety(tmp_path)[0] == check(design, SMALLEST).states
 
 
 def test_a_design_with_awkward_text_and_names_still_exports(tmp_path):
@@ -57,5 +88,6 @@ def test_a_design_with_awkward_text_and_names_still_exports(tmp_path):
         reason = "*/\\n#include <nothing> \\\\"
         """,
     )
-    spin.generate(tmp_path, promela(design, ONE_TURN))
-    assert spin.safety(tmp_path) == (check(design, ONE_TURN).states, set())
+    design = with_our_peers_only(design)
+    spin.generate(tmp_path, promela(design, SMALLEST))
+    assert spin.safety(tmp_path) == (check(design, SMALLEST).states, set())

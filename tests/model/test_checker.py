@@ -1,136 +1,141 @@
+"""`check` on the intended design and on wrong ones."""
+
+from dataclasses import replace
+
 import pytest
 
-from acp_turn_model.checker import check, search
-from acp_turn_model.checker.liveness import fair_components
-from acp_turn_model.common.world import STEPS, World
+from acp_turn_model.checker import Check, check
+from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.spec import Bounds
-from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from support.designs import ONE_TURN, REJECTED, broken, design_from, report_on
+from support.designs import ONE_TURN, REJECTED, SMALLEST, design_from, report_on
+from support.plain_search import plain_search
 
 
 def test_the_intended_design_keeps_every_property():
     report = report_on("intended")
     assert report.holds
-    assert (report.states, report.further_states, len(report.results)) == (150_955, 54_303, 17)
+    assert (report.states, len(report.results)) == (26_261_797, 32)
 
 
-def test_each_rejected_design_names_the_property_that_it_breaks():
+def test_each_rejected_design_breaks_the_property_that_it_names():
     assert {design.name: design.breaks for design in rejected_designs()} == REJECTED
-
-
-@pytest.mark.parametrize(("name", "property"), REJECTED.items())
-def test_a_rejected_design_breaks_its_property(name, property):
-    enough = 1_000_000 if property == "turn-ends" else 60_000
-    result = check(load_design(name), max_states=enough).results[property]
-    assert result.holds is False
-    assert result.counterexample.how.endswith(".")
+    assert {name: story.property for name, story in counterexamples().items()} == REJECTED
 
 
 def test_coupled_supervisor_is_the_race_of_a_failed_cancel_write():
-    counterexample = report_on("coupled-supervisor").results["grace-kept"].counterexample
-    assert [moment.sentence for moment in counterexample.moments][-2:] == [
-        "The wall deadline passes.",
-        "The write of the cancel ends: failed.",
-    ]
-    assert "within the grace" in counterexample.how
+    story = Check(load_design("coupled-supervisor")).first_story()
+    assert story.moments[-1].sentence == "The write of the cancel ends: failed."
+    assert "within the grace" in story.how
 
 
-def plain_search(design, bounds):
-    """The number of states, and the depth of each first breach, with nothing packed or cached."""
-    world = World(design, bounds)
-    level, seen, first, depth = [world.initial], {tuple(world.initial.values())}, {}, 0
-    while level:
-        following = []
-        for state in level:
-            for step in STEPS.values():
-                if world.take(step, after := dict(state)):
-                    for breach in world.memory.breaches:
-                        length = depth + (step.name != "observe")
-                        first[breach.property] = min(length, first.get(breach.property, length))
-                    if (key := tuple(after.values())) not in seen:
-                        seen.add(key)
-                        following.append(after)
-        level, depth = following, depth + 1
-    return len(seen), first
+def test_a_story_comes_before_the_search_has_ended():
+    searching = Check(load_design("hard-cancel"))
+    assert len(searching.first_story().path) == 3
+    assert not searching.search.finished
 
 
-@pytest.mark.parametrize("name", ["cancel-as-success", "hard-cancel", "abort-as-error"])
+@pytest.mark.parametrize("name", ["cancel-as-success", "hard-cancel"])
 def test_a_plain_search_finds_as_many_states_and_no_shorter_story(name):
-    bounds = Bounds(turns=1, tools=0, permissions=0, slots=1)
-    report = check(load_design(name), bounds)
-    lengths = {
-        id: len(r.counterexample.path) for id, r in report.results.items() if r.holds is False
-    }
-    assert (report.states, lengths) == plain_search(load_design(name), bounds)
+    """Without the steps that only multiply the states, since a plain search is slow."""
+    kept = "submit:wall start_prompt end_prompt:written write:written agent_reads client_reads"
+    kept += " engine_stops:done flush wall_expires grace_expires tasks_end map"
+    kept += " drain_expires agent_grace_expires"
+    design = load_design(name)
+    design = replace(design, steps={name: design.steps[name] for name in kept.split()})
+    report = check(design, SMALLEST._replace(turns=2))
+    stories = filter(None, (result.counterexample for result in report.results.values()))
+    lengths = {story.property: len(story.path) for story in stories if story.moments[-1].breaches}
+    assert lengths
+    assert (report.states, lengths) == plain_search(model_of(design, report.bounds))
 
 
 def test_a_search_that_reaches_its_limit_does_not_pass():
-    report = check(INTENDED, max_states=1000)
-    assert not report.holds
-    assert report.stopped == "it passed the limit of 1,000 states"
-    assert {result.holds for result in report.results.values()} == {None, True}
+    report = Check(INTENDED, max_states=1000).report()
+    assert (report.holds, report.stopped) == (False, "it passed the limit of 1,000 states")
     assert [id for id, result in report.results.items() if result.holds] == ["no-overlap"]
+
+
+@pytest.mark.parametrize("mib", [1, 16])
+def test_a_search_that_runs_out_of_memory_does_not_pass(mib):
+    searching = Check(INTENDED, Bounds(turns=4, slots=4), memory=mib << 20)
+    assert searching.first_story() is None
+    report = searching.report()
+    assert (report.holds, report.stopped) == (False, f"it ran out of its {mib} MiB of memory")
 
 
 def test_an_interrupted_search_does_not_pass_and_keeps_what_it_found():
     def press_ctrl_c(search):
-        if search.states > 2000:
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
-    report = check(load_design("hard-cancel"), progress=press_ctrl_c)
+    report = Check(load_design("hard-cancel"), progress=press_ctrl_c).report()
     assert (report.holds, report.stopped) == (False, "it was interrupted")
     assert len(report.results["one-cancel"].counterexample.path) == 3
 
 
 def test_a_design_that_queues_without_end_does_not_pass(tmp_path):
     design = design_from(tmp_path, '[replace.C-later-trigger]\noutputs = ["queue_cancel"]')
-    report = check(design, Bounds(turns=1, tools=0, permissions=0, slots=1))
-    assert (report.holds, report.stopped) == (False, "a queue grows without end")
-    assert report.overflow.how == "The client queues frames without end."
+    searching = Check(design, SMALLEST)
+    assert searching.report().stopped == "a queue or a count grows without end"
+    assert searching.first_story("overflow").how == "`queue` outgrows its bound."
 
 
 def test_a_wall_timer_that_updates_restart_lets_a_turn_loop_for_ever(tmp_path):
     design = design_from(tmp_path, '[replace.C-occupancy]\noutputs = ["deliver", "arm wall"]')
-    report = check(design, ONE_TURN)
-    assert broken(report) == {"turn-ends"}
-    counterexample = report.results["turn-ends"].counterexample
-    assert counterexample.loop == ["update:occupancy", "client_reads", "time_passes"]
-    moments = counterexample.moments
-    assert moments[-1].after == moments[len(counterexample.path) - 1].after
+    report = check(design, SMALLEST)
+    assert report.broken == ["turn-ends"]
+    story = report.results["turn-ends"].counterexample
+    assert sorted(story.path[story.loop_from :]) == [
+        "client_reads",
+        "time_passes",
+        "update:occupancy",
+    ]
+    assert story.moments[-1].after == story.moments[story.loop_from - 1].after
 
 
 def test_mapping_steps_that_go_round_are_a_cycle(tmp_path):
     design = design_from(tmp_path, '[replace.M-no-limit]\ndest = "map_trigger"')
-    assert check(design, ONE_TURN).results["turn-ends"].counterexample.loop == ["map", "map"]
+    story = check(design, SMALLEST).results["turn-ends"].counterexample
+    assert story.path[story.loop_from :] == ["map", "map"]
 
 
-def test_restarting_the_idle_timer_harms_nothing(tmp_path):
-    design = design_from(tmp_path, '[replace.C-occupancy]\noutputs = ["deliver", "arm idle"]')
-    assert check(design, ONE_TURN).holds
+def test_an_agent_with_no_grace_of_its_own_can_leave_a_cancel_unanswered(tmp_path):
+    design = design_from(tmp_path, '[replace.A-cancel]\ndest = "stay"')
+    story = Check(design, SMALLEST).first_story("cancel-bounded")
+    assert story.how.endswith("the cancel is never answered.")
 
 
-def test_a_cycle_that_starves_a_timer_is_not_fair():
-    starved = {
-        1: {("client_reads", 2), ("wall_expires", 9)},
-        2: {("flush", 1), ("wall_expires", 9)},
-    }
-    assert list(fair_components(starved)) == []
-    assert list(fair_components(starved | {2: {("flush", 1)}})) == [{1, 2}]
+def test_a_design_that_can_never_complete_a_turn_lacks_an_ending(tmp_path):
+    design = design_from(tmp_path, '[replace.M-end-turn]\nassign = { verdict = "unknown" }')
+    assert check(design, SMALLEST).results["every-ending"].faults == [
+        "No run ends as `completed`.",
+        "No run completes its last turn.",
+    ]
 
 
-@pytest.mark.parametrize("name", ["intended", "restarted-grace", "unbounded-drain"])
-def test_the_clock_view_changes_no_verdict_on_liveness(name, monkeypatch):
-    design, bounds = load_design(name), Bounds(turns=1, tools=0, permissions=0, slots=1)
-    quick = check(design, bounds).results["turn-ends"]
-    monkeypatch.setattr(search, "CLOCK_VIEW", list(World(design, bounds).initial))
-    assert check(design, bounds).results["turn-ends"] == quick
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        '[replace.C-occupancy]\noutputs = ["deliver", "arm idle"]',
+        '[replace.C-cancel-written]\ndest = "stay"\n[replace.C-cancel-failed]\ndest = "stay"',
+    ],
+)
+def test_a_harmless_design_passes(harmless, tmp_path):
+    assert check(design_from(tmp_path, harmless), ONE_TURN).holds
+
+
+def test_an_unused_rule_is_a_warning_in_a_design_file_but_an_error_in_our_own_tables(tmp_path):
+    design = design_from(tmp_path, '[add.C-stray]\nsource = "done"\nevent = "grace_expired"')
+    complaint = ["These rules never fire, so reach them or remove them: C-stray."]
+    report = check(design)
+    assert (report.holds, report.warnings) == (True, complaint)
+    assert check(replace(design, base=None)).results["reachable"].faults == complaint
 
 
 def test_a_removed_rule_leaves_a_gap_and_a_story(tmp_path):
-    result = check(design_from(tmp_path, 'remove = ["C-cancel-failed"]'), ONE_TURN).results[
-        "complete"
-    ]
+    design = design_from(tmp_path, 'remove = ["C-cancel-failed"]')
+    result = check(design, SMALLEST).results["complete"]
     assert result.faults == [
         "The client has no rule for write_ended in cancel_sent when event.turn = current, "
         "event.frame = cancel, event.result = failed."
@@ -140,30 +145,18 @@ def test_a_removed_rule_leaves_a_gap_and_a_story(tmp_path):
 
 def test_an_impossible_event_that_happens_is_found(tmp_path):
     design = design_from(tmp_path, "[replace.C-drained]\noutputs = []")
-    result = check(design, ONE_TURN).results["complete"]
+    result = check(design, SMALLEST).results["complete"]
     assert (result.faults, result.counterexample.path[-1]) == ([], "drain_expires")
 
 
 def test_two_rules_for_one_case_overlap(tmp_path):
     design = design_from(tmp_path, '[add.C-mine]\nsource = "grace"\nevent = "abort"')
-    assert check(design, ONE_TURN).results["no-overlap"].faults == [
+    assert check(design, SMALLEST).results["no-overlap"].faults == [
         "C-abort-grace and C-mine both apply to abort in grace."
     ]
 
 
-def test_a_state_that_is_skipped_is_unreachable():
-    faults = report_on("generic-first").results["reachable"].faults
-    assert faults[0] == "The client never enters map_cause."
-    assert "M-token-budget" in faults[1]
-
-
-def test_a_rule_that_only_other_agents_reach_is_checked_with_tools_and_permissions(tmp_path):
-    forgetful = '["disarm wall idle grace", "seal", "stop_tasks", "arm drain"]'
-    design = design_from(tmp_path, f"[replace.C-answer-no-usage]\noutputs = {forgetful}")
-    assert "permissions-answered" in broken(check(design, ONE_TURN))
-
-
 def test_smaller_bounds_are_not_blamed_on_the_design():
-    report = check(INTENDED, ONE_TURN)
+    report = check(INTENDED, SMALLEST)
     assert report.holds
     assert "reachable" not in report.results

@@ -4,16 +4,16 @@ import re
 import subprocess
 
 SAFETY = ("-DSAFETY", "-DNOCLAIM", "-DNOREDUCE")
-LIVENESS = ("-DNOREDUCE", "-DNFAIR=3")
+LIVENESS = ("-DNOREDUCE", "-DNFAIR=12")
 
 
 def run(directory, *command):
     return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=True).stdout
 
 
-def generate(directory, model):
+def generate(directory, model, claim=1):
     (directory / "turn.pml").write_text(model, encoding="utf-8")
-    run(directory, "spin", "-o2", "-a", "turn.pml")
+    run(directory, "spin", f"-DCLAIM={claim}", "-o2", "-a", "turn.pml")
 
 
 def safety(directory):
@@ -28,7 +28,8 @@ def safety(directory):
     return states, {name.replace("_", "-") for name in failed}
 
 
-def every_turn_ends(directory):
+def claim_holds(directory):
+    """Whether the liveness claim that the model was generated for holds."""
     run(directory, "gcc", "-O0", *LIVENESS, "-o", "pan", "pan.c")
     output = run(directory, "./pan", "-b", "-a", "-f", "-A", "-w21")
     assert "too small" not in output

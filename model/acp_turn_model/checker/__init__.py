@@ -81,6 +81,7 @@ class Check:
         with self._stopping():
             while self._advance():
                 pass
+        with self._stopping():  # Whatever stopped the search, what it has found still counts.
             self._conclude()
         broken = self.search.broken if "search" in vars(self) else set()
         tables, intended = self.spec.machines.values(), self.spec.intended.machines
@@ -99,11 +100,7 @@ class Check:
             warnings = faults.get("reachable", [])
 
         def result(id: str) -> Result:
-            tell = None
-            if id in broken:
-                tell = partial(self._tell, [id])
-            elif id in self._traps:
-                tell = partial(self._tell_endless, id)
+            tell = partial(self.first_story, id) if id in broken or id in self._traps else None
             if tell or faults.get(id):
                 return Result(id, False, faults.get(id, []), tell)
             return Result(id, None if self.stopped and id != "no-overlap" else True, [])

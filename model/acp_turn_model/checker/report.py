@@ -27,7 +27,7 @@ class Result:
     id: str
     holds: bool | None  # None if the search stopped before it could tell
     faults: list[str]  # those that have no story: a gap in a table, or a run that is missing
-    tell: Callable[[], Counterexample] | None = field(default=None, repr=False)
+    tell: Callable[[], Counterexample | None] | None = field(default=None, repr=False)
 
     @cached_property
     def counterexample(self) -> Counterexample | None:

@@ -46,8 +46,9 @@ class Search:
         self.wrong_steps: dict[str, list[States]] = defaultdict(list)
         invariants = Execution(model, encoding)
         invariants.perform(model.invariants, {}, encoding.everything)
+        self.state_marks = invariants.marks
         for marks, found in (
-            (invariants.marks, self.wrong_states),
+            (self.state_marks, self.wrong_states),
             *((move.marks, self.wrong_steps) for move in self.moves),
         ):
             for mark, where in marks.items():
