@@ -2,6 +2,7 @@
 import { resolve as absolute } from "node:path";
 import { Connection } from "./connection.js";
 import { object, readUsage, string } from "./evidence.js";
+import { AgentProcess } from "./process.js";
 import { permissionAnswer, Turn } from "./turn.js";
 
 const HANDSHAKE_MS = 60_000; // P-handshake
@@ -14,9 +15,13 @@ export class Client {
   #connection; #nextId = 0; #sessions = new Map();
   #waiting = new Map(); // Who waits for the response to each request of ours.
 
-  /** Starts the agent, given as [program, ...arguments]. Call `initialize` next, and `close` whatever happens. */
+  /**
+   * Starts the agent, given as [program, ...arguments]. Call `initialize` next, and `close` whatever happens.
+   * An agent given as the streams `{ input, output, peer }` is its caller's to close.
+   */
   constructor(agent) {
-    this.#connection = new Connection(agent, (frame, bytes) => this.#dispatch(frame, bytes), (why) => {
+    const Transport = Array.isArray(agent) ? AgentProcess : Connection;
+    this.#connection = new Transport(agent, (frame, bytes) => this.#dispatch(frame, bytes), (why) => {
       for (const waiter of this.#waiting.values()) waiter.onFailure(why);
     });
   }
@@ -66,7 +71,7 @@ export class Client {
   }
 
   close() {
-    return this.#connection.close();
+    return this.#connection.close?.();
   }
 
   // `accept` runs inside the reader, so that a new session exists before the next frame is dispatched.

@@ -3,7 +3,7 @@ const COUNTS = Object.entries({
   total_tokens: "totalTokens", input_tokens: "inputTokens", output_tokens: "outputTokens",
   thought_tokens: "thoughtTokens", cached_read_tokens: "cachedReadTokens", cached_write_tokens: "cachedWriteTokens",
 });
-const FINAL = new Set(["completed", "failed", "cancelled"]);
+export const FINAL = new Set(["completed", "failed", "cancelled"]);
 
 // P-evidence-caps
 const TEXT_CAP = 32 * 2 ** 20;
