@@ -11,8 +11,7 @@ from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.v1.designs import InvalidDesign, load_design
 from acp_turn_tools.lockstep.lockstep import Disagreement
 from acp_turn_tools.terminal import BadInput, printable
-from support.stateful_agent import AgentMachine
-from support.stateful_client import ClientMachine
+from support.stateful import agent_machine, client_machine
 
 SEARCH = settings(
     max_examples=1000,
@@ -33,23 +32,28 @@ def main(name):
         design = load_design(name)
     except InvalidDesign as error:
         raise BadInput(str(error)) from error
-    machine = AgentMachine if "agent" in design.changed_sides else ClientMachine
+    new_machine = agent_machine if "agent" in design.changed_sides else client_machine
     click.echo(printable(f"Planted in the model: {design.summary}"))
     lengths = []
 
-    class Watched(machine):
-        def do_step(self, step):
+    def watched():
+        machine = new_machine("asyncio", design)
+
+        def do_step(step):
             try:
-                super().do_step(step)
+                machine.lockstep.apply(step)
             except (Disagreement, NoRule):
-                inputs = sum(" ms  " in line for line in self.lockstep.story)
+                inputs = sum(" ms  " in line for line in machine.lockstep.story)
                 if not lengths or inputs < lengths[-1]:
                     click.echo(f"{'Shrunk to' if lengths else 'Found after'} {inputs} inputs.")
                     lengths.append(inputs)
                 raise
 
+        machine.do_step = do_step
+        return machine
+
     try:
-        run_state_machine_as_test(lambda: Watched("asyncio", design), settings=SEARCH)
+        run_state_machine_as_test(watched, settings=SEARCH)
     except (Disagreement, NoRule) as story:
         click.echo(printable(str(story)))
     else:

@@ -21,7 +21,7 @@ from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare
 from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep
-from support.stateful_agent import AgentMachine
+from support.stateful import agent_machine
 
 AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
 
@@ -122,7 +122,7 @@ def test_random_scripts_tell_the_reference_from_a_faulty_agent(name):
     design = load_design(name)
     with pytest.raises(Disagreement):
         run_state_machine_as_test(
-            lambda: AgentMachine("trio", design),
+            lambda: agent_machine("trio", design),
             settings=settings(
                 max_examples=2000, phases=[Phase.generate], report_multiple_bugs=False
             ),

@@ -4,6 +4,7 @@ import { Client, Refused } from "../client.js";
 export const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "several_turns", "token_usage", "write_failure", "write_stall",
   "update_callback", "resisting_task", "stalled_loop", "hidden_cause", "dialects", "cost", "withdrawal", "patient_drain",
+  "split_frames", "bad_bytes", "surrogate_pairs", "odd_values",
 ];
 
 export function start(input, output, { permission_handler }) {

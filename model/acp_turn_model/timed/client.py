@@ -86,7 +86,7 @@ class TimedClient(Timed):
         """The running handlers that an input can name. Of two with one name, it is the older."""
         named: dict[frames.Id, Permission] = {}
         for each in self.asking:
-            if isinstance(each.name, str | int):
+            if isinstance(each.name, str | int) and not isinstance(each.name, bool):
                 named.setdefault(each.name, each)
         return named
 

@@ -13,6 +13,7 @@ COMMANDS = {
     "audit": "Judge recorded traffic against the specification",
     "record": "Stand between an editor and an agent, and write a trace",
     "test-client": "Test a client in any language",
+    "fuzz": "Compare a client or an agent in any language with the model",
     "test-agent": "Probe how an agent ends its turns",
     "model": "Serve a scripted model, to drive a real agent at no cost",
     "explore": "Step through the model in a browser",

@@ -1,4 +1,4 @@
-"""Gives each input to a timed machine and to the reference, and compares them after every one."""
+"""Gives each input to a timed machine and to a port, and compares them after every one."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput
 from acp_turn_model.timed.client import TimedClient
-from acp_turn_model.timed.script import ClientInput, brief
+from acp_turn_model.timed.script import ClientInput, Json, brief
 from acp_turn_tools.lockstep.port import Port
 from acp_turn_tools.vectors.matching import fits
 
@@ -23,6 +23,7 @@ class Lockstep:
         self.model = model
         self.reference = reference
         self.story: list[str] = []
+        self.newly_used: list[str] = []  # the ids that the last input used
 
     def apply(self, step: ClientInput | AgentInput) -> None:
         if differences := self.differences_after(step):
@@ -37,12 +38,18 @@ class Lockstep:
         self.story.append(str(step))
         self.reference.apply(step)
         self.model.apply(step)
-        if used := self.model.used[already:]:
+        self.newly_used = self.model.used[already:]
+        if used := self.newly_used:
             self.story.append(f"{'':11}[{', '.join(dict.fromkeys(used))}]")
         return [
             f"{place}: {_show(expected)} in {self.model_name}, {_show(seen)} in the reference"
-            for place, expected, seen in _differences(self.model.view(), self.reference.view())
+            for place, expected, seen in _differences(*self.views())
         ]
+
+    def views(self) -> tuple[Json, Json]:
+        """The model's and the port's. A port need not show all that the model does."""
+        seen = self.reference.view()
+        return {key: value for key, value in self.model.view().items() if key in seen}, seen
 
 
 def _show(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The Hypothesis state machine that makes up scripts for the agent."""
 
-import json
+from collections.abc import Callable
+from typing import Any
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
@@ -8,14 +9,25 @@ from hypothesis.stateful import initialize, precondition, rule
 from acp_turn_model.timed import agent_script, script
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.agent import TimedAgent
-from acp_turn_tools.lockstep.agent_driver import AgentDriver
-from acp_turn_tools.lockstep.lockstep import Lockstep
-from support.stateful import AGES, CAUSES, TOOL_UPDATES, InLockstep, one_of
+from acp_turn_model.timed.script import Json
+from acp_turn_tools.fuzz.machine import HELD_BYTES, InLockstep
+from acp_turn_tools.fuzz.values import (
+    AGES,
+    BAD_BYTES,
+    BAD_LINES,
+    CAUSES,
+    JUNK,
+    SESSIONS,
+    TOOL_UPDATES,
+    WIDE_TEXTS,
+    damaged,
+    one_of,
+    raw,
+)
+from acp_turn_tools.lockstep.port import DrivenPort
 
 # Ids that collide with the agent's own, with each other, or only in a careless comparison.
 IDS = one_of(0, 1, "1", 1.0, "", None)
-JUNK = one_of(None, True, 0, 1.5, "", [], [None], {}, {"type": "text"}, [{"type": 1}])
-SESSIONS = one_of(f.SESSION, f.SESSION, f.SESSION, "session-2")
 METHODS = one_of(
     "session/prompt", "session/cancel", "session/close", "$/cancel_request", "session/new",
     "initialize", "session/load", "session/update", "_example/unknown",
@@ -34,10 +46,7 @@ ODD_CALLS = st.fixed_dictionaries(
     {"jsonrpc": one_of("2.0", "2.0", "2.0", "1.0", 2), "method": METHODS | JUNK},
     optional={"id": IDS | JUNK, "params": PARAMS | JUNK},
 )
-BAD_LINES = one_of(
-    "", "a log line", "{", "null", "[]", '{"jsonrpc": "2.0"}', json.dumps([f.prompt(1)]),
-    '\ufeff{"jsonrpc": "2.0", "id": "marked", "method": "_example/unknown"}\r',
-)  # fmt: skip
+DAMAGED_CALLS = damaged(one_of(f.prompt(0), f.cancel(), f.cancel_request(f.prompt_id(1))))
 RESPONSES = one_of(
     {"result": {"outcome": {"outcome": "cancelled"}}},
     {"error": {"code": f.INTERNAL_ERROR, "message": "No."}},
@@ -57,7 +66,15 @@ ODD_UPDATES = st.fixed_dictionaries(
 
 
 class AgentMachine(InLockstep):
+    model: TimedAgent
     prompts = 0
+
+    def __init__(
+        self,
+        open_port: Callable[..., DrivenPort],
+        open_model: Callable[..., TimedAgent] = TimedAgent,
+    ) -> None:
+        super().__init__(open_port, open_model)
 
     @initialize(
         limits=st.fixed_dictionaries(
@@ -70,72 +87,90 @@ class AgentMachine(InLockstep):
             },
         ),
         set_up=one_of("plain", "plain", "plain", "token_usage", "token_usage", "none"),
+        at_once=one_of(True, True, True, False),
     )
-    def serve(self, limits, set_up):
-        self.lockstep = Lockstep(
-            TimedAgent(self.design.agent, limits, set_up), AgentDriver(self.backend, limits, set_up)
-        )
+    def serve(self, limits: Json, set_up: str, at_once: bool) -> None:
+        self.start(limits=limits, set_up=set_up)
+        if at_once:
+            self.prompt()
 
-    def turn(self, age):
+    def prompt(self, *behind: Json) -> None:
+        self.prompts += 1
+        self.receive(f.prompt(self.prompts), *behind)
+
+    def turn(self, age: int) -> int:
         return max(1, len(self.model.turns) - age)
 
     @rule(behind=one_of((), (), (f.cancel(),)))
-    def send_prompt(self, behind):
-        self.prompts += 1
-        self.do(script.Receive, (f.prompt(self.prompts), *behind))
+    def send_prompt(self, behind: tuple[Json, ...]) -> None:
+        self.prompt(*behind)
 
     @rule(session=SESSIONS)
-    def send_cancel(self, session):
-        self.do(script.Receive, (f.cancel(session),))
+    def send_cancel(self, session: str) -> None:
+        self.receive(f.cancel(session))
 
     @rule(age=AGES)
-    def cancel_a_request(self, age):
-        self.do(script.Receive, (f.cancel_request(f.prompt_id(self.prompts - age)),))
+    def cancel_a_request(self, age: int) -> None:
+        self.receive(f.cancel_request(f.prompt_id(self.prompts - age)))
 
     @precondition(lambda self: self.model.requests)
     @rule(age=AGES, members=RESPONSES)
-    def reply(self, age, members):
+    def reply(self, age: int, members: Json) -> None:
         id = f.request_id(self.model.requests - age)
-        self.do(script.Receive, ({"jsonrpc": "2.0", "id": id, **members},))
+        self.receive({"jsonrpc": "2.0", "id": id, **members})
 
     @precondition(lambda self: self.model.requests)
     @rule(age=AGES)
-    def give_up(self, age):
+    def give_up(self, age: int) -> None:
         self.do(agent_script.GiveUp, f.request_id(self.model.requests - age))
 
     @rule(id=IDS, named=IDS | JUNK)
-    def use_colliding_ids(self, id, named):
-        self.do(script.Receive, (f.prompt(0) | {"id": id}, f.cancel_request(named)))
+    def use_colliding_ids(self, id: Any, named: Any) -> None:
+        self.receive(f.prompt(0) | {"id": id}, f.cancel_request(named))
 
-    @rule(lines=st.lists(ODD_CALLS | BAD_LINES, min_size=1, max_size=3))
-    def send_odd_lines(self, lines):
-        self.do(script.Receive, tuple(lines))
+    @rule(lines=st.lists(ODD_CALLS | DAMAGED_CALLS | BAD_LINES, min_size=1, max_size=3))
+    def send_odd_lines(self, lines: list[Json | str]) -> None:
+        self.receive(*lines)
+
+    @rule(text=BAD_BYTES)
+    def send_bad_bytes(self, text: str) -> None:
+        self.receive(raw(f.request(text, "_example/unknown")), encoding="latin-1")
+
+    @rule(id=WIDE_TEXTS, method=METHODS, held=HELD_BYTES)
+    def send_part_of_a_line(self, id: Any, method: str, held: int) -> None:
+        call = f.prompt(0) | {"id": id, "method": method}
+        self.receive(f.cancel() if method == "session/cancel" else raw(call), held=held)
+
+    @precondition(lambda self: self.model.machine.state == "answered")
+    @rule()
+    def send_the_next_prompt(self) -> None:
+        self.prompt()
 
     # No turn can start after it, so it waits until one has.
     @precondition(lambda self: len(self.lockstep.story) > 10)
     @rule(session=SESSIONS)
-    def close_a_session(self, session):
-        self.do(script.Receive, (f.close("close", session),))
+    def close_a_session(self, session: str) -> None:
+        self.receive(f.close("close", session))
 
     @precondition(lambda self: "grace" in self.model.timers)
     @rule(offset=one_of(0, -1, 1))
-    def wait_for_the_grace(self, offset):
+    def wait_for_the_grace(self, offset: int) -> None:
         self.do_step(script.Wait(self.model.timers["grace"] + offset))
 
     # The last 0.25 s belong to the close of the connection, where a write may or may not get out.
     @precondition(lambda self: "last_write" in self.model.timers)
     @rule(offset=one_of(0, -251))
-    def wait_for_the_last_write(self, offset):
+    def wait_for_the_last_write(self, offset: int) -> None:
         self.do_step(script.Wait(self.model.timers["last_write"] + offset))
 
     @precondition(lambda self: self.model.turns)
     @rule(age=AGES, update=UPDATES | ODD_UPDATES)
-    def emit(self, age, update):
+    def emit(self, age: int, update: Json) -> None:
         self.do(agent_script.Emit, self.turn(age), update)
 
     @precondition(lambda self: self.model.turns)
     @rule(age=AGES)
-    def ask(self, age):
+    def ask(self, age: int) -> None:
         self.do(agent_script.Ask, self.turn(age))
 
     @precondition(lambda self: self.model.engine_runs)
@@ -144,15 +179,20 @@ class AgentMachine(InLockstep):
         parts=one_of((), (3, 2, 1), (0,)),
         goes_on=st.booleans(),
     )
-    def spend(self, tokens, parts, goes_on):
+    def spend(self, tokens: tuple[int, int], parts: tuple[int, ...], goes_on: bool) -> None:
         self.do(agent_script.Spend, *tokens, *parts, goes_on=goes_on)
 
     @precondition(lambda self: self.model.engine_runs)
     @rule()
-    def delegate(self):
+    def delegate(self) -> None:
         self.do(agent_script.Delegate)
 
     @precondition(lambda self: self.model.engine_runs)
     @rule(cause=CAUSES)
-    def stop(self, cause):
+    def stop(self, cause: str) -> None:
         self.do(agent_script.Stop, cause)
+
+    def play_out(self) -> None:
+        """Stop the engine, since its usage and its open tool calls show only then."""
+        for _ in range(len(self.model.turn.engine.workers) if self.model.turns else 0):
+            self.do(agent_script.Stop, "done")

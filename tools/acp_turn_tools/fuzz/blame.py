@@ -1,0 +1,72 @@
+"""Names the rule behind the first difference between two views, from the model's run."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.script import Json
+from acp_turn_tools.findings import Finding
+from acp_turn_tools.fuzz.sides import Script, Side
+from acp_turn_tools.lockstep.lockstep import Lockstep
+from acp_turn_tools.vectors.difference import Difference, contrast, differences
+
+# What the wire and the caller see comes first, since the rest of a view only explains it.
+LEADING_KEYS = ("frames", "outcomes", "engines")
+
+# For a difference under one of these keys, the latest id of the run that fits a pattern.
+BEHIND_KEY = {
+    "totalTokens": ("P-agent-total",),
+    "usage": ("P-agent-optional-counts", "P-agent-*usage"),
+    "engine_running": ("P-agent-engine-running", "P-agent-snapshot"),
+    "last_stop_reason": ("A-*cancel", "A-stopped", "A-abandon", "A-cause-*", "P-agent-snapshot"),
+    "child_causes": ("P-agent-depth", "P-agent-child-*", "P-agent-limit*"),
+    "told_to_stop": ("A-*cancel*",),
+}
+
+
+def finding_for(side: Side, played: Script, lockstep: Lockstep, place: str) -> Finding:
+    expected, seen = lockstep.views()
+    leading = {key: expected[key] for key in LEADING_KEYS if key in expected}
+    difference = next(differences(leading | expected, seen))
+    rule = _rule(played, lockstep, difference, seen)
+    if difference.path[0] == "frames" and len(difference.path) > 2:  # A part alone says little.
+        index = int(difference.path[1])
+        allowed, found = contrast(expected["frames"][index], seen["frames"][index])
+    else:
+        allowed, found = contrast(*map(_in_short, difference[1:]))
+    return Finding.of(rule, side.name, found, allowed, f"{place}, {difference.place}")
+
+
+def _in_short(value: Any) -> Any:
+    """A turn that should not have ended, or should have, needs only how it did."""
+    if isinstance(value, dict) and "verdict" in value:
+        return {key: value.get(key) for key in ("verdict", "stop_condition", "elapsed_s")}
+    return value
+
+
+def _rule(played: Script, lockstep: Lockstep, difference: Difference, seen: Json) -> str:
+    model, path = lockstep.model, difference.path
+    if isinstance(model, TimedClient):
+        if path[0] == "outcomes" and len(path) > 2:
+            return _behind_outcome(played, difference)
+    else:
+        for key in reversed(path):
+            patterns = BEHIND_KEY.get(str(key), ())
+            for id in reversed(model.used):
+                if any(fnmatchcase(id, pattern) for pattern in patterns):
+                    return id
+    if path[0] == "frames" and len(path) > 1 and len(seen["frames"]) <= len(model.written):
+        return model.written[int(path[1])][1].rests_on[0]
+    if lockstep.newly_used:
+        return lockstep.newly_used[0]
+    if isinstance(model, TimedClient) and (timers := model.deadlines()):  # One fired too soon.
+        return {"wall": "P-wall", "idle": "P-idle"}.get(timers[0][1], "P-budget")
+    return model.used[-1] if model.used else "P-message"
+
+
+def _behind_outcome(played: Script, difference: Difference) -> str:
+    from acp_turn_tools.vectors.client_cases import client_case
+
+    _, turn, key, *_ = difference.path
+    case = client_case("", played.inputs, **played.options)
+    return case.allowed[0].turns[int(turn)].rests_on.get(str(key), ["P-outcome"])[0]

@@ -1,0 +1,68 @@
+"""Runs a Hypothesis machine against a driver, until it fails or the budget is spent."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.stateful import run_state_machine_as_test
+
+from acp_turn_tools.fuzz.subject import Play, Subject
+
+MOST_STEPS = 30  # of a machine, in one script
+
+
+class Spent(BaseException):
+    """Like a `Failure`, it passes through Hypothesis."""
+
+
+class Search:
+    def __init__(self, subject: Subject, on_script: Callable[[int], None]) -> None:
+        """`on_script` gets the number of inputs of each script that passes."""
+        self.scripts = 0  # that passed
+        self._subject, self._on_script = subject, on_script
+
+    def run(self, random_seed: int, scripts: int | None, seconds: float | None) -> None:
+        """Raises the first `Failure`."""
+        search, side = self, self._subject.side
+        deadline = time.monotonic() + (seconds or inf)
+
+        class Machine(side.machine):  # type: ignore[name-defined,misc]
+            def __init__(self) -> None:
+                super().__init__(open_port=None)
+
+            def start(self, **options: Any) -> None:
+                if search.scripts == scripts or time.monotonic() > deadline:
+                    raise Spent
+                self.lockstep = Play(search._subject, options)
+                self.model, self.port = self.lockstep.model, self.lockstep.reference
+
+            def play_out(self) -> None:
+                super().play_out()
+                search._count(self.lockstep)
+
+        chosen = settings(
+            max_examples=10**9,
+            stateful_step_count=MOST_STEPS,
+            database=None,
+            deadline=None,
+            derandomize=False,
+            phases=[Phase.generate],
+            verbosity=Verbosity.quiet,
+            suppress_health_check=list(HealthCheck),
+        )
+        with tempfile.TemporaryDirectory() as home:  # Hypothesis would litter the user's directory.
+            set_hypothesis_home_dir(home)
+            try:
+                run_state_machine_as_test(seed(random_seed)(Machine), settings=chosen)
+            except Spent:
+                pass
+            finally:
+                set_hypothesis_home_dir(None)
+
+    def _count(self, play: Play) -> None:
+        self.scripts += 1
+        self._on_script(len(play.script.inputs))
