@@ -56,7 +56,9 @@ class Output:
             raise Stop("cancelled")
         params = {"sessionId": self._session_id, **params}
         # A-update. A cancel leaves the request queued, and the answer goes behind it.
-        frame, result = self._connection.start_call(method, params, lambda _: self._settle(frame))
+        frame, result = self._connection.start_call(
+            method, params, lambda _: self._settle(frame), lambda: self._settle(frame)
+        )
         self._last = frame
         self._open_requests.append(frame)
         try:

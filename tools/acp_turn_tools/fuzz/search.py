@@ -3,11 +3,13 @@
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf
 from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
 from acp_turn_tools.fuzz.subject import Play, Subject
@@ -54,12 +56,13 @@ class Search:
             verbosity=Verbosity.quiet,
             suppress_health_check=list(HealthCheck),
         )
-        with tempfile.TemporaryDirectory() as home:  # Hypothesis would litter the user's directory.
-            set_hypothesis_home_dir(home)
+        with tempfile.TemporaryDirectory() as home, suppress(Spent):
+            set_hypothesis_home_dir(home)  # It would litter the user's directory.
             try:
                 run_state_machine_as_test(seed(random_seed)(Machine), settings=chosen)
-            except Spent:
-                pass
+            except FlakyStrategyDefinition as error:
+                # We left at a point from which an earlier script went on. The reason is behind it.
+                raise (error.__context__ or error) from None
             finally:
                 set_hypothesis_home_dir(None)
 
