@@ -4,7 +4,7 @@ import { Stop } from "../run.js";
 
 export const features = [
   "several_turns", "permissions", "limits", "children", "cancel_request", "write_failure", "write_stall", "close",
-  "stuck_engine", "withdrawal", "token_usage", "no_set_up",
+  "stuck_engine", "withdrawal", "token_usage", "no_set_up", "split_frames", "bad_bytes",
 ];
 
 function spend(run, order) {
