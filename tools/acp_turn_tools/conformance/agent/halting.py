@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import anyio
 
 from acp_turn_tools.audit.endings import GRACE_S, said
-from acp_turn_tools.conformance.agent.cancels import Moment, cancel, cancel_at
+from acp_turn_tools.conformance.agent.cancels import TELLING_S, Moment, cancel, cancel_at
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.subject import Subject
 from acp_turn_tools.conformance.agent.truth import Truth
-from acp_turn_tools.scripted_model.model import RETRY_PAUSE_S
+from acp_turn_tools.scripted_model.model import RETRY_PAUSE_S, TEXTS
 
 SILENCE_S = 2.0  # ten heartbeats
 INTO_PAUSE_S = 1.0  # how long after an error the agent is surely waiting to retry
@@ -20,7 +20,18 @@ def is_stalled(turn: Prompt) -> bool:
     return bool(turn.truth and turn.truth.stalled)
 
 
-IN_STALL = Moment("while the model stalls", is_stalled)
+class _InStall(Moment):
+    """What the agent knows of the stalled reply must not depend on how fast it reads."""
+
+    async def reach(self, subject: Subject) -> Prompt | None:
+        if not (prompt := await super().reach(subject)):
+            return None
+        # An agent that shows a reply only once it is whole has to be waited for.
+        await subject.until(lambda: TEXTS["stall"] in prompt.last_words, TELLING_S)
+        return None if prompt.answered else prompt
+
+
+IN_STALL = _InStall("while the model stalls", is_stalled)
 
 
 async def cancel_in_stall(subject: Subject) -> Conclusion:

@@ -18,6 +18,7 @@ class Prompt:
     told: Evidence = field(default_factory=lambda: Evidence(keep_text=False))
     active: bool = False  # it has sent a request, or an update that is not housekeeping
     streaming: bool = False
+    last_words: str = ""  # the end of what it has streamed
     asked: bool = False
     # For each tool call that it asked about, whether that was granted. None while we hold it.
     permitted: dict[str | None, bool | None] = field(default_factory=dict)

@@ -19,12 +19,11 @@ from acp_turn.rpc.process import AgentProcess, open_process
 from acp_turn.rpc.tasks import Bell
 from acp_turn.rpc.writer import Outgoing
 from acp_turn.tracing.redaction import Redactor
-from acp_turn.wire import v1
+from acp_turn.wire import v1, v1_settings
 from acp_turn.wire.v1 import Call, object_at, string_at
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_tools.audit.crossing import Margins
 from acp_turn_tools.audit.judge import CHUNKS
-from acp_turn_tools.conformance.agent import session_setup
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.recording import MOST_RECORDED_BYTES, Mark, Recording
 from acp_turn_tools.conformance.agent.truth import Truth
@@ -117,7 +116,7 @@ class Subject:
         if (session_id := v1.decode_new_session(opened)) is None:
             raise HandshakeFailed("the agent's answer to session/new has no sessionId")
         self._last_session_id = session_id
-        await self._set_up(opened)
+        await self._set_up(session_id, opened)
         if self._answers_barriers:
             before, barrier = anyio.current_time(), self.request(BARRIER)
             await self.until(lambda: barrier.responded, BARRIER_WAIT_S)
@@ -126,13 +125,17 @@ class Subject:
         self.margins = max(self.margins, Margins.for_round_trip(round_trip))
         return session_id
 
-    async def _set_up(self, opened: Json) -> None:
+    async def _set_up(self, session_id: str, opened: Json) -> None:
+        offered = v1_settings.Settings(session_id)
+        offered.read_opening(opened)
+
+        async def send(call: Call) -> None:
+            offered.read_acceptance(call, await self._handshake.call(*call))
+
         if self.settings.mode is not None:
-            await self._handshake.call(*session_setup.set_mode(opened, self.settings.mode))
+            await send(offered.choose("mode", self.settings.mode))
         for option in self.settings.config.items():
-            result = await self._handshake.call(*session_setup.set_option(opened, *option))
-            if options := v1.objects_at(result, "configOptions"):  # One may change the others.
-                opened = opened | {"configOptions": options}
+            await send(offered.set_option(*option))
 
     def prompt(self, session_id: str, script: str = "finish") -> Prompt:
         """`script` is what the scripted model does in this turn, if there is one."""
@@ -245,7 +248,9 @@ class Subject:
             update = v1.update_of(message)
             prompt.told.add_update(update)
             prompt.active |= v1.is_activity(update)
-            prompt.streaming |= v1.update_name(update) in CHUNKS
+            if v1.update_name(update) in CHUNKS:
+                prompt.streaming = True
+                prompt.last_words = (prompt.last_words + v1.decode_text(update))[-100:]
         elif prompt and kind == "permission_request":
             tool_call = PermissionRequest.decode(message["params"]).tool_call
             prompt.permitted[string_at(tool_call, "toolCallId")] = None
