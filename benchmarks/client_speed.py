@@ -5,7 +5,8 @@
 Each client gets a virtual environment of its own on the same Python, which BenchFlow needs to be
 3.12. They are made once, under ~/.cache/acp-turn/benchmarks. Every measurement is a fresh process
 that talks to client/agent.py over pipes, and the clients take turns. Figures are medians, but for
-latency, where the worst run is shown too. The exit status is 1 if a goal is missed.
+latency, where the worst run is shown too. The bare loop only reads and parses, which shows
+the limit. The exit status is 1 if a goal is missed.
 """
 
 import json
@@ -56,7 +57,7 @@ class Bench:
         results = {client: defaultdict(list) for client in clients}
         for _ in range(runs or self.runs):
             for client in clients:
-                python = self.environment("acp-turn" if client in OURS else client)
+                python = self.environment("acp-turn" if client in (*OURS, "bare") else client)
                 command = [python, HERE / "client/subject.py", client, json.dumps(job)]
                 done = subprocess.run(command, capture_output=True, env=os.environ | OFFLINE)
                 if done.returncode:
@@ -72,20 +73,22 @@ class Bench:
 
 
 def streams(bench):
-    yield "Updates a second", *HEADINGS, "ours / faster rival", "Goal"
-    for label, prompt, updates, characters, tools in (
-        ("100,000 small", "text 100000", 100_000, 800_000, 0),
-        ("30,000 tool updates", "tools 10000", 30_000, 0, 10_000),
-        ("200 of 0.9 MB", "large 200", 200, 200 * 900_000, 0),
+    yield "Updates a second", *HEADINGS, "Bare loop", "ours / faster rival", "Goal"
+    # An outcome keeps 32 Mi characters, and 35 large frames stay under that.
+    for label, prompt, updates, characters, tools, wanted in (
+        ("100,000 small", "text 100000", 100_000, 800_000, 0, 8),
+        ("30,000 tool updates", "tools 10000", 30_000, 0, 10_000, 4),
+        ("35 of 0.9 MB", "large 35", 35, 35 * 900_000, 0, 2),
     ):
-        results = bench.measure(OURS + RIVALS, prompt=prompt)
+        results = bench.measure((*OURS, *RIVALS, "bare"), prompt=prompt)
         for client, result in results.items():  # A client that lost something has not done the job.
             assert {*result["characters"]} == {characters}, (client, result)
             assert {*result["tools"]} == {tools}, (client, result)
-        rates = [updates / median(result["seconds"]) for result in results.values()]
-        ratio = min(rates[:2]) / max(rates[2:])
-        goal = bench.goal("4x", ratio >= 4) if prompt.startswith("text") else ""
-        yield label, *(f"{rate:,.0f}" for rate in rates), f"{ratio:.1f}x", goal
+        for clock, row in ("seconds", label), ("cpu_seconds", "  by the client's CPU time"):
+            rates = [updates / median(result[clock]) for result in results.values()]
+            ratio = min(rates[:2]) / max(rates[2:4])
+            goal = bench.goal(f"{wanted}x", ratio >= wanted) if clock == "cpu_seconds" else ""
+            yield row, *(f"{rate:,.0f}" for rate in rates), f"{ratio:.1f}x", goal
 
 
 def latency(bench):
@@ -152,7 +155,7 @@ def main(python, runs, parts):
         table = Table(*headings, box=box.MARKDOWN)
         for row in rows:
             table.add_row(*row)
-        Console(width=140).print(table)
+        Console(width=160).print(table)
     sys.exit(1 if bench.missed else 0)
 
 

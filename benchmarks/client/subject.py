@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import NamedTemporaryFile
 
 # Each client yields `take_turn(prompt, wall, idle)`, which returns the text and the tool count.
@@ -75,6 +76,31 @@ async def sdk(argv):
         yield take_turn
 
 
+@asynccontextmanager
+async def bare(argv):
+    """The floor: blocking reads and our JSON decoder, with no checks and no deadlines."""
+    from acp_turn.rpc.framing import load_json
+
+    async def take_turn(prompt, wall, idle):
+        params = {"sessionId": "s", "prompt": [{"text": prompt}]}
+        request = {"id": 0, "method": "session/prompt", "params": params}
+        agent.stdin.write(json.dumps(request).encode() + b"\n")
+        agent.stdin.flush()
+        chunks, tools = [], {}
+        for line in agent.stdout:
+            if "result" in (message := load_json(line)):
+                break
+            if "content" in (update := message["params"]["update"]):
+                chunks.append(update["content"]["text"])
+            else:
+                tools[update["toolCallId"]] = update.get("status")
+        return "".join(chunks), len(tools)
+
+    with Popen(argv, stdin=PIPE, stdout=PIPE, bufsize=2**16) as agent:  # noqa: ASYNC220
+        await take_turn("text 0", None, None)  # The agent has started once it has answered.
+        yield take_turn
+
+
 def peak_mib():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         2**20 if sys.platform == "darwin" else 2**10
@@ -83,12 +109,13 @@ def peak_mib():
 
 async def one_turn(client, argv, notes, prompt, wall=600, idle=None):
     async with client(argv) as take_turn:
-        before, began = peak_mib(), time.monotonic()
+        before, began, cpu_before = peak_mib(), time.monotonic(), time.process_time()
         text, tools = await take_turn(prompt, wall, idle)
-        ended = time.monotonic()
+        ended, cpu = time.monotonic(), time.process_time() - cpu_before
     noted = float(notes.read() or "nan")
     return {
         "seconds": ended - began,
+        "cpu_seconds": cpu,
         "until_noted": noted - began,
         "after_noted": ended - noted,
         "characters": len(text),
@@ -134,7 +161,7 @@ async def measure(name, job):
             return await many_sessions(argv, job["sessions"])
         if "turns" in job:
             return await many_turns(argv, job["turns"])
-        client = {"benchflow": benchflow, "sdk": sdk}.get(name, ours)
+        client = {"benchflow": benchflow, "sdk": sdk, "bare": bare}.get(name, ours)
         return await one_turn(client, argv, notes, **job)
 
 

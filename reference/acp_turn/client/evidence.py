@@ -1,6 +1,6 @@
 """What the agent said in one turn, and the verdict that follows. No I/O, and no clock."""
 
-from io import StringIO
+from msgspec import Struct
 
 from acp_turn.rpc.framing import Json
 from acp_turn.wire.v1 import (
@@ -32,31 +32,32 @@ MAX_TEXT_CHARS = 32 * 2**20
 MAX_TOOL_CALLS = 250_000
 MAX_TOOL_CHARS = 32 * 2**20  # in the ids, titles, kinds and statuses of all calls together
 
+CHUNKS_IN_A_BLOCK = 1000
 
-class Tool:
+
+class Tool(Struct, gc=False):  # It holds no containers, so the collector need not visit it.
     """A tool call, as the agent's updates have patched it."""
 
-    __slots__ = ("chars", "id", "kind", "status", "title")
+    id: str
+    status: str = "pending"
+    is_open: bool = True
+    title: str | None = None
+    kind: str | None = None
 
-    def __init__(self, call_id: str) -> None:
-        self.id = call_id
-        self.status = "pending"
-        self.title: str | None = None
-        self.kind: str | None = None
-        self.chars = 0  # in those four, as of the last patch
-
-    @property
-    def is_open(self) -> bool:
-        return self.status not in FINAL_TOOL_STATUSES
-
-    def apply(self, patch: ToolPatch) -> None:  # P-tool-patch
-        if patch.status is not None and (self.is_open or patch.status in FINAL_TOOL_STATUSES):
-            self.status = patch.status
+    def apply(self, patch: ToolPatch) -> int:  # P-tool-patch
+        """Returns how many characters the call has grown by."""
+        growth = 0
+        status = patch.status
+        if status is not None and (self.is_open or status in FINAL_TOOL_STATUSES):
+            growth += len(status) - len(self.status)
+            self.status, self.is_open = status, status not in FINAL_TOOL_STATUSES
         if patch.title is not None:
+            growth += len(patch.title) - len(self.title or "")
             self.title = patch.title
         if patch.kind is not None:
+            growth += len(patch.kind) - len(self.kind or "")
             self.kind = patch.kind
-        self.chars = len(self.id) + len(self.status) + len(self.title or "") + len(self.kind or "")
+        return growth
 
 
 class Evidence:
@@ -69,7 +70,8 @@ class Evidence:
         self.dropped_text_chars = 0
         self.dropped_tool_updates = 0
         self._keep_text = keep_text
-        self._text = StringIO(newline="")  # A list of tiny chunks would be many times their size.
+        self._chunks: list[str] = []
+        self._blocks: list[str] = []  # A tiny chunk on its own takes many times its size.
         self._text_room = MAX_TEXT_CHARS
         self._tool_chars = 0
         self._spent: Counts | None = None
@@ -87,10 +89,16 @@ class Evidence:
         if kind == "text":  # C-update, P-text
             if self._keep_text:
                 text = decode_text(update)
-                if len(text) > self._text_room:
-                    self.dropped_text_chars += len(text) - self._text_room
+                self._text_room -= len(text)
+                if self._text_room < 0:
                     text = text[: self._text_room]
-                self._text_room -= self._text.write(text)
+                    self.dropped_text_chars -= self._text_room
+                    self._text_room = 0
+                if text:
+                    self._chunks.append(text)
+                if len(self._chunks) == CHUNKS_IN_A_BLOCK:
+                    self._blocks.append("".join(self._chunks))
+                    self._chunks.clear()
         elif kind == "tool" and (patch := decode_tool(update)):  # C-tool-open, C-tools-closed
             return self._patch_tool(patch)
         elif kind == "spend" and (counts := decode_usage(update)):  # C-spend
@@ -101,7 +109,8 @@ class Evidence:
 
     def forget_tool(self, call_id: str) -> None:
         """For a reader of long logs, which has no more use for a call that has ended."""
-        self._tool_chars -= self.tools.pop(call_id).chars
+        tool = self.tools.pop(call_id)
+        self._tool_chars -= len(tool.id + tool.status + (tool.title or "") + (tool.kind or ""))
 
     def _patch_tool(self, patch: ToolPatch) -> Tool | None:
         tool = self.tools.get(patch.id)
@@ -111,19 +120,18 @@ class Evidence:
                 self.dropped_tool_updates += 1
                 return None
             tool = self.tools[patch.id] = Tool(patch.id)
+            self._tool_chars += len(tool.id) + len(tool.status)
         elif is_full:  # A call that is known can still end.
             final = patch.status if patch.status in FINAL_TOOL_STATUSES else None
             ending = ToolPatch(patch.id, final, None, None)
             self.dropped_tool_updates += patch != ending
             patch = ending
-        chars_before = tool.chars
-        tool.apply(patch)
-        self._tool_chars += tool.chars - chars_before
+        self._tool_chars += tool.apply(patch)
         return tool
 
     @property
     def text(self) -> str:
-        text = self._text.getvalue()
+        text = "".join(self._blocks + self._chunks)
         if text.isascii():
             return text
         # A JavaScript agent may cut a chunk between the two halves of a surrogate pair. A half

@@ -115,7 +115,7 @@ class Outcome(_Value):
         usage, usage_source = evidence.usage
         pending = evidence.pending_tool_call_ids
         error = {"code": None, "message": failure} if failure else None
-        tool_calls = [
+        tool_calls = (
             {
                 "id": tool.id,
                 "title": tool.title,
@@ -125,7 +125,7 @@ class Outcome(_Value):
                 "display_status": "cancelled" if trigger and tool.is_open else tool.status,
             }
             for tool in evidence.tools.values()
-        ]
+        )
         return cls.model_validate(
             {
                 **evidence.ending(trigger)._asdict(),

@@ -42,6 +42,7 @@ class TurnMachine:
         on_phase: PhaseCallback | None,
     ) -> None:
         self._link, self._session_id, self._deadlines = link, session_id, deadlines
+        self._watches_idle = deadlines.idle is not None
         self._changed = Bell()
         self._callbacks = Callbacks(link, on_update, on_phase, self._changed.ring)
         self._failure: str | None = None
@@ -200,7 +201,7 @@ class TurnMachine:
     def read_update(self, update: Json, size: int, now: float) -> None:
         if self._timers.active_at != now and is_activity(update):  # once for each read
             self._timers.active_at = now
-        if tool := self.evidence.add_update(update):
+        if (tool := self.evidence.add_update(update)) and self._watches_idle:
             self._timers.tool_updated(tool, now)
             self._changed.ring()  # A tool call that closes brings the idle deadline nearer.
         self._callbacks.deliver(update, size)
