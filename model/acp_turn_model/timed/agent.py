@@ -159,7 +159,7 @@ class TimedAgent(Timed):
         elif method in ("session/cancel", "$/cancel_request"):
             self._cite("P-agent-stray-cancel")
         else:
-            self._cite("ACP-respond")
+            self._cite("P-agent-other-notification", "ACP-respond")
 
     def _is_the_prompt(self, id: object) -> bool:
         is_served = bool(self.turns) and self._has_session(frames.SESSION)

@@ -77,12 +77,16 @@ class Timed:
 
     def _on_receive(self, step: Receive) -> None:
         if self.output_open:
-            if step.held or step.encoding != "utf-8":
+            if step.encoding != "utf-8":
+                self._cite("P-bad-bytes")
+            if step.held or self.lines.held:
                 self._cite("P-framing")
             self._read_all(self.lines.receive(step))
 
     def _on_end_output(self, _: EndOutput) -> None:
         if self.output_open:
+            if self.lines.held == 1:
+                self._cite("P-line-endings")
             self._read_all(self.lines.end())
             self.output_open = False
             self._output_ended()

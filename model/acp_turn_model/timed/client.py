@@ -247,33 +247,40 @@ class TimedClient(Timed):
             self._read_request(frame)
         elif frame["method"] == "$/cancel_request":
             self._read_withdrawal(whole(member(frame.get("params"), "requestId", object)))
+        elif frame["method"] != "session/update":
+            self._cite("P-other-notification")
         elif not _is_ours(frame):
-            self._cite("P-sessions")
-        elif frame["method"] == "session/update":
+            self._cite("P-stray-update", "P-sessions")
+        else:
             self._read_update(member(frame["params"], "update", dict) or {})
 
     def _read_answer(self, frame: Json) -> None:
         turn = self.prompted.get(frame["id"])
         if turn in self.unanswered:
             self.unanswered.remove(turn)
-            answer = Answer.read(frame)
+            answer = Answer.read(frame, self._cite)
             if not turn.sealed:
                 self._cite("P-usage")
                 answer = self.turn.evidence.keep(answer)
             self._fire("answer", answer, **answer.fields, turn=self._age(turn))
         elif turn:
             self._cite("P-second-answer")
+        else:
+            is_retyped = str(frame["id"]).endswith("-retyped")
+            self._cite("P-id-type" if is_retyped else "P-stray-response")
 
     def _read_request(self, frame: Json) -> None:
+        if frame["id"] in self.prompted:
+            self._cite("P-own-ids")
         if _is_ours(frame):
             self._note_activity()
         if frame["method"] == "session/request_permission" and _is_ours(frame):
             self.permissions.append(permission := Permission(frame))
             self._fire("permission_request", permission)
         elif frame["method"] == "session/request_permission":
-            self._cite("P-sessions")
+            self._cite(*(clauses := ["P-stray-permission", "P-sessions"]))
             answer = frames.permission_answer(frame["id"], None)
-            self.queue.append(QueuedFrame(answer, ["P-sessions"], self.submissions))
+            self.queue.append(QueuedFrame(answer, clauses, self.submissions))
         else:
             self._cite("P-unknown-request")
             refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
@@ -281,8 +288,10 @@ class TimedClient(Timed):
 
     def _read_withdrawal(self, id: object) -> None:
         candidates = self.permissions if type(id) in (int, str) else []
-        named = next((each for each in candidates if each.request["id"] == id), None)
-        self._fire("withdrawal", named, request="open" if named else "answered")
+        oldest, *others = [each for each in candidates if each.request["id"] == id] or [None]
+        self._fire("withdrawal", oldest, request="open" if oldest else "answered")
+        if others:
+            self._cite("P-withdrawal-oldest")
 
     def _read_update(self, update: Json) -> None:
         if member(update, "sessionUpdate", str) in HOUSEKEEPING_UPDATES:
@@ -365,7 +374,8 @@ class TimedClient(Timed):
         if answer == "cancelled":
             self._answer(permission, None)
         elif option not in [each["optionId"] for each in permission.options]:
-            self._answer(permission, permission.default_option, "P-default-permission")
+            unoffered = [] if option is None else ["P-permission-unoffered"]
+            self._answer(permission, permission.default_option, *unoffered, "P-default-permission")
         else:
             self._answer(permission, option)
         self._note_activity()

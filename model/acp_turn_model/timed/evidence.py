@@ -56,11 +56,12 @@ def _sum(before: Usage | None, more: Usage) -> Usage:
     }
 
 
-def _cause(meta: Json) -> str | None:
+def _cause(meta: Json, cite: Cite) -> str | None:
     """What the snapshots agree on, or else the first of their causes that can change a verdict."""
     causes = {member(each, "last_stop_reason", str) for each in meta.values()} - {None}
-    if len(causes) == 1:
-        return causes.pop()
+    if len(causes) < 2:
+        return next(iter(causes), None)
+    cite("P-cause-order")
     return next((c for c in (*ENDING_FOR_CAUSE, *ENDING_FOR_HIDDEN_CAUSE) if c in causes), None)
 
 
@@ -85,9 +86,13 @@ class Answer:
     meta: Json | None = None
 
     @classmethod
-    def read(cls, frame: Json) -> "Answer":
+    def read(cls, frame: Json, cite: Cite) -> "Answer":
         if (error := frame.get("error")) is not None:
             body, stop_reason = _object(_object(error).get("data")), None
+            if not isinstance(error, dict):
+                cite("P-error-not-object")
+            elif member(error, "message", str) is None:
+                cite("P-error-message")
             code = whole(_object(error).get("code"))
             kind = "error_cancelled" if code == REQUEST_CANCELLED else "error"
             error = {
@@ -99,7 +104,7 @@ class Answer:
             body = _object(frame.get("result"))
             stop_reason = body.get("stopReason")
             kind = str(stop_reason) if stop_reason in STOP_REASONS else "unrecognised"
-        cause = _cause(_object(body.get("_meta")))
+        cause = _cause(_object(body.get("_meta")), cite)
         usage = _usage(body.get("usage"))
         has_bad_usage = "usage" in body and not usage
         meta = body["_meta"] if isinstance(body.get("_meta"), dict) else None
@@ -152,6 +157,8 @@ class Evidence:
             self.cite("P-tool-patch")
             id = update["toolCallId"]
             self.statuses[id], self.updated_at[id] = self._status_after(update), now
+            if member(update, "status", str) not in (None, self.statuses[id]):
+                self.cite("P-tool-final")
             labels = self.labels.get(id, {"title": None, "kind": None})
             self.labels[id] = {
                 key: old if member(update, key, str) is None else update[key]
@@ -166,7 +173,7 @@ class Evidence:
             self.cite("P-text")
             content = update.get("content")
             if name == "agent_message_chunk" and member(content, "type", str) == "text":
-                self.text += member(content, "text", str) or ""
+                self._add_text(member(content, "text", str) or "")
 
     def keep(self, answer: Answer) -> Answer:
         """Returns the answer with the cause that the whole turn gives it."""
@@ -223,6 +230,13 @@ class Evidence:
             "pending_tool_call_ids": pending,
             "terminal_trajectory_complete": answer.kind != "none" and not pending,
         }
+
+    def _add_text(self, chunk: str) -> None:
+        if without_halves(chunk) != chunk:
+            self.cite("P-surrogate")
+        if without_halves(self.text + chunk) != without_halves(self.text) + without_halves(chunk):
+            self.cite("P-surrogate-pair")
+        self.text += chunk
 
     def _status_after(self, update: Json) -> str:
         old = self.statuses.get(update["toolCallId"], "pending")

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from math import inf
 from typing import Any
 
@@ -14,7 +15,11 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from acp_turn_tools.fuzz.subject import Play, Subject
 
-MOST_STEPS = 30  # of a machine, in one script
+MOST_STEPS = 25  # of a machine, in one script
+
+# After its first ten scripts, Hypothesis spends most of a run on near copies of earlier ones.
+# Many short runs give more different scripts for the same time.
+SCRIPTS_IN_A_RUN = 10
 
 
 class Spent(BaseException):
@@ -24,7 +29,7 @@ class Spent(BaseException):
 class Search:
     def __init__(self, subject: Subject, on_script: Callable[[int], None]) -> None:
         """`on_script` gets the number of inputs of each script that passes."""
-        self.scripts = 0  # that passed
+        self._passed: set[int] = set()  # the hash of each script, so that a repeat does not count
         self._subject, self._on_script = subject, on_script
 
     def run(self, random_seed: int, scripts: int | None, seconds: float | None) -> None:
@@ -37,7 +42,7 @@ class Search:
                 super().__init__(open_port=None)
 
             def start(self, **options: Any) -> None:
-                if search.scripts == scripts or time.monotonic() > deadline:
+                if len(search._passed) == scripts or time.monotonic() > deadline:
                     raise Spent
                 self.lockstep = Play(search._subject, options)
                 self.model, self.port = self.lockstep.model, self.lockstep.reference
@@ -47,7 +52,7 @@ class Search:
                 search._count(self.lockstep)
 
         chosen = settings(
-            max_examples=10**9,
+            max_examples=SCRIPTS_IN_A_RUN,
             stateful_step_count=MOST_STEPS,
             database=None,
             deadline=None,
@@ -59,7 +64,9 @@ class Search:
         with tempfile.TemporaryDirectory() as home, suppress(Spent):
             set_hypothesis_home_dir(home)  # It would litter the user's directory.
             try:
-                run_state_machine_as_test(seed(random_seed)(Machine), settings=chosen)
+                for number in count():
+                    seeded = seed(f"{random_seed}/{number}")(Machine)
+                    run_state_machine_as_test(seeded, settings=chosen)
             except FlakyStrategyDefinition as error:
                 # We left at a point from which an earlier script went on. The reason is behind it.
                 raise (error.__context__ or error) from None
@@ -67,5 +74,6 @@ class Search:
                 set_hypothesis_home_dir(None)
 
     def _count(self, play: Play) -> None:
-        self.scripts += 1
-        self._on_script(len(play.script.inputs))
+        if (key := hash(repr(play.script))) not in self._passed:
+            self._passed.add(key)
+            self._on_script(len(play.script.inputs))
