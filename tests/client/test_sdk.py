@@ -28,6 +28,7 @@ class Transport(Wire):
     """The scripted agent as a transport of the SDK's, which carries messages and not bytes."""
 
     async def send(self, message):
+        await anyio.sleep(self.write_seconds)
         await super().send(json.dumps(message))
         if message.get("method") == "session/prompt" and self.is_hasty:
             self.answer(usage=USAGE)
@@ -39,6 +40,7 @@ class Transport(Wire):
     async def close(self):
         await self.aclose()
 
+    write_seconds = 0
     is_hasty = False  # It answers a prompt before the write has ended, as over HTTP.
 
 
@@ -95,6 +97,7 @@ async def test_an_answer_that_outruns_the_write_is_not_lost():
 async def test_an_abort_that_leaves_the_connection_still_sends_its_one_cancel():
     with anyio.move_on_after(1):
         async with connected() as agent:
+            agent.write_seconds = 0.1
             await (turn := agent.turns.turn("s1", "Hello.")).run()
     assert (turn.outcome.stop_condition, agent.heard) == ("aborted", ["prompt", "cancel"])
 

@@ -17,7 +17,7 @@ from acp_turn.client.link import RequestId, Withdraw
 from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import until_quiet
 from acp_turn.rpc.framing import Json
-from acp_turn.rpc.tasks import Background
+from acp_turn.rpc.tasks import Background, Bell
 from acp_turn.wire.v1 import AnswerFacts, decode_answer
 
 
@@ -47,6 +47,7 @@ class SdkLink:
         self._writing: dict[str | None, Prompt] = {}  # by session
         self._awaited: dict[RequestId, Prompt] = {}
         self._calls: set[asyncio.Task[None]] = set()
+        self._cancels_unwritten, self._cancel_ended = 0, Bell()
         self._tickets = count()
         self._decisions: dict[RequestId, asyncio.Future[str | None]] = {}
 
@@ -90,7 +91,10 @@ class SdkLink:
             with suppress(Exception):  # Each of the SDK's transports fails in its own way.
                 await self.agent.cancel(session_id=session_id)
             on_write_ended()
+            self._cancels_unwritten -= 1
+            self._cancel_ended.ring()
 
+        self._cancels_unwritten += 1
         self.background.start(cancel)
 
     def answer_permission(self, request_id: RequestId, option_id: str | None) -> None:
@@ -129,6 +133,10 @@ class SdkLink:
         else:
             for prompt in self._writing.values():
                 prompt.early_responses.append(response)
+
+    async def flush(self) -> None:
+        while self._cancels_unwritten:
+            await self._cancel_ended.wait()
 
     def end(self, reason: str) -> None:
         if not self.lost:

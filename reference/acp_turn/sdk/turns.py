@@ -68,7 +68,7 @@ class Turns:
         try:
             self._link.end("the connection was closed")
             with anyio.move_on_after(CLOSING_FLUSH_S, shield=True):
-                await self._link.catch_up()  # An abort's cancel has yet to be written.
+                await self._link.flush()  # P-close: an abort's cancel has yet to be written.
         finally:
             is_handled = await self._stack.__aexit__(*error)
         return is_handled
