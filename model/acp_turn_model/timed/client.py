@@ -288,9 +288,9 @@ class TimedClient(Timed):
 
     def _read_withdrawal(self, id: object) -> None:
         candidates = self.permissions if type(id) in (int, str) else []
-        oldest, *others = [each for each in candidates if each.request["id"] == id] or [None]
-        self._fire("withdrawal", oldest, request="open" if oldest else "answered")
-        if others:
+        named = [each for each in candidates if each.request["id"] == id]
+        self._fire("withdrawal", next(iter(named), None), request="open" if named else "answered")
+        if len(named) > 1:
             self._cite("P-withdrawal-oldest")
 
     def _read_update(self, update: Json) -> None:
