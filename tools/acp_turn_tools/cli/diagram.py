@@ -10,7 +10,7 @@ from acp_turn_tools.cli.model_options import design_option
 from acp_turn_tools.diagrams.drawing import Drawing, Format
 from acp_turn_tools.diagrams.sequence import draw
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
-from acp_turn_tools.diagrams.story_diagram import story_sequence
+from acp_turn_tools.diagrams.story_diagram import run_sequence
 from acp_turn_tools.terminal import BadInput
 
 ENDINGS = {story.name: story for story in STORIES}
@@ -56,7 +56,7 @@ def _draw(name: str | None, design: Spec) -> Drawing:
                 f"{name} is a run of the intended design. "
                 "To draw another design's counterexample, use `check --design ... --save FILE`."
             )
-        return draw(story_sequence(ENDINGS[name]))
+        return draw(run_sequence(ENDINGS[name].title, design, ENDINGS[name].moments()))
     changed = design.changed_sides
     name = name or ("agent" if changed == ["agent"] else "overview")
     unseen = "client" if name == "agent" else "agent"

@@ -1,11 +1,13 @@
 """A diagram as DOT, Mermaid or SVG, and how to put text into each so that it stays text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from html import escape
 from pathlib import Path
 from textwrap import wrap
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import graphviz
 
@@ -24,6 +26,11 @@ _STAMP = "<!-- SHA-256 of the DOT source and the SVG above: "
 
 # All but words and harmless punctuation. A colon can start a directive, as in "wrap:".
 _MERMAID_SYNTAX = re.compile(r"[^\w .,()/=+'?!:…-]|:(?! )|(?<=wrap):", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    text: str
+    colour: str = INK
 
 
 @dataclass(frozen=True)
@@ -81,11 +88,31 @@ def label_lines(text: str, width: int) -> list[str]:
     ]
 
 
-def dot_label(lines: list[str]) -> str:
-    # Graphviz reads backslashes and entities in a label, and XML has no U+FFFE or U+FFFF.
-    plain = (re.sub("[\ufffe\uffff]", "\ufffd", line).replace("&", "&amp;") for line in lines)
-    label: str = graphviz.nohtml("\\n".join(map(graphviz.escape, plain)))
-    return label
+def wrapped(lines: Iterable[Line], width: int) -> list[Line]:
+    return [Line(part, colour) for text, colour in lines for part in label_lines(text, width)]
+
+
+def rich_label(
+    lines: Iterable[Line],
+    heading: Iterable[Line] = (),
+    *,
+    size: int = 14,
+    on_white: bool = False,
+    width: int = 0,
+) -> str:
+    """A label in Graphviz's own markup, which alone can colour one line of several."""
+    cells = [f'<font point-size="{size}"><b>{_markup(text)}</b></font>' for text, _ in heading]
+    cells += [f'<font color="{colour}">{_markup(text)}</font>' for text, colour in lines]
+    fill = ' bgcolor="white"' if on_white else ""  # An edge may pass behind a label.
+    rows = "".join(f'<tr><td{fill} align="left">{cell}</td></tr>' for cell in cells)
+    margin = 'border="3" color="transparent" cellborder="0" cellspacing="0" cellpadding="1"'
+    margin += f' width="{width}"' if width else ""
+    return f"<<table {margin}>{rows}</table>>" if rows else ""
+
+
+def _markup(text: str) -> str:
+    # Graphviz reads backslashes in a label, and XML has no U+FFFE or U+FFFF.
+    return escape(re.sub("[\ufffe\uffff]", "\ufffd", text)).replace("\\", "\\\\")
 
 
 def mermaid_label(lines: list[str]) -> str:

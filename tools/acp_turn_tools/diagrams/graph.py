@@ -1,21 +1,14 @@
 """Boxes and arrows, as DOT and as a Mermaid flowchart."""
 
 from dataclasses import dataclass, field
-from html import escape
-from typing import NamedTuple
 
 import graphviz
 
 from acp_turn_tools.diagrams import drawing
-from acp_turn_tools.diagrams.drawing import INK, Drawing, label_lines, mermaid_label
+from acp_turn_tools.diagrams.drawing import INK, Drawing, Line, mermaid_label, rich_label, wrapped
 
 LABEL_WIDTH = 90  # in characters
 NO_REWRAPPING = '%%{init: {"flowchart": {"wrappingWidth": 700}}}%%'  # Mermaid would split ids
-
-
-class Line(NamedTuple):
-    text: str
-    colour: str = INK
 
 
 @dataclass
@@ -102,7 +95,11 @@ class Graph:
 
 
 def _wrapped(lines: list[Line]) -> list[Line]:
-    return [Line(part, colour) for text, colour in lines for part in label_lines(text, LABEL_WIDTH)]
+    return wrapped(lines, LABEL_WIDTH)
+
+
+def _html(lines: list[Line], heading: str = "", size: int = 14, on_white: bool = False) -> str:
+    return rich_label(_wrapped(lines), _wrapped([Line(heading)]), size=size, on_white=on_white)
 
 
 def _text(lines: list[Line]) -> str:
@@ -111,22 +108,3 @@ def _text(lines: list[Line]) -> str:
 
 def _headed(heading: str, lines: list[Line]) -> str:
     return f"<b>{_text([Line(heading)])}</b>" + (f"<br/>{_text(lines)}" if lines else "")
-
-
-def _html(lines: list[Line], heading: str = "", size: int = 14, on_white: bool = False) -> str:
-    """A label in Graphviz's own markup, which alone can colour one line of several."""
-    cells = [
-        f'<td align="left"><font point-size="{size}"><b>{escape(line.text)}</b></font></td>'
-        for line in _wrapped([Line(heading)])
-    ]
-    cells += [
-        f'<td align="left"><font color="{colour}">{escape(text)}</font></td>'
-        for text, colour in _wrapped(lines)
-    ]
-    rows = "".join(f"<tr>{cell}</tr>" for cell in cells)
-    if not rows:
-        return ""
-    if on_white:  # an edge may pass behind its own label
-        rows = rows.replace("<td ", '<td bgcolor="white" ')
-    margin = 'border="3" color="transparent" cellborder="0" cellspacing="0" cellpadding="1"'
-    return f"<<table {margin}>{rows}</table>>"

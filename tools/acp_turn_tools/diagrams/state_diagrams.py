@@ -8,10 +8,8 @@ from typing import Literal, NamedTuple
 
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.language.rules import Rule, Table, each_output
-from acp_turn_model.language.spec import Durations, Spec
-from acp_turn_model.v1.agent import AGENT
-from acp_turn_model.v1.client import CLIENT
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.language.spec import Spec
+from acp_turn_tools.diagrams import changes
 from acp_turn_tools.diagrams.drawing import (
     BLUE,
     GREEN,
@@ -20,9 +18,11 @@ from acp_turn_tools.diagrams.drawing import (
     ORANGE,
     PALE_BLUE,
     PALE_GREY,
+    PALE_RED,
     RED,
+    Line,
 )
-from acp_turn_tools.diagrams.graph import Edge, Graph, Line, Node
+from acp_turn_tools.diagrams.graph import Edge, Graph, Node
 
 # These only colour edges that the tables have.
 ANSWERED = ("ready", "prompting", "draining", *MAPPING, "done")
@@ -40,31 +40,31 @@ class Arc(NamedTuple):
 
 def overview(design: Spec) -> Graph:
     """The client, with only the events that change its state."""
-    nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _events, stays=False)
+    nodes, edges = _machine(design, "client", (ANSWERED, TIMED_OUT), _events, stays=False)
     legend = [
         Line("Blue: the usual path, when the agent answers in time", BLUE),
         Line("Orange: a deadline passes, or the user cancels", ORANGE),
     ]
-    ranks = (("ready", "prompting"), MAPPING)
+    ranks = tuple(tuple(s for s in rank if s in nodes) for rank in (ANSWERED[:2], MAPPING))
     return Graph(
         "How a client ends a turn", legend + _notes(design), nodes, edges, "LR", ranks, "TB"
     )
 
 
 def client(design: Spec) -> Graph:
-    nodes, edges = _machine(design.client, CLIENT, (ANSWERED, TIMED_OUT), _ids, stays=True)
+    nodes, edges = _machine(design, "client", (ANSWERED, TIMED_OUT), _ids, stays=True)
     return Graph("Every rule of the client", _RULE_LEGEND + _notes(design), nodes, edges)
 
 
 def agent(design: Spec) -> Graph:
-    nodes, edges = _machine(design.agent, AGENT, (FINISHED, CANCELLED), _ids, stays=True)
+    nodes, edges = _machine(design, "agent", (FINISHED, CANCELLED), _ids, stays=True)
     return Graph("Every rule of the agent", _RULE_LEGEND + _notes(design), nodes, edges, "LR")
 
 
 def mapping(design: Spec) -> Graph:
     """From the agent's cause, through its stop reason, to the client's stop condition."""
     nodes: dict[str, Node] = {}
-    intended = list(_mapping_arcs(INTENDED, nodes))
+    intended = list(_mapping_arcs(design.intended, nodes))
     arcs = _marked(list(_mapping_arcs(design, nodes)), intended)
     steps = {state: f"step {n}" for n, state in enumerate(_mapping_order(design.client), 1)}
     nodes = dict(reversed(nodes.items()))  # Graphviz fills a column from the bottom
@@ -103,27 +103,26 @@ _HEADINGS = {"any": "any cause, with a cancel"}
 
 def _notes(design: Spec) -> list[Line]:
     """What the legend says of a design."""
-    if design is INTENDED:
-        return []
-    durations = zip(Durations._fields, design.durations, INTENDED.durations, strict=True)
-    return [Line(f"Red: what the design {design.name} changes", RED)] + [
-        Line(f"{timer}: {new / 1000:g} s, not {old / 1000:g} s", RED)
-        for timer, new, old in durations
-        if new != old
-    ]
+    texts = [f"Red: what the design {design.name} changes", *changes.summary(design)]
+    return [Line(text, RED) for text in texts] if design.base else []
 
 
 def _machine(
-    table: Table,
-    intended: Table,
+    design: Spec,
+    side: str,
     paths: tuple[tuple[str, ...], tuple[str, ...]],
     describe: Callable[[list[Arc]], list[Line]],
     *,
     stays: bool,
 ) -> tuple[dict[str, Node], list[Edge]]:
+    table, intended = design.machines[side], design.intended.machines[side]
     usual, cancel = paths
     colours = dict.fromkeys(pairwise(cancel), ORANGE) | dict.fromkeys(pairwise(usual), BLUE)
     nodes = {s: Node(s, fill=PALE_BLUE if s in usual else PALE_GREY) for s in table.states}
+    for state in {**intended.states, **table.states}:
+        if (state in table.states) != (state in intended.states):
+            mark = "new" if state in table.states else "gone"
+            nodes[state] = Node(f"{state} ({mark})", fill=PALE_RED)
     edges = []
     for arcs in _bundles(_marked(_arcs(table), _arcs(intended))):
         source, dest = arcs[0].source, arcs[0].dest
@@ -188,7 +187,13 @@ def _events(arcs: list[Arc]) -> list[Line]:
 
 
 def _changes(arcs: list[Arc]) -> list[Line]:
-    return [Line(f"{arc.rule.event}: {arc.rule.id} ({arc.mark})", RED) for arc in arcs if arc.mark]
+    lines = []
+    for _, _, rule, mark in arcs:
+        if mark:
+            # The legend says how a changed rule differs, but a new one has nothing to differ from.
+            does = f" / {', '.join(rule.outputs)}" if mark == "added" and rule.outputs else ""
+            lines.append(Line(f"{rule.event}: {rule.id} ({mark}){does}", RED))
+    return lines
 
 
 def _occasion(rule: Rule) -> str:

@@ -1,68 +1,75 @@
-"""A run of the model as a sequence diagram. A frame's arrow is drawn where it is read."""
+"""A run of the model as a sequence diagram: a numbered note for each step, an arrow per frame."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from acp_turn_model.checker import Counterexample
 from acp_turn_model.language.composition import model_of
-from acp_turn_model.language.domains import Frame
-from acp_turn_model.language.interpreter import Moment
+from acp_turn_model.language.interpreter import Firing, Moment
 from acp_turn_model.language.model import Model
-from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.stories import Story
-from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
+from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
+from acp_turn_tools.diagrams import changes
+from acp_turn_tools.diagrams.drawing import GREY, RED, Line
+from acp_turn_tools.diagrams.flights import CARRIERS, flights
+from acp_turn_tools.diagrams.sequence import Note, Sequence
 from acp_turn_tools.diagrams.storytelling import move, outcome
 
 ACTORS = CLIENT, AGENT = "Client", "Agent"
 
 
-def story_sequence(story: Story) -> Sequence:
-    return Sequence(story.title, ACTORS, tuple(_steps(model_of(INTENDED), story.moments())))
+def run_sequence(
+    title: str, design: Spec, moments: list[Moment], bounds: Bounds = DEFAULT_BOUNDS
+) -> Sequence:
+    model = model_of(design, bounds)
+    notes = (_note(design, model, number, moment) for number, moment in enumerate(moments, 1))
+    fired = {firing.rule.id for moment in moments for firing in moment.firings if firing.rule}
+    legend = tuple(Line(text, RED) for text in changes.summary(design, but=fired))
+    return Sequence(title, ACTORS, tuple(notes), flights(model, moments), legend=legend)
 
 
-def counterexample_sequence(counterexample: Counterexample) -> Sequence:
-    moments = counterexample.moments
-    verdict = f"{counterexample.property} is broken.\n{counterexample.how}"
-    return Sequence(
-        f"{counterexample.design.name}: {counterexample.design.summary}".removesuffix(": "),
-        ACTORS,
-        (
-            *_steps(model_of(counterexample.design), moments),
-            Note(_side(moments[-1]), verdict, marked=True),
-        ),
-    )
+def counterexample_sequence(story: Counterexample) -> Sequence:
+    design, moments = story.design, story.moments
+    title = f"{design.name}: {design.summary}".removesuffix(": ")
+    run = run_sequence(title, design, moments, story.bounds)
+    side = next((step.actor for step in run.steps[::-1] if isinstance(step, Note)), CLIENT)
+    verdict = f"{story.property} is broken.\n" if story.property else ""
+    ending = Note(side, verdict + story.how, marked=bool(story.property))
+    loop = range(len(moments) if story.loop_from is None else story.loop_from, len(moments))
+    return replace(run, steps=(*run.steps, ending), loop=loop)
 
 
-def _side(moment: Moment) -> str:
-    return AGENT if moment.step.actor in ("agent", "engine") else CLIENT
+def _note(design: Spec, model: Model, number: int, moment: Moment) -> Note:
+    details = [line for firing in moment.firings for line in _rule(design, firing, moment)]
+    changed = any(line.colour == RED for line in details)
+    text = f"{number}. {moment.sentence}"
+    return Note(_side(model, moment), text, details=tuple(details), changed=changed)
 
 
-def _steps(model: Model, moments: list[Moment]) -> Iterator[Message | Note]:
-    for moment, following in zip(moments, [*moments[1:], None], strict=True):
-        step, side = moment.step, _side(moment)
-        lines = [move(firing) for firing in moment.firings]
-        moved = any(firing.rule is None or firing.rule.dest for firing in moment.firings)
-        outputs = [each for f in moment.firings if f.rule for each in f.rule.outputs]
-        if "refuse" in outputs:
-            lines.append("The prompt is refused.")
-        if "finish" in outputs:
-            lines.append(outcome(moment.after))
-
-        if moment.frame and step.takes in ("to_agent", "to_client"):
-            sender = CLIENT if side == AGENT else AGENT
-            yield Message(sender, side, model.describe(moment.frame, moment.after["turn"]))
-        elif step.arguments == ("failed",):
-            frame = moment.frame or Frame("prompt", moment.after["turn"])
-            text = f"{model.describe(frame, moment.after['turn'])}: the write fails"
-            yield Message(CLIENT, AGENT, text, lost=True)
-        elif following and not moved and _only_carries(moment, following):
-            continue
-        elif step.procedure != "map":
-            lines.insert(0, moment.sentence)
-        if lines:
-            yield Note(side, "\n".join(lines))
+def _side(model: Model, moment: Moment) -> str:
+    """A frame's arrow must end at its reader's note, and start at its sender's."""
+    step = moment.step
+    if moment.frame and step.actor not in CARRIERS:
+        return AGENT if model.frames[moment.frame.kind].sender == "client" else CLIENT
+    sides = [firing.table for firing in moment.firings]
+    sides += [model.frames[frame.kind].sender for _, frame in moment.added]
+    return AGENT if [*sides, step.actor][0] in ("agent", "engine") else CLIENT
 
 
-def _only_carries(moment: Moment, following: Moment) -> bool:
-    """The step just puts a frame on its way, which the frame's arrow shows well enough."""
-    read_at_once = following.step.takes == "to_client" and not following.after["to_client"]
-    return moment.step.actor == "writer" or (moment.step.actor == "engine" and read_at_once)
+def _rule(design: Spec, firing: Firing, moment: Moment) -> Iterator[Line]:
+    rule = firing.rule
+    if rule is None:
+        yield Line(move(firing), RED)
+        return
+    old = design.intended.rules.get(rule.id)
+    yield Line(move(firing), GREY if rule == old else RED)
+    if rule != old:
+        yield Line(f"outputs: {', '.join(rule.outputs) or 'none'}")
+        if old:
+            yield Line(f"changed: {'; '.join(changes.differences(rule, old)) or 'in words'}", RED)
+        else:
+            settings = ", ".join(f"{name} = {value}" for name, value in rule.assign.items())
+            yield Line(f"a new rule, which sets {settings}" if settings else "a new rule", RED)
+    if "refuse" in rule.outputs:
+        yield Line("The prompt is refused.")
+    if "finish" in rule.outputs:
+        yield Line(outcome(moment.after))

@@ -34,9 +34,8 @@ def tell(design: Spec, moments: Iterable[Moment], first_number: int = 1) -> Iter
 
 
 def outcome(values: Mapping[str, Any]) -> str:
-    verdict, condition, usage, tools = (
-        values[f"client.{name}"] for name in ("verdict", "stop_condition", "usage", "tools")
-    )
+    names = "verdict", "stop_condition", "usage", "tools"
+    verdict, condition, usage, tools = (values.get(f"client.{name}", "none") for name in names)
     ending = verdict if condition == "none" else f"{verdict} ({condition})"
     return f"outcome: {ending}, usage: {usage}, tools: {tools}"
 

@@ -6,7 +6,7 @@ from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.diagrams.drawing import Drawing
 from acp_turn_tools.diagrams.sequence import draw
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
-from acp_turn_tools.diagrams.story_diagram import counterexample_sequence, story_sequence
+from acp_turn_tools.diagrams.story_diagram import counterexample_sequence, run_sequence
 from acp_turn_tools.generate.markdown import table
 
 INDEX = """\
@@ -23,13 +23,17 @@ INDEX = """\
 
 ## The main endings
 
-Each is a run of the model. A frame's arrow stands where the frame is read.
+Each is a run of the model, with its steps numbered and the rules that they fire. An arrow slants
+from the step that sends a frame to the step that reads it. A dashed one ends in a cross if the
+frame is lost, and in an open head if it is still on its way. Mermaid cannot slant, so there an
+arrow stands where it ends, and names the step that sent it.
 
 {endings}
 
 ## Counterexamples
 
-Each is a shortest run in which a rejected design breaks a property.
+Each is a shortest run in which a rejected design breaks a property. A step with a red border fires
+a rule that the design changes, and says how.
 
 {counterexamples}
 """
@@ -46,10 +50,8 @@ def files() -> dict[str, str]:
 
     graphs = {name: diagram(INTENDED) for name, diagram in DIAGRAMS.items()}
     states = [(name, graph.title, add(name, graph.draw())) for name, graph in graphs.items()]
-    endings = [
-        (story.name, story.title, add(f"endings/{story.name}", draw(story_sequence(story))))
-        for story in STORIES
-    ]
+    runs = {story.name: run_sequence(story.title, INTENDED, story.moments()) for story in STORIES}
+    endings = [(name, run.title, add(f"endings/{name}", draw(run))) for name, run in runs.items()]
     rejected = [
         (
             f"[{name}](../SPEC.md#{name})",

@@ -12,13 +12,12 @@ from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.base import Timed
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.agent_story import agent_scripts, timed_agent
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.client_story import client_scripts, timed_client
-from acp_turn_tools.lockstep.driver import Driver
 from acp_turn_tools.lockstep.lockstep import Lockstep
+from acp_turn_tools.lockstep.port import DrivenPort
 
 # With a clock these follow at once from other events, and so may come earlier than in the story.
 IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed", "close_due")
@@ -29,7 +28,7 @@ class Side:
     name: str
     scripts: Callable[[Spec, Sequence[Moment]], Iterator[list[Any]]]
     model: Callable[[Spec], TimedClient | TimedAgent]
-    driver: Callable[[str], Driver]
+    driver: Callable[[str], DrivenPort]
 
 
 CLIENT_SIDE = Side("client", client_scripts, timed_client, ClientDriver)
@@ -61,10 +60,12 @@ def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
     design, moments = counterexample.design, counterexample.moments
     faithful, furthest = [], 0
     for inputs in side.scripts(design, moments):
-        model = _run(side.model(design), inputs)
-        if (missed := _first_missed(moments, side, model)) is not None:
+        model, intended = side.model(design), side.model(design.intended)
+        is_stuck = not _run(model, inputs)
+        _run(intended, inputs)
+        if (missed := _first_missed(moments, side, model, is_stuck)) is not None:
             furthest = max(furthest, missed)
-        elif _outside(model) != _outside(_run(side.model(INTENDED), inputs)):
+        elif _outside(model) != _outside(intended):
             return inputs
         else:
             faithful.append(inputs)
@@ -76,11 +77,13 @@ def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
     return faithful[0]
 
 
-def _run(model: TimedClient | TimedAgent, inputs: list[Any]) -> TimedClient | TimedAgent:
+def _run(model: TimedClient | TimedAgent, inputs: list[Any]) -> bool:
+    """Whether the model has a rule for everything in the script."""
     with suppress(NoRule):
         for step in inputs:
             model.apply(step)
-    return model
+        return True
+    return False
 
 
 def _outside(model: TimedClient | TimedAgent) -> list[object]:
@@ -88,13 +91,17 @@ def _outside(model: TimedClient | TimedAgent) -> list[object]:
     return [model.view().get(key) for key in ("frames", "outcomes", "engines")]
 
 
-def _first_missed(moments: Sequence[Moment], side: Side, model: Timed) -> int | None:
+def _first_missed(
+    moments: Sequence[Moment], side: Side, model: Timed, is_stuck: bool
+) -> int | None:
     """The first step whose rule the model did not take in its turn."""
     in_order = (rule.id for rule in model.machine.fired)
     for index, moment in enumerate(moments):
         for firing in moment.firings:
-            if firing.table != side.name or firing.rule is None:
+            if firing.table != side.name:
                 continue
+            if firing.rule is None:  # A timed model goes no further than this.
+                return None if is_stuck else index
             if firing.event in IMMEDIATE_EVENTS and firing.fields.get("result") != "failed":
                 continue
             if firing.rule.id not in in_order:

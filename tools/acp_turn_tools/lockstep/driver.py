@@ -9,10 +9,8 @@ from functools import partial
 from acp_turn_model.timed import script
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
-from acp_turn_tools.lockstep.port import Command, DrivenPort, Read
+from acp_turn_tools.lockstep.port import Command, Read
 from acp_turn_tools.lockstep.streams import ScriptedInput, ScriptedOutput
-
-Driver = DrivenPort
 
 LOGGERS = [logging.getLogger(name) for name in ("acp_turn", "acp_turn.agent")]
 
