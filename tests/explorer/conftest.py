@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from acp_turn_model.v1.designs import load_design
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools import explorer
 
@@ -28,6 +29,19 @@ def shipped(tmp_path_factory):
     path = tmp_path_factory.mktemp("explorer") / "explorer.html"
     path.write_text(explorer.page(INTENDED), encoding="utf-8")
     return path
+
+
+@pytest.fixture
+def design_file(tmp_path):
+    """The design that this text makes, and its page."""
+
+    def design_file(text, name="mine"):
+        (tmp_path / f"{name}.toml").write_text(text, encoding="utf-8")
+        design = load_design(tmp_path / f"{name}.toml")
+        (tmp_path / "page.html").write_text(explorer.page(design), encoding="utf-8")
+        return design, tmp_path / "page.html"
+
+    return design_file
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 import webbrowser
+from functools import partial
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from acp_turn_model.checker import Check
 from acp_turn_model.v1.designs import load_design
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.explore import command
 from acp_turn_tools.explorer import data
 
@@ -44,17 +47,26 @@ def test_bad_input_is_named(monkeypatch, tmp_path, arguments, message):
     assert not Path("page.html").exists()
 
 
+def checked(tmp_path, text):
+    (tmp_path / "mine.toml").write_text(text)
+    return data.model(load_design(tmp_path / "mine.toml"))["designs"][1]
+
+
 def test_an_unfinished_check_is_not_shown_as_a_pass(monkeypatch, tmp_path):
-    monkeypatch.setattr(data, "STATE_LIMITS", (100, 200))
-    (tmp_path / "mine.toml").write_text("durations.cleanup = 2")
-    checked = data.model(load_design(tmp_path / "mine.toml"))["designs"][1]["checked"]
-    assert "did not finish, because it passed the limit of 200 states" in checked
-    assert "holds" not in checked
+    monkeypatch.setattr(data, "Check", partial(Check, max_states=200))
+    verdict = checked(tmp_path, "durations.cleanup = 2")["checked"]
+    assert "did not finish, because it passed the limit of 200 states" in verdict
+    assert "holds" not in verdict
 
 
-def test_a_large_search_stops_once_it_has_the_expected_story(monkeypatch, tmp_path):
-    monkeypatch.setattr(data, "STATE_LIMITS", (1000, 2000))
-    (tmp_path / "mine.toml").write_text('breaks = "within-budget"\ndurations.grace = 9')
-    design = data.model(load_design(tmp_path / "mine.toml"))["designs"][1]
-    assert design["counterexamples"][0]["name"] == "within-budget"
-    assert "limit of 1,000 states" in design["checked"]
+def test_a_design_file_gets_the_story_that_it_expects(tmp_path):
+    text = 'remove = ["C-prompt-started"]\ndurations.grace = 9'
+    assert checked(tmp_path, text)["stories"][0]["name"] == "complete"
+    design = checked(tmp_path, f'breaks = "within-budget"\n{text}')
+    assert design["stories"][0]["name"] == "within-budget"
+
+
+def test_a_design_is_sent_only_where_it_differs_from_the_intended_one():
+    designs = {each["name"]: each["patch"] for each in data.model(INTENDED)["designs"]}
+    assert list(designs["coupled-supervisor"]["procedures"]["own"]) == ["C_cancel_failed"]
+    assert designs["long-grace"]["procedures"] == {"own": {}, "names": None}

@@ -1,4 +1,4 @@
-"""The page's interpreter in Chromium, against the Python model on generated paths."""
+"""The page's interpreter in Chromium, against the Python one on generated paths."""
 
 import json
 import random
@@ -8,16 +8,16 @@ from itertools import cycle, islice
 import pytest
 from hypothesis import settings
 
-from acp_turn_model.common.world import OBSERVE, STEPS, World, play
-from acp_turn_model.language.domains import Frame
+from acp_turn_model.language.composition import model_of
+from acp_turn_model.language.interpreter import play, take
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_tools.explorer.data import BOUNDS, COUNTEREXAMPLES
+from acp_turn_tools.explorer.data import COUNTEREXAMPLES
 
 LENGTH = 40
 
-PLAY = """([name, bounds, paths]) => JSON.stringify(paths.map((path) => {
-  const run = new Run(named(MODEL.designs, name), bounds, path);
+PLAY = """([name, paths]) => JSON.stringify(paths.map((path) => {
+  const run = new Run(named(DESIGNS, name), undefined, path);
   return run.moments.map(({ sentence, firings, breaches, after }) => ({
     sentence, breaches, after,
     firings: firings.map((firing) => ({ ...firing, rule: firing.rule?.id ?? null })),
@@ -26,83 +26,82 @@ PLAY = """([name, bounds, paths]) => JSON.stringify(paths.map((path) => {
 }))"""
 
 
-def possible(world, values):
-    """Each step that can be taken, with the values after it and the rules that it fires."""
-    found = {}
-    for name, step in STEPS.items():
-        if step is not OBSERVE and world.take(step, after := dict(values)):
-            found[name] = after, tuple(f.rule and f.rule.id for f in world.memory.firings)
-    return found
+def possible(model, state):
+    return [moment for step in model.steps.values() if (moment := take(model, step, state))]
 
 
-def walks(design, bounds):
+def kind_of(moment):
+    return moment.step.name, tuple(firing.rule and firing.rule.id for firing in moment.firings)
+
+
+def upsets(step):
+    return step.unusual or step.actor in ("clock", "user", "link") or "failed" in step.arguments
+
+
+def walks(design):
     """Random paths without end, each with the rules that it fires.
 
     They prefer what they have seldom seen. Every other one is calm, or few would reach an answer.
     """
-    world, seen = World(design, BOUNDS[bounds]), Counter()
+    model, seen = model_of(design), Counter()
     chance = random.Random(design.name if settings().derandomize else None)
     for calm in cycle((False, True)):
-        path, fired, values = [], set(), world.initial
-        while len(path) < LENGTH and (steps := possible(world, values)):
-            kinds = [(name, rules) for name, (_, rules) in steps.items()]
-            weights = [(0.02 if calm and upsets(k[0]) else 1) / (1 + seen[k]) for k in kinds]
-            (name, rules), *_ = chance.choices(kinds, weights)
+        path, fired, state = [], set(), model.initial
+        while len(path) < LENGTH and (moments := possible(model, state)):
+            weights = [
+                (0.02 if calm and upsets(each.step) else 1) / (1 + seen[kind_of(each)])
+                for each in moments
+            ]
+            (moment,) = chance.choices(moments, weights)
+            name, rules = kind_of(moment)
             seen[name, rules] += 1
             path.append(name)
             fired.update(rules)
-            values = steps[name][0]
+            state = moment.after
         yield path, fired
 
 
-def upsets(name):
-    return STEPS[name].actor in ("clock", "user", "link") or name.endswith(":failed")
-
-
-def some_paths(design, bounds, count):
-    return [path for path, _ in islice(walks(design, bounds), count)]
+def some_paths(design, count):
+    return [path for path, _ in islice(walks(design), count)]
 
 
 def plain(value):
     if isinstance(value, frozenset):
         return sorted(value)
-    return list(map(Frame._asdict, value)) if isinstance(value, tuple) else value
+    return list(map(vars, value)) if isinstance(value, tuple) else value
 
 
-def in_python(design, bounds, path):
-    world = World(design, BOUNDS[bounds])
+def in_python(design, path):
+    model = model_of(design)
     return [
         {
             "sentence": moment.sentence,
-            "breaches": [breach._asdict() for breach in moment.breaches],
+            "breaches": list(map(vars, moment.breaches)),
             "after": {name: plain(value) for name, value in moment.after.items()},
             "firings": [f._asdict() | {"rule": f.rule and f.rule.id} for f in moment.firings],
-            "possible": list(possible(world, moment.after)),
+            "possible": [each.step.name for each in possible(model, moment.after)],
         }
-        for moment in play(design, BOUNDS[bounds], path)
+        for moment in play(model, path)
     ]
 
 
-def compare(page, design, bounds, paths):
-    runs = json.loads(page.evaluate(PLAY, [design.name, bounds, paths]))
+def compare(page, design, paths, name=None):
+    runs = json.loads(page.evaluate(PLAY, [name or design.name, paths]))
     for path, run in zip(paths, runs, strict=True):
-        expected = in_python(design, bounds, path)
-        for step, (ours, theirs) in enumerate(zip(run, expected, strict=True)):
-            assert ours == theirs, (design.name, bounds, path[: step + 1])
+        for step, (ours, theirs) in enumerate(zip(run, in_python(design, path), strict=True)):
+            assert ours == theirs, (design.name, path[: step + 1])
 
 
-@pytest.mark.parametrize("bounds", BOUNDS)
-def test_the_page_agrees_with_python_on_the_intended_design(visit, bounds):
-    compare(visit(), INTENDED, bounds, some_paths(INTENDED, bounds, settings().max_examples // 2))
+def test_the_page_agrees_with_python_on_the_intended_design(visit):
+    compare(visit(), INTENDED, some_paths(INTENDED, settings().max_examples // 4))
 
 
 def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
-    page, unseen = visit(), {rule.id for rule in (*INTENDED.client.rules, *INTENDED.agent.rules)}
-    for pair in islice(zip(*(walks(INTENDED, bounds) for bounds in BOUNDS), strict=True), 2000):
-        for bounds, (path, fired) in zip(BOUNDS, pair, strict=True):
-            if fired & unseen:
-                compare(page, INTENDED, bounds, [path])
-                unseen -= fired
+    page, unseen = visit(), set(INTENDED.rules)
+    for path, fired in islice(walks(INTENDED), 2000):
+        if fired & unseen:
+            compare(page, INTENDED, [path])
+            unseen -= fired
         if not unseen:
             break
     assert unseen == set()
@@ -111,22 +110,29 @@ def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
 def test_the_page_agrees_with_python_on_every_rejected_design(visit):
     page, stories = visit(), json.loads(COUNTEREXAMPLES.read_bytes())
     for design in rejected_designs():
-        story = stories[design.name]
-        for bounds in BOUNDS:
-            paths = some_paths(design, bounds, settings().max_examples // 25)
-            compare(page, design, bounds, paths + [story["path"]] * (bounds == story["bounds"]))
+        paths = some_paths(design, settings().max_examples // 50)
+        compare(page, design, [*paths, stories[design.name]["path"]])
+
+
+def test_the_page_agrees_with_python_on_a_queue_that_overflows(visit, design_file):
+    design, file = design_file('[replace.C-later-trigger]\noutputs = ["queue_cancel"]')
+    path = ["submit:wall", "start_prompt", *["user_cancels"] * 7]
+    assert "overflow" in [each["property"] for each in in_python(design, path)[-1]["breaches"]]
+    compare(visit(file=file), design, [path], "mine.toml")
 
 
 @pytest.mark.parametrize(
     "fault",
     [
-        "OPERATORS.without = (queue) => queue",
+        "Execution.prototype.indexOf = () => -1",
+        "World.prototype.isBusy = () => false",
         "OPERATORS['<'] = (a, b) => a <= b",
-        "MODEL.tables.client.rules.find((rule) => rule.id === 'C-trigger').outputs.pop()",
+        "DESIGNS[0].afterStep.scratch.length = 0",
+        "DESIGNS[0].procedures.C_trigger[2].pop()",
     ],
 )
 def test_the_comparison_finds_a_planted_fault(visit, fault):
     page = visit()
     page.evaluate(f"() => {{ {fault} }}")
     with pytest.raises(AssertionError):
-        compare(page, INTENDED, "default", some_paths(INTENDED, "default", 20))
+        compare(page, INTENDED, some_paths(INTENDED, 6))

@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 from acp_turn_model.v1.designs import load_design, rejected_designs
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
-from acp_turn_tools import explorer
 from acp_turn_tools.explorer.data import COUNTEREXAMPLES
 
 STORED = json.loads(COUNTEREXAMPLES.read_bytes())
@@ -17,7 +16,7 @@ WORKING = "submit:wall,start_prompt,end_prompt:written,agent_reads"
 
 
 def counterexample(name):
-    return f"#design={name}&story={STORED[name]['name']}&path={','.join(STORED[name]['path'])}"
+    return f"#v=2&design={name}&story={STORED[name]['name']}&path={','.join(STORED[name]['path'])}"
 
 
 def follow(page, address):
@@ -40,13 +39,6 @@ def press(page, *keys):
 
 def path_of(page):
     return page.evaluate("location.hash").partition("path=")[2]
-
-
-def page_for(tmp_path, text, name="mine"):
-    (tmp_path / f"{name}.toml").write_text(text)
-    html = explorer.page(load_design(tmp_path / f"{name}.toml"))
-    (tmp_path / "page.html").write_text(html, encoding="utf-8")
-    return tmp_path / "page.html"
 
 
 def test_a_step_shows_its_rule_the_states_the_frames_and_the_sequence(visit):
@@ -174,7 +166,6 @@ def test_the_budget_shows_an_overrun_or_a_missing_timer(visit, design, path, fau
 
 def test_the_full_cause_table_is_offered_folded(visit):
     page = visit()
-    page.select_option("#bounds", "full")
     take(page, *WORKING.split(","))
     expect(page.locator('[data-step="engine_stops:token_budget"]')).to_be_hidden()
     page.click("summary:has-text('The engine stops')")
@@ -187,7 +178,7 @@ def test_a_bad_link_says_what_is_wrong_and_shows_what_it_can(visit):
     for address, message, state in [
         ("#design=constructor", "no design “constructor”", "ready"),
         ("#story=<b>x", "no story “<b>x”", "ready"),
-        ("#bounds=__proto__", "no bounds “__proto__”", "ready"),
+        ("#slots=__proto__", "no slots “__proto__”", "ready"),
         ("#%E0%A4%A", "is not a part of a link", "ready"),
         (
             "#path=submit:wall,toString",
@@ -219,7 +210,7 @@ def test_the_diagrams_have_exactly_the_edges_of_the_tables(visit):
     )
 
 
-def test_a_design_file_is_checked_and_its_text_stays_text(visit, tmp_path):
+def test_a_design_file_is_checked_and_its_text_stays_text(visit, design_file):
     markup = (
         "</script><script>throw 1</script><!-- <img src=x onerror=alert(1)> {{ 7 * 7 }} &lt; $&"
     )
@@ -229,7 +220,7 @@ def test_a_design_file_is_checked_and_its_text_stays_text(visit, tmp_path):
         outputs = ["disarm wall idle", "arm grace"]
         reason = '{markup}'
     """
-    page = visit(file=page_for(tmp_path, design, name="<i>&#+ é"))
+    page = visit(file=design_file(design, name="<i>&#+ é")[1])
     press(page, *["ArrowRight"] * 3)
     page.reload()
     expect(page.locator("#verdict")).to_contain_text("Step 3 breaks one-cancel")
@@ -238,22 +229,16 @@ def test_a_design_file_is_checked_and_its_text_stays_text(visit, tmp_path):
     expect(page.locator("img")).to_have_count(0)
 
 
-def test_a_mended_file_stands_beside_the_rejected_design_of_its_name(visit, tmp_path):
-    page = visit(file=page_for(tmp_path, "durations.cleanup = 2", name="long-grace"))
+def test_a_mended_file_stands_beside_the_rejected_design_of_its_name(visit, design_file):
+    page = visit(file=design_file("durations.cleanup = 2", name="long-grace")[1])
     expect(page.locator("#verdict")).to_contain_text("every property holds")
     expect(page.locator(".budget").first).to_contain_text("grace 1.75 s")
     page.select_option("#design", "long-grace")
     expect(page.locator(".budget").first).to_contain_text("grace 60 s")
 
 
-def test_a_missing_rule_is_shown(visit, tmp_path):
-    page = visit(file=page_for(tmp_path, 'remove = ["C-prompt-started"]'))
+def test_a_missing_rule_is_shown(visit, design_file):
+    page = visit(file=design_file('remove = ["C-prompt-started"]')[1])
     press(page, "ArrowRight", "ArrowRight")
     expect(page.locator(".rules").first).to_contain_text("no rule for prompt_started in prompting")
     expect(page.locator("#verdict")).to_contain_text("Step 2 breaks complete")
-
-
-def test_a_story_from_the_search_of_every_frame_plays(visit, tmp_path):
-    design = '[replace.C-spend]\nassign = { usage = "token_usage", tools = "none" }'
-    page = visit(file=page_for(tmp_path, design))
-    expect(page.locator("#bounds")).to_have_value("frames")

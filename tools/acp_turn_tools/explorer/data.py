@@ -1,98 +1,76 @@
-"""All that the page knows: the world's program, each design's rules, and the stories."""
+"""All that the page knows: each design's model, and the stories."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 from acp_turn.rpc.framing import Json
-from acp_turn_model.checker import Counterexample, check
+from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.rules import LEVEL_NAMES
-from acp_turn_model.language.spec import DEFAULT_BOUNDS, Spec
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1.designs import rejected_designs
-from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
-from acp_turn_tools.export.tables import tables
+from acp_turn_tools.explorer.encoding import patch, sections
 
-SIDES = ("client", "agent")
-BOUNDS = {"default": DEFAULT_BOUNDS}
 # Those of the rejected designs take seconds to find, so `generate` keeps them here.
 COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
-# A broken design file can have millions of states, but its shortest stories come early.
-STATE_LIMITS = (250_000, 2_000_000)
 
 
 def model(chosen: Spec) -> Json:
-    """The intended design comes first, and the page opens at `chosen`."""
-    programs = {name: Program(INTENDED, bounds) for name, bounds in BOUNDS.items()}
-    intended = tables(INTENDED)
-    rejected = rejected_designs()
-    stored = json.loads(COUNTEREXAMPLES.read_bytes())
+    """A design comes after the intended one that it changes. The page opens at `chosen`."""
+    sections_of = cache(sections)
 
-    designs = [_design(INTENDED, INTENDED.name, [])]
-    designs += [_design(each, each.name, [stored[each.name]]) for each in rejected]
+    def entry(design: Spec, name: str, stories: list[Json], checked: str = "") -> Json:
+        base = design.base and design.intended
+        return {
+            "name": name,
+            "base": base and base.name,
+            "summary": design.summary,
+            "changed": design.changed_rules,
+            "stories": stories,
+            "checked": checked,
+            "patch": patch(sections_of(design), sections_of(base) if base else {}),
+        }
+
+    rejected, stored = rejected_designs(), json.loads(COUNTEREXAMPLES.read_bytes())
+    designs = [entry(INTENDED, INTENDED.name, [story._asdict() for story in STORIES])]
+    if chosen.intended is not INTENDED:
+        designs.append(entry(chosen.intended, chosen.intended.name, []))
     opening = chosen.name
-    if chosen not in (INTENDED, *rejected):
-        opening += ".toml"  # a file may have the name of a design that ships
-        designs.insert(1, _design(chosen, opening, *_checked(chosen)))
-    return {
-        "functions": {name: vars(each) for name, each in programs["default"].functions.items()},
-        "bounds": {name: program.settings for name, program in programs.items()},
-        "steps": {name: step._asdict() for name, step in STEPS.items()},
-        "frameNames": FRAME_NAMES,
-        "tables": {side: intended[side] for side in SIDES},
-        "levels": LEVEL_NAMES,
-        "properties": PROPERTIES,
-        "stories": [story._asdict() | {"bounds": "default"} for story in STORIES],
-        "designs": designs,
-        "opening": opening,
-    }
+    if chosen.base and not any(_is_same(chosen, each) for each in rejected):
+        opening += ".toml"  # A file may have the name of a design that ships.
+        designs.append(entry(chosen, opening, *_checked(chosen)))
+    designs += [entry(each, each.name, [stored[each.name]]) for each in rejected]
+    return {"levels": LEVEL_NAMES, "designs": designs, "opening": opening}
 
 
 def as_story(counterexample: Counterexample) -> Json:
     return {
         "name": counterexample.property,
         "title": f"Counterexample to {counterexample.property}",
-        "bounds": next(name for name, each in BOUNDS.items() if each == counterexample.bounds),
         "path": counterexample.path,
         "breach": {"property": counterexample.property, "how": counterexample.how},
     }
 
 
-def _design(design: Spec, name: str, counterexamples: list[Json], checked: str = "") -> Json:
-    exported, changed = tables(design), design.changed_rules
-    initial = World(design, DEFAULT_BOUNDS).initial
-    return {
-        "name": name,
-        "summary": design.summary,
-        "durations": exported["durations_ms"],
-        "changed": changed,
-        # An id stands for the intended rule, which keeps the page small.
-        "rules": {
-            side: [
-                rule if rule["id"] in changed else rule["id"] for rule in exported[side]["rules"]
-            ]
-            for side in SIDES
-        },
-        "initial": {k: sorted(v) if isinstance(v, frozenset) else v for k, v in initial.items()},
-        "counterexamples": counterexamples,
-        "checked": checked,
-    }
+def _is_same(first: Spec, second: Spec) -> bool:
+    return first.name == second.name and vars(first) == vars(second)
 
 
 def _checked(design: Spec) -> tuple[list[Json], str]:
-    """A design file's counterexamples, the one that it expects first, and the checker's verdict."""
-    for limit in STATE_LIMITS:
-        report = check(design, max_states=limit)
-        results = report.results.values()
-        found = [each for each in (*(r.counterexample for r in results), report.overflow) if each]
-        if report.states <= limit or any(design.breaks in (None, c.property) for c in found):
-            break
-    found.sort(key=lambda each: (each.property != design.breaks, len(each.path)))
-
+    """A design file's first counterexample, if it has one, and the checker's verdict."""
+    check = Check(design)
+    if story := (design.breaks and check.first_story(design.breaks)) or check.first_story():
+        return [as_story(story)], (
+            f"The checker finds that this design breaks {story.property}. "
+            "`acp-turn check` lists all that it breaks."
+        )
+    report = check.report()
     verdict = ["The checker finds that every property holds."] if report.holds else []
-    if broken := [result.id for result in results if result.holds is False]:
-        verdict.append(f"The checker finds these broken: {', '.join(broken)}.")
+    if report.broken:
+        verdict.append(f"The checker finds these broken: {', '.join(report.broken)}.")
     if report.stopped:
         verdict.append(f"The checker's search did not finish, because {report.stopped}.")
-    verdict += [result.faults[0] for result in results if result.faults]
-    return [as_story(each) for each in found], " ".join(verdict)
+    verdict += [result.faults[0] for result in report.results.values() if result.faults]
+    return [], " ".join(verdict)

@@ -1,58 +1,67 @@
-// A place is all that a link must hold: { design, story, bounds, path }. In the URL it is
-// #design=NAME&story=NAME&bounds=NAME&path=STEP,STEP
+// A place is all that a link must hold: { design, story, slots, path }. In the URL it is
+// #v=2&design=NAME&story=NAME&slots=N&path=STEP,STEP
 "use strict";
 
-const LONGEST_PATH = 1000;
-const INTENDED = MODEL.designs[0];
+const FORMAT = "2";
+const PARAMETERS = ["v", "design", "story", "slots", "path"];
+const OLD_BOUNDS = ["default", "full", "frames"]; // This model has every step of all three.
 
-const named = (list, name) => list.find((each) => each.name === name);
-const storiesOf = (design) => [...design.counterexamples, ...MODEL.stories];
-
-function startOf(design, story = storiesOf(design)[0]) {
-  return { design, story, bounds: story?.bounds ?? "default", path: [] };
+function startOf(design, story = storiesOf(design)[0] ?? null) {
+  return { design, story, slots: design.settings.slots, path: [] };
 }
 
-function addressOf({ design, story, bounds, path }) {
-  const parts = [`design=${encodeURIComponent(design.name.toWellFormed())}`];
+function addressOf({ design, story, slots, path }) {
+  const parts = [`v=${FORMAT}`, `design=${encodeURIComponent(design.name.toWellFormed())}`];
   if (story) parts.push(`story=${story.name}`);
-  if (bounds !== "default") parts.push(`bounds=${bounds}`);
+  if (slots !== design.settings.slots) parts.push(`slots=${slots}`);
   if (path.length) parts.push(`path=${path.join(",")}`);
   return `#${parts.join("&")}`;
 }
 
-/** As much of the address as makes sense, and what is wrong with the rest. */
+const quoted = (text) => `“${text.length > 60 ? `${text.slice(0, 60)}…` : text}”`;
+
+/** As much of the address as makes sense, its faults, and the rules that have changed since. */
 function placeAt(address) {
   const given = new URLSearchParams(address.slice(1));
-  let place = startOf(named(MODEL.designs, MODEL.opening));
-  const upTo = (problem) => ({ place, problem });
-  const quoted = (text) => `“${text.length > 60 ? `${text.slice(0, 60)}…` : text}”`;
-  if (!given.size) return upTo(null);
+  const opening = named(DESIGNS, OPENING);
+  const faults = [];
+  if (!given.size) return { place: startOf(opening), faults, changes: [] };
 
-  for (const key of given.keys()) {
-    if (!Object.hasOwn(place, key)) return upTo(`${quoted(key)} is not a part of a link`);
+  const isOld = !given.has("v");
+  if (isOld && OLD_BOUNDS.includes(given.get("bounds"))) given.delete("bounds");
+  if (!isOld && given.get("v") !== FORMAT) {
+    faults.push(`this page does not know its format, ${quoted(given.get("v"))}`);
   }
-  const name = given.get("design") ?? MODEL.opening;
-  const design = MODEL.designs.find((each) => each.name.toWellFormed() === name);
-  if (!design) return upTo(`this page has no design ${quoted(name)}`);
+  const unknown = [...given.keys()].find((key) => !PARAMETERS.includes(key));
+  if (unknown !== undefined) faults.push(`${quoted(unknown)} is not a part of a link`);
 
-  const story = named(storiesOf(design), given.get("story")) ?? null;
-  place = startOf(design, story);
-  if (given.has("story") && !story) return upTo(`there is no story ${quoted(given.get("story"))}`);
-
-  const bounds = given.get("bounds") ?? place.bounds;
-  if (!Object.hasOwn(MODEL.bounds, bounds)) return upTo(`there are no bounds ${quoted(bounds)}`);
-  place = { ...place, bounds, story: bounds === place.bounds ? story : null };
+  const choose = (key, known, nameOf) => {
+    const found = known.find((each) => nameOf(each) === given.get(key));
+    if (given.has(key) && !found) faults.push(`this page has no ${key} ${quoted(given.get(key))}`);
+    return found;
+  };
+  const design = choose("design", DESIGNS, ({ name }) => name.toWellFormed()) ?? opening;
+  const story = choose("story", storiesOf(design), ({ name }) => name) ?? null;
+  const wires = choose("slots", [WIDEST_WIRE], String) ?? design.settings.slots;
 
   const whole = given.get("path")?.split(",").filter(Boolean) ?? [];
-  const path = whole.slice(0, LONGEST_PATH);
-  const unknown = path.findIndex((step) => step !== WAIT && !Object.hasOwn(MODEL.steps, step));
-  const { moments } = new Run(design, bounds, unknown < 0 ? path : path.slice(0, unknown));
-  const impossible = moments.findIndex((moment) => moment.skipped);
-  const bad = impossible < 0 ? unknown : impossible;
-  place.path = bad < 0 ? path : path.slice(0, bad);
-  if (bad >= 0) {
-    const fault = bad === unknown ? "is not a step" : "is not possible there";
-    return upTo(`item ${bad + 1} of its path, ${quoted(path[bad])}, ${fault}`);
+  const items = whole.slice(0, LONGEST_PATH);
+  const { run, slots, rest, changes } =
+    isOld ? migrate(design, items) : follow(design, wires, items);
+  if (rest.length) {
+    const fault = rest[0] === WAIT || rest[0] in design.steps ? "possible there" : "a step";
+    const number = items.length - rest.length + 1;
+    faults.push(`item ${number} of its path, ${quoted(rest[0])}, is not ${fault}`);
+  } else if (whole.length > LONGEST_PATH) {
+    faults.push(`a path has at most ${LONGEST_PATH} items`);
   }
-  return upTo(whole.length > LONGEST_PATH ? `a path has at most ${LONGEST_PATH} items` : null);
+  const path = run.moments.map(({ name }) => name);
+  return { place: { design, story, slots, path }, faults, changes: [...changes] };
+}
+
+/** As `migrate`, for a path of this model. */
+function follow(design, slots, path) {
+  const run = new Run(design, slots);
+  const stuck = path.findIndex((name) => !run.attempt(name));
+  return { run, slots, rest: stuck < 0 ? [] : path.slice(stuck), changes: [] };
 }

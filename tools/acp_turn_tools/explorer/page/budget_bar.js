@@ -2,7 +2,7 @@
 // time that is left. An upright line marks `cleanup`, and whatever lies beyond it is hatched.
 "use strict";
 
-function budgetBar({ design: { durations }, last: { after, budget }, world }) {
+function budgetBar({ design: { settings: durations }, last: { after, budget }, world }) {
   const { cleanup } = durations;
   const { now, armed, deadlines } = budget;
   const toCome = !triggered(after) ? ["grace", "drain"] : "grace" in deadlines ? ["drain"] : [];

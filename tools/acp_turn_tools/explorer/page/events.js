@@ -7,14 +7,18 @@ const GROUPS = [
   ["Clock", "clock", ["clock"]],
   ["Caller and user", "outside", ["caller", "user"]],
   ["Connection", "outside", ["link"]],
+  ["Others", "outside", []],
 ];
 const MOST_CHOICES = 3; // any more are folded away
 
+const groupOf = (step) =>
+  (GROUPS.find(([, , actors]) => actors.includes(step?.actor ?? "clock")) ?? GROUPS.at(-1))[0];
+
 /** `next` is the name of the step that the story takes. */
 function eventButtons(moments, next) {
-  return GROUPS.map(([title, kind, actors]) => {
-    const own = moments.filter(({ step }) => actors.includes(step?.actor ?? "clock"));
-    const methods = Map.groupBy(own, ({ step }) => step?.method).values();
+  return GROUPS.map(([title, kind]) => {
+    const own = moments.filter(({ step }) => groupOf(step) === title);
+    const methods = Map.groupBy(own, ({ step }) => step?.procedure).values();
     return own.length > 0 && html(`section.${kind}`, { role: "group", "aria-label": title },
       html("h3", {}, title), [...methods].map((choices) => oneEvent(choices, next)));
   });

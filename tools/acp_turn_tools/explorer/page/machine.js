@@ -4,25 +4,25 @@
 
 const BOX = { height: 21, pitch: 31, letter: 8, padding: 12 };
 const LANE = { first: 15, pitch: 9, corner: 5, port: 7 };
-const ROWS = Math.max(...Object.values(MODEL.tables).map((t) => Object.keys(t.states).length));
 
 /** `others` are the runs beside this one. Their edges get room too, so the pictures match. */
 function machine(side, run, others) {
-  const meanings = MODEL.tables[side].states;
+  const meanings = run.design.tables[side].states;
   const states = Object.keys(meanings);
   const half = (Math.max(...states.map((state) => state.length)) * BOX.letter + BOX.padding) / 2;
-  const edges = edgesOf(states, [run, ...others].flatMap((each) => each.world.rules[side]));
+  const designs = [run, ...others].map(({ design }) => design);
+  const edges = edgesOf(states, designs.flatMap((design) => rulesOf(design, side)));
   const lanes = lanesFor(edges.filter(({ from, to }) => to !== from + 1));
 
-  const rulesOf = (from, to) =>
-    run.world.rules[side].filter((r) => r.source.includes(from) && (r.dest ?? from) === to);
+  const rulesFor = (from, to) =>
+    rulesOf(run.design, side).filter((r) => r.source.includes(from) && (r.dest ?? from) === to);
   const isChanged = (rules) => rules.some((rule) => run.design.changed.includes(rule.id));
   const listed = (rules) => rules.map((rule) => `${rule.event}: ${rule.id}`).join("\n");
   const thisTurn = run.moments.filter((moment) => moment.after.turn === run.last.after.turn);
 
   const arrows = edges.flatMap((edge) => {
     const [from, to] = [states[edge.from], states[edge.to]];
-    const rules = rulesOf(from, to);
+    const rules = rulesFor(from, to);
     const took = ({ firings }) => firings.some((f) => f.state === from && rules.includes(f.rule));
     const marks = { changed: isChanged(rules), past: thisTurn.some(took), lit: took(run.last) };
     const { line, head, wings = "" } = route(edge, lanes, half);
@@ -35,7 +35,7 @@ function machine(side, run, others) {
 
   const current = run.last.after[`${side}.state`];
   const boxes = states.map((state, row) => {
-    const stays = rulesOf(state, state);
+    const stays = rulesFor(state, state);
     const y = row * BOX.pitch;
     return svg("g.state", { class: classes({ lit: state === current, changed: isChanged(stays) }) },
       svg("title", {}, `${meanings[state]}\n${listed(stays)}`),
@@ -45,7 +45,9 @@ function machine(side, run, others) {
 
   const [left, right] = [-1, 1].map((way) =>
     half + 4 + Math.max(0, ...lanes.filter((lane) => lane.way === way).map((lane) => lane.offset)));
-  const height = (ROWS - 1) * BOX.pitch + BOX.height + 4;
+  const tables = designs.flatMap((design) => Object.values(design.tables));
+  const rows = Math.max(...tables.map((table) => Object.keys(table.states).length));
+  const height = (rows - 1) * BOX.pitch + BOX.height + 4;
   const viewBox = [-left, -BOX.height / 2 - 2, left + right, height].join(" ");
   const label = { role: "img", "aria-label": `The ${side} is in ${current}` };
   return svg("svg", { viewBox, preserveAspectRatio: "xMidYMin", ...label },

@@ -22,9 +22,9 @@ const take = (name, remember) => go({ path: [...place.path, name] }, remember);
 
 function draw() {
   const found = placeAt(location.hash);
-  const { design, story, bounds, path } = (place = found.place);
-  const run = new Run(design, bounds, path);
-  const intended = design === INTENDED ? null : new Run(INTENDED, bounds, path);
+  const { design, story, slots, path } = (place = found.place);
+  const run = new Run(design, slots, path);
+  const intended = design.base && new Run(design.base, slots, path);
   const parting = intended && run.partsFrom(intended);
   const possible = run.possible();
 
@@ -33,7 +33,10 @@ function draw() {
   const wanted = (onStory && story.path[run.last.number]) || furthest[path.length];
   next = named(possible, wanted)?.name;
 
-  fill(byId("problem"), found.problem && `This link is not followed to its end: ${found.problem}.`);
+  const { faults, changes } = found;
+  fill(byId("problem"), faults.length && `This link is followed in part: ${faults.join("; ")}.`);
+  fill(byId("migrated"),
+    changes.length && `The rules have changed since this link was made. ${changes.join(" ")}`);
   drawControls(run, onStory);
   drawEvents(possible);
   document.body.classList.toggle("comparing", Boolean(intended));
@@ -45,12 +48,11 @@ function draw() {
 }
 
 function drawControls({ last }, onStory) {
-  const { design, story, bounds, path } = place;
+  const { design, story, path } = place;
   const options = storiesOf(design).map(({ name, title }) => new Option(title, name));
   fill(byId("story"), new Option("None: choose each step yourself", ""), options);
-  byId("design").selectedIndex = MODEL.designs.indexOf(design);
+  byId("design").selectedIndex = DESIGNS.indexOf(design);
   byId("story").value = story?.name ?? "";
-  byId("bounds").value = bounds;
   // Not `disabled`, which would drop the keyboard's focus.
   byId("restart").ariaDisabled = byId("undo").ariaDisabled = !path.length;
   byId("next").ariaDisabled = byId("play").ariaDisabled = !next;
@@ -91,7 +93,7 @@ function verdict(run, onStory) {
   const said = prose(notes.filter(Boolean).join(" "));
   if (!breaches.length) return html("p", {}, said);
   const [{ property, how, number }] = breaches;
-  const promise = prose(MODEL.properties[property] ?? ""); // a queue's overflow is no property
+  const promise = prose(design.properties[property] ?? ""); // a queue's overflow is no property
   return html("div.broken", {},
     html("p", {}, html("b", {}, `✕ Step ${number} breaks ${property}. `), prose(how)),
     html("p", {}, html("i", {}, promise), " ", html("b", {}, said)));
@@ -134,11 +136,10 @@ const BUTTONS = {
 
 const MENUS = {
   design({ selectedIndex }) {
-    go(startOf(MODEL.designs[selectedIndex]));
-    setPlaying(place.story.breach);
+    go(startOf(DESIGNS[selectedIndex]));
+    setPlaying(place.story?.breach);
   },
   story: ({ value }) => go(startOf(place.design, named(storiesOf(place.design), value) ?? null)),
-  bounds: ({ value }) => go({ ...startOf(place.design, null), bounds: value }),
 };
 
 function onKey(event) {
@@ -153,7 +154,7 @@ function onKey(event) {
   event.preventDefault();
 }
 
-fill(byId("design"), MODEL.designs.map(({ name }) => new Option(name)));
+fill(byId("design"), DESIGNS.map(({ name }) => new Option(name)));
 for (const id in BUTTONS) byId(id).onclick = BUTTONS[id];
 for (const id in MENUS) byId(id).onchange = byHand(({ target }) => MENUS[id](target));
 byId("events").onclick = byHand(({ target }) => target.dataset.step && take(target.dataset.step));

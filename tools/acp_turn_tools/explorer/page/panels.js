@@ -18,14 +18,14 @@ function runPanel(run, other, parting) {
     html(`div.machine.${table}`, {},
       html("h3", {}, title, html("span", {}, workingVariables(table, run))),
       machine(table, run, other ? [other] : []));
-  return html("article.run", { class: run.design === INTENDED ? "intended" : "changed" },
+  return html("article.run", { class: !run.design.base ? "intended" : "changed" },
     other && html("p.summary", { tabindex: 0 }, html("b", {}, name), " ", prose(summary),
-      run.design === INTENDED && comparison),
+      !run.design.base && comparison),
     html("section.stage", {},
-      side("client", "Client"), wires(run.last.after), side("agent", "Agent")),
+      side("client", "Client"), wires(run), side("agent", "Agent")),
     sequence(run, parting),
     budgetBar(run),
-    evidence(run.last.after, other?.last.after),
+    evidence(run, other?.last.after),
     html("section.rules", { "aria-label": "Rules fired", tabindex: 0 },
       rulesFired(run)));
 }
@@ -40,30 +40,30 @@ function workingVariables(table, run) {
     .join(", ");
 }
 
-function wires(values) {
+function wires({ world, last: { after: values } }) {
   const chip = (frame, note) =>
-    html("li", { title: describe(frame, values.turn) },
-      frame.answer === "none" ? frame.kind.replace("_", " ") : `answer: ${frame.answer}`,
+    html("li", { title: world.describe(frame, values.turn) },
+      frame.answer ? `answer: ${frame.answer}` : frame.kind.replaceAll("_", " "),
       frame.turn !== values.turn && ` of turn ${frame.turn}`, note);
   const lane = (name, title, first) =>
     html(`div.${name}`, {}, html("h4", {}, title),
       html("ol", {}, first, values[name].map((frame) => chip(frame))));
-  const prompt = { kind: "prompt", turn: values.writing_prompt, answer: "none", cause: "none" };
+  const prompt = { kind: "prompt", turn: values.writing_prompt };
   return html("div.wires", { class: classes({ cut: !values.connected }) },
     lane("queue", "Writer's queue", prompt.turn > 0 && chip(prompt, ", being written")),
     lane("to_agent", values.connected ? "To agent →" : "✕ Closed"),
     lane("to_client", values.connected ? "← To client" : "✕ Closed"));
 }
 
-function evidence(values, others) {
+function evidence({ design, last: { after: values } }, others) {
   const group = (title, names) =>
     html("dl", {}, html("div.title", {}, title), names.map((name) => {
-      const { meaning, values: [initial] } = MODEL.tables.client.variables[name];
+      const { meaning, values: [initial] } = design.tables.client.variables[name];
       const value = values[`client.${name}`];
       const differs = others && others[`client.${name}`] !== value;
       return html("div", { title: meaning, class: classes({ differs, set: value !== initial }) },
         html("dt", {}, name === "stop_condition" ? "condition" : name),
-        html("dd", { "data-variable": name }, differs && "≠ ", value));
+        html("dd", { "data-variable": name, "data-value": value }, differs && "≠ ", value));
     }));
   return html("section.evidence", {},
     group(values.sealed && values.turn > 0 ? "Sealed" : "Evidence", EVIDENCE),
@@ -72,7 +72,7 @@ function evidence(values, others) {
 
 function rulesFired({ last, moments, design }) {
   const quiet = (text) => html("p.quiet", {}, text);
-  if (!moments.length) return quiet(design === INTENDED ? WELCOME : LEGEND);
+  if (!moments.length) return quiet(design.base ? LEGEND : WELCOME);
   if (last.name === WAIT) {
     return quiet(last.skipped
       ? "No time passes here: a timer is due, or the wait is over."
@@ -83,12 +83,12 @@ function rulesFired({ last, moments, design }) {
 
   return last.firings.map(({ table, state, event, rule }) => {
     if (!rule) return html("p.fault", {}, `✕ The ${table} has no rule for ${event} in ${state}.`);
-    const meaning = (output) => MODEL.tables[table].outputs[output.match(/[a-z_]+/)].meaning;
+    const meaning = (output) => design.tables[table].outputs[output.match(/\S+/)];
     return html(`div.rule.${table}`, {},
       html("p", {},
         html("b.id", {}, rule.id),
         rule.dest && rule.dest !== state ? ` ${state} → ${rule.dest} ` : ` stays in ${state} `,
-        html("span.tag", { title: rule.basis }, MODEL.levels[rule.level]),
+        html("span.tag", { title: rule.basis }, LEVELS[rule.level]),
         design.changed.includes(rule.id) && html("span.tag.fault", {}, "changed")),
       html("p.reason", {}, prose(rule.reason)),
       html("p.outputs", {}, rule.outputs.map((o) => html("code", { title: meaning(o) }, o))));

@@ -2,27 +2,40 @@
 "use strict";
 
 const WAIT = "wait"; // stands in a path beside the world's steps, and moves only the budget's clock
+const LONGEST_PATH = 1000;
 
 const withoutWaits = (path) => path.filter((name) => name !== WAIT);
 
 class Run {
   /** A step that is not possible changes nothing, and its moment is marked as `skipped`. */
-  constructor(design, bounds, path) {
+  constructor(design, slots, path = []) {
     this.design = design;
-    this.world = new World(design, bounds);
+    this.world = new World(design, slots);
     this.moments = [];
     this.last = { number: 0, firings: [], breaches: [], after: design.initial, budget: UNSPENT };
-    for (const name of path) {
-      this.last = name === WAIT ? this.wait() : this.step(name);
-      this.moments.push(this.last);
-    }
+    for (const name of path) this.append(this.momentOf(name));
+  }
+
+  /** Take the step only if it is possible, and say whether it was. */
+  attempt(name) {
+    const moment = this.momentOf(name);
+    if (!moment.skipped) this.append(moment);
+    return !moment.skipped;
+  }
+
+  append(moment) {
+    this.moments.push((this.last = moment));
+  }
+
+  momentOf(name) {
+    return name === WAIT ? this.wait() : this.step(name);
   }
 
   step(name) {
     const number = this.last.number + 1;
     const moment = this.world.take(name, this.last.after);
     if (!moment) return { ...this.standstill(name), number, skipped: true };
-    return { ...moment, number, budget: spend(this.last.budget, moment, this.design.durations) };
+    return { ...moment, number, budget: spend(this.last.budget, moment, this.design.settings) };
   }
 
   wait() {
@@ -57,7 +70,8 @@ class Run {
       const { skipped, after, breaches } = intended.moments[i];
       // A variable that only this design has counts as a difference once it has been changed.
       const expected = { ...this.design.initial, ...after };
-      const alike = same(moment.after, expected) && same(moment.breaches, breaches);
+      const alike = Object.keys(moment.after).every((key) => same(moment.after[key], expected[key]))
+        && same(moment.breaches, breaches);
       return moment.name !== WAIT && (skipped || !alike);
     })?.number;
   }

@@ -6,7 +6,7 @@ const sideOf = (step) => (["agent", "engine"].includes(step?.actor) ? "agent" : 
 function sequence(run, parting) {
   const rows = run.moments.map((moment) => [
     moment.name !== WAIT && moment.number === parting && html("li.parting", {}, "The designs part"),
-    row(moment, moment === run.last),
+    row(run.world, moment, moment === run.last),
     [...new Set(moment.breaches.map((breach) => breach.property))].map((property) =>
       html("li.breach", {}, `✕ ${property}`)),
   ]);
@@ -15,7 +15,7 @@ function sequence(run, parting) {
     html("ol", { tabindex: 0 }, rows));
 }
 
-function row({ name, step, frame, sentence, firings, number, skipped, after }, lit) {
+function row(world, { name, step, frame, sentence, firings, number, skipped, after }, lit) {
   const label = name !== WAIT && html("b", {}, `${number} `);
   if (skipped) {
     return label && html("li.note.skipped", {}, html("div", {}, label, "Not possible here."));
@@ -26,7 +26,7 @@ function row({ name, step, frame, sentence, firings, number, skipped, after }, l
   const lost = step?.actor === "writer" && step.arguments.includes("failed");
   const marks = { class: classes({ [sideOf(step)]: true, lit, lost }) };
   if (lost || ["to_agent", "to_client"].includes(step?.takes)) {
-    const text = lost ? sentence : describe(frame, after.turn);
+    const text = lost ? sentence : world.describe(frame, after.turn);
     return html("li.message", marks, html("div.arrow", {}, label, text), state);
   }
   return html("li.note", marks, html("div", {}, label, sentence), state);

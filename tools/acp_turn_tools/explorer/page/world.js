@@ -1,154 +1,164 @@
-// Runs the exported world and rule tables, as acp_turn_model.common.world does. export/program.py lists
-// the operators. Queues are arrays of frames, and sets of timers are sorted arrays.
+// Runs a design's model, as acp_turn_model/language/interpreter.py does. A node is an array: the
+// name of its class, and then its fields. A queue is an array of frames, a set is a sorted array,
+// and a frame leaves out the fields that are "none".
 "use strict";
 
-const MODEL = JSON.parse(document.getElementById("model").textContent);
-const FIELD = "event.";
-
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-const timers = (...names) => [...new Set(names)].sort();
-
-// The operators that need only the values of their operands.
+const NONE = "none";
 const OPERATORS = {
-  "not": (a) => !a,
   "==": same,
   "!=": (a, b) => !same(a, b),
   "<": (a, b) => a < b,
   ">": (a, b) => a > b,
   "+": (a, b) => a + b,
   "-": (a, b) => a - b,
-  frame: (kind, turn, answer, cause) => ({ kind, turn, answer, cause }),
-  empty: () => [],
-  len: (queue) => queue.length,
-  head: (queue) => queue[0],
-  tail: (queue) => queue.slice(1),
-  starts_with: (queue, kind) => queue[0]?.kind === kind,
-  append: (queue, frame) => [...queue, frame],
-  holds: (queue, frame) => queue.some((each) => same(each, frame)),
-  without: (queue, frame) => queue.filter((each) => !same(each, frame)),
-  timers,
-  member: (set, timer) => set.includes(timer),
-  union: (a, b) => timers(...a, ...b),
-  minus: (a, b) => a.filter((timer) => !b.includes(timer)),
 };
 
-/** One design within some bounds. It keeps no state: the caller holds the values. */
+/** The fields are sorted, so that equal frames are spelt alike. */
+function newFrame(fields = {}) {
+  const given = Object.entries(fields).filter(([, value]) => value !== NONE).sort();
+  return record([["kind", NONE], ["turn", 0], ...given]);
+}
+
+/** It keeps no state: the caller holds the values. */
 class World {
-  constructor(design, bounds) {
+  /** `slots` is how many frames each wire holds. */
+  constructor(design, slots = design.settings.slots) {
     this.design = design;
-    this.settings = { ...MODEL.bounds[bounds], ...design.durations };
-    this.rules = {};
-    for (const [side, table] of Object.entries(MODEL.tables)) {
-      const intended = new Map(table.rules.map((rule) => [rule.id, rule]));
-      this.rules[side] = design.rules[side].map((rule) => intended.get(rule) ?? rule);
-    }
+    this.settings = { ...design.settings, slots };
+    this.urgent = Object.values(design.steps).filter((step) => step.urgent);
   }
 
   /** The moment that the named step leads to, or null if it is not possible. */
   take(name, before) {
-    const step = MODEL.steps[name];
-    const execution = new Execution(this, { ...before });
-    if (!execution.call(step.method, step.arguments)) return null;
-    execution.call("observe", []);
+    const step = this.design.steps[name];
+    const execution = new Execution(this, before);
+    if (!step || !execution.allows(step) || (!step.urgent && this.isBusy(before))) return null;
+    execution.call(step.procedure, step.arguments);
     const { values: after, firings, breaches } = execution;
+    const { scratch, invariants } = this.design.afterStep;
+    for (const variable of scratch) after[variable] = this.design.initial[variable];
+    execution.perform(invariants, {});
     const frame = step.takes && before[step.takes][0];
-    const sentence = step.says.replace("{frame}", () => describe(frame, after.turn));
+    const sentence = step.says.replaceAll("{frame}", () => this.describe(frame, after.turn));
     return { name, step, frame, sentence, firings, breaches, after };
   }
 
   /** Every moment that can come next. */
   possible(values) {
-    const names = Object.keys(MODEL.steps).filter((name) => name !== "observe");
-    return names.map((name) => this.take(name, values)).filter(Boolean);
+    return Object.keys(this.design.steps).map((name) => this.take(name, values)).filter(Boolean);
   }
 
-  ask(query, values) {
-    return new Execution(this, values).call(query, []);
+  /** Whether an urgent step is possible. */
+  isBusy(values) {
+    const execution = new Execution(this, values);
+    return this.urgent.some((step) => execution.allows(step));
+  }
+
+  /** A frame in words, as seen in this turn. */
+  describe(frame, turn) {
+    if (!frame) return "";
+    const kind = this.design.frames[frame.kind];
+    const values = Object.keys(kind.fields).map((name) => [name, frame[name] ?? NONE]);
+    const inWords = values.filter(([name]) => kind.words.includes(`{${name}}`));
+    const told = [NONE, ...inWords.map(([, value]) => value)];
+    const rest = values.filter(([, value]) => !told.includes(value));
+    let words = inWords.reduce((text, [name, v]) => text.replaceAll(`{${name}}`, v), kind.words);
+    if (rest.length) words += ` (${rest.map((pair) => pair.join(": ")).join(", ")})`;
+    return frame.turn === turn ? words : `${words} from turn ${frame.turn}`;
   }
 }
 
-/** One step under way: it changes `values`, and notes what fires and what breaks. */
+/** One step under way: it changes a copy of the values, and notes what fires and what breaks. */
 class Execution {
-  constructor(world, values) {
-    Object.assign(this, { world, values, firings: [], breaches: [] });
+  constructor({ design, settings }, values) {
+    Object.assign(this, { design, settings, values: { ...values }, firings: [], breaches: [] });
   }
 
-  /** A query's result. For any other function, whether its guard let it run. */
+  bind(name, given) {
+    const [parameters, guard, body, result] = this.design.procedures[name];
+    return { guard, body, result, locals: record(parameters.map((key, i) => [key, given[i]])) };
+  }
+
+  allows(step) {
+    const { guard, locals } = this.bind(step.procedure, step.arguments);
+    return guard.every((test) => this.value(test, locals));
+  }
+
   call(name, given) {
-    const { parameters, guard, body, result } = MODEL.functions[name];
-    const locals = Object.fromEntries(Object.keys(parameters).map((key, i) => [key, given[i]]));
-    if (result) return this.evaluate(result, locals);
-    if (!guard.every((test) => this.evaluate(test, locals))) return false;
-    for (const statement of body) this.perform(statement, locals);
-    return true;
+    const { body, result, locals } = this.bind(name, given);
+    return result ? this.value(result, locals) : this.perform(body, locals);
   }
 
-  evaluate([operator, ...operands], locals) {
-    const value = (node) => this.evaluate(node, locals);
-    const [a, b, c] = operands;
-    switch (operator) {
-      case "const": return a;
-      case "var": return this.values[a];
-      case "local": return locals[a];
-      case "setting": return this.world.settings[a];
-      case "call": return this.call(a, operands.slice(1).map(value));
-      case "and": return operands.every(value);
-      case "or": return operands.some(value);
-      case "choose": return value(value(a) ? b : c);
-      case "one_of": return b.includes(value(a));
-      case "field": return value(a)[b];
-      default: return OPERATORS[operator](...operands.map(value));
+  value([kind, a, b, c], locals) {
+    const value = (node) => this.value(node, locals);
+    switch (kind) {
+      case "Const": return a;
+      case "Var": return this.values[a];
+      case "Local": return locals[a];
+      case "Setting": return this.settings[a];
+      case "Call": return this.call(a, b.map(value));
+      case "Not": return !value(a);
+      case "And": return a.every(value);
+      case "Or": return a.some(value);
+      case "Choose": return value(value(a) ? b : c);
+      case "OneOf": return b.includes(value(a));
+      case "Binary": return OPERATORS[a](value(b), value(c));
+      case "NewFrame": return newFrame(record(a.map((name, i) => [name, value(b[i])])));
+      case "Field": return value(a)[b] ?? NONE;
+      case "Size": return this.values[a].length;
+      case "Head": return this.values[a][b] ?? newFrame();
+      case "Contains": return this.indexOf(a, value(b)) >= 0;
+      default: throw new Error(`unknown expression: ${kind}`);
     }
   }
 
-  perform([operator, ...operands], locals) {
-    const value = (node) => this.evaluate(node, locals);
-    const [a, b, c] = operands;
-    switch (operator) {
-      case "set": this.values[a] = value(b); break;
-      case "let": locals[a] = value(b); break;
-      case "if": for (const each of value(a) ? b : c) this.perform(each, locals); break;
-      case "do": this.call(a, operands.slice(1).map(value)); break;
-      case "breaks": this.breaches.push({ property: a, how: b }); break;
-      case "fire":
-        this.fire(a, b, Object.fromEntries(Object.entries(c).map(([k, e]) => [k, value(e)])));
-        break;
-      default: throw new Error(`unknown statement: ${operator}`);
+  perform(block, locals) {
+    const value = (node) => this.value(node, locals);
+    for (const [kind, a, b, c] of block) {
+      switch (kind) {
+        case "Assign": this.assign(a, value(b)); break;
+        case "Let": locals[a] = value(b); break;
+        case "If": this.perform(a.find(([, test]) => value(test))?.[2] ?? b, locals); break;
+        case "Do": this.call(a, b.map(value)); break;
+        case "Add": this.add(a, value(b)); break;
+        case "Remove": this.removeAt(a, this.indexOf(a, value(b))); break;
+        case "Pop": this.removeAt(a, 0); break;
+        case "Clear": this.values[a] = this.design.initial[a]; break;
+        case "Breaks": this.breaches.push({ property: a, how: b }); break;
+        case "Fires": this.noteFiring(a, b, c, locals); break;
+        default: throw new Error(`unknown statement: ${kind}`);
+      }
     }
   }
 
-  fire(table, event, fields) {
-    const valueOf = (name) =>
-      name.startsWith(FIELD) ? fields[name.slice(FIELD.length)] : this.values[`${table}.${name}`];
-    const state = valueOf("state");
-    const applies = (rule) =>
-      rule.event === event &&
-      rule.source.includes(state) &&
-      Object.entries(rule.guard).every(([name, allowed]) => allowed.includes(valueOf(name)));
-    const rule = this.world.rules[table].find(applies) ?? null;
-    this.firings.push({ table, state, event, fields, rule });
-    if (!rule) {
-      this.breaches.push({ property: "complete", how: `The ${table} has no rule for this event.` });
-      return;
-    }
-    for (const [name, value] of Object.entries(rule.assign)) {
-      this.values[`${table}.${name}`] = value.startsWith(FIELD) ? valueOf(value) : value;
-    }
-    if (rule.dest) this.values[`${table}.state`] = rule.dest;
-    for (const [name, argument] of eachOutput(rule)) this.call(`${table}_${name}`, [argument]);
+  assign(name, value) {
+    if (this.design.variables[name].values.includes(value)) this.values[name] = value;
+    else this.overflow(name);
   }
-}
 
-/** A rule's outputs with at most one argument each: "disarm wall idle" is two of them. */
-function eachOutput(rule) {
-  return rule.outputs.flatMap((output) => {
-    const [name, ...given] = output.match(/[a-z_]+/g);
-    return given.length ? given.map((argument) => [name, argument]) : [[name]];
-  });
-}
+  add(name, item) {
+    const { slots } = this.design.variables[name];
+    const held = this.values[name];
+    if (slots === undefined) this.values[name] = [...new Set([...held, item])].sort();
+    else if (held.length < slots) this.values[name] = [...held, item];
+    else this.overflow(name);
+  }
 
-function describe(frame, turn) {
-  let name = MODEL.frameNames[frame.kind].replace("{answer}", frame.answer);
-  if (!["none", frame.answer].includes(frame.cause)) name += ` (cause: ${frame.cause})`;
-  return frame.turn === turn ? name : `${name} from turn ${frame.turn}`;
+  /** Where a set holds this word, or a queue its first frame of this kind. */
+  indexOf(name, word) {
+    return this.values[name].findIndex((item) => (item.kind ?? item) === word);
+  }
+
+  removeAt(name, index) {
+    this.values[name] = this.values[name].filter((_, i) => i !== index);
+  }
+
+  overflow(name) {
+    this.breaches.push({ property: "overflow", how: `\`${name}\` outgrows its bound.` });
+  }
+
+  noteFiring(table, event, id, locals) {
+    const [state, rule] = [this.values[`${table}.state`], id && this.design.rules[id]];
+    this.firings.push({ table, state, event, fields: { ...locals }, rule });
+  }
 }
