@@ -60,10 +60,12 @@ def test_an_unfinished_check_is_not_shown_as_a_pass(monkeypatch, tmp_path):
 
 
 def test_a_design_file_gets_the_story_that_it_expects(tmp_path):
-    text = 'remove = ["C-prompt-started"]\ndurations.grace = 9'
-    assert checked(tmp_path, text)["stories"][0]["name"] == "complete"
-    design = checked(tmp_path, f'breaks = "within-budget"\n{text}')
-    assert design["stories"][0]["name"] == "within-budget"
+    text = (
+        'durations.grace = 9\nreplace.C-cancel-failed = { outputs = ["SEAL"], dest = "draining" }'
+    )
+    assert checked(tmp_path, text)["stories"][0]["name"] == "within-budget"
+    design = checked(tmp_path, f'breaks = "grace-kept"\n{text}')
+    assert design["stories"][0]["name"] == "grace-kept"
 
 
 def test_a_design_is_sent_only_where_it_differs_from_the_intended_one():

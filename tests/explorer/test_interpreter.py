@@ -2,8 +2,7 @@
 
 import json
 import random
-from collections import Counter
-from itertools import cycle, islice
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -15,6 +14,7 @@ from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.explorer.data import COUNTEREXAMPLES
 
 LENGTH = 40
+WALKS = Path(__file__).with_name("walks.js")
 
 PLAY = """([name, paths]) => JSON.stringify(paths.map((path) => {
   const run = new Run(named(DESIGNS, name), undefined, path);
@@ -30,39 +30,14 @@ def possible(model, state):
     return [moment for step in model.steps.values() if (moment := take(model, step, state))]
 
 
-def kind_of(moment):
-    return moment.step.name, tuple(firing.rule and firing.rule.id for firing in moment.firings)
+def walks(page, name, count):
+    """Random paths, each with the rules that each of its steps fires."""
+    seed = 2027 if settings().derandomize else random.randrange(1, 1 << 30)
+    return json.loads(page.evaluate(WALKS.read_text(), [name, seed, count, LENGTH]))
 
 
-def upsets(step):
-    return step.unusual or step.actor in ("clock", "user", "link") or "failed" in step.arguments
-
-
-def walks(design):
-    """Random paths without end, each with the rules that it fires.
-
-    They prefer what they have seldom seen. Every other one is calm, or few would reach an answer.
-    """
-    model, seen = model_of(design), Counter()
-    chance = random.Random(design.name if settings().derandomize else None)
-    for calm in cycle((False, True)):
-        path, fired, state = [], set(), model.initial
-        while len(path) < LENGTH and (moments := possible(model, state)):
-            weights = [
-                (0.02 if calm and upsets(each.step) else 1) / (1 + seen[kind_of(each)])
-                for each in moments
-            ]
-            (moment,) = chance.choices(moments, weights)
-            name, rules = kind_of(moment)
-            seen[name, rules] += 1
-            path.append(name)
-            fired.update(rules)
-            state = moment.after
-        yield path, fired
-
-
-def some_paths(design, count):
-    return [path for path, _ in islice(walks(design), count)]
+def some_paths(page, name, count):
+    return [path for path, _ in walks(page, name, count)]
 
 
 def plain(value):
@@ -93,24 +68,23 @@ def compare(page, design, paths, name=None):
 
 
 def test_the_page_agrees_with_python_on_the_intended_design(visit):
-    compare(visit(), INTENDED, some_paths(INTENDED, settings().max_examples // 4))
+    page = visit()
+    compare(page, INTENDED, some_paths(page, "intended", settings().max_examples // 5))
 
 
 def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
     page, unseen = visit(), set(INTENDED.rules)
-    for path, fired in islice(walks(INTENDED), 2000):
-        if fired & unseen:
-            compare(page, INTENDED, [path])
-            unseen -= fired
-        if not unseen:
-            break
+    for path, fired in walks(page, "intended", 400):
+        if news := [step for step, rules in enumerate(fired) if unseen.intersection(rules)]:
+            compare(page, INTENDED, [path[: news[-1] + 1]])
+            unseen.difference_update(*fired)
     assert unseen == set()
 
 
 def test_the_page_agrees_with_python_on_every_rejected_design(visit):
     page, stories = visit(), json.loads(COUNTEREXAMPLES.read_bytes())
     for design in rejected_designs():
-        paths = some_paths(design, settings().max_examples // 50)
+        paths = some_paths(page, design.name, max(1, settings().max_examples // 100))
         compare(page, design, [*paths, stories[design.name]["path"]])
 
 
@@ -133,6 +107,7 @@ def test_the_page_agrees_with_python_on_a_queue_that_overflows(visit, design_fil
 )
 def test_the_comparison_finds_a_planted_fault(visit, fault):
     page = visit()
+    paths = some_paths(page, "intended", 20)
     page.evaluate(f"() => {{ {fault} }}")
     with pytest.raises(AssertionError):
-        compare(page, INTENDED, some_paths(INTENDED, 6))
+        compare(page, INTENDED, paths)
