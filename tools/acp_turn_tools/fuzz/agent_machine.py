@@ -22,6 +22,7 @@ from acp_turn_tools.fuzz.values import (
     WIDE_TEXTS,
     damaged,
     one_of,
+    opaque,
     raw,
 )
 from acp_turn_tools.lockstep.port import DrivenPort
@@ -128,7 +129,7 @@ class AgentMachine(InLockstep):
     def use_colliding_ids(self, id: Any, named: Any) -> None:
         self.receive(f.prompt(0) | {"id": id}, f.cancel_request(named))
 
-    @rule(lines=st.lists(ODD_CALLS | DAMAGED_CALLS | BAD_LINES, min_size=1, max_size=3))
+    @rule(lines=st.lists(opaque(ODD_CALLS | DAMAGED_CALLS | BAD_LINES), min_size=1, max_size=3))
     def send_odd_lines(self, lines: list[Json | str]) -> None:
         self.receive(*lines)
 
@@ -164,7 +165,7 @@ class AgentMachine(InLockstep):
         self.do_step(script.Wait(self.model.timers["last_write"] + offset))
 
     @precondition(lambda self: self.model.turns)
-    @rule(age=AGES, update=UPDATES | ODD_UPDATES)
+    @rule(age=AGES, update=opaque(UPDATES | ODD_UPDATES))
     def emit(self, age: int, update: Json) -> None:
         self.do(agent_script.Emit, self.turn(age), update)
 

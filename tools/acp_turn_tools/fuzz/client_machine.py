@@ -12,7 +12,7 @@ from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.fuzz.client_values import ANSWERS, NOISE, OPTIONS, UPDATES, WIDE_UPDATES
 from acp_turn_tools.fuzz.machine import HELD_BYTES, InLockstep
-from acp_turn_tools.fuzz.values import AGES, BAD_BYTES, SESSIONS, damaged, one_of, raw
+from acp_turn_tools.fuzz.values import AGES, BAD_BYTES, SESSIONS, damaged, one_of, opaque, raw
 from acp_turn_tools.lockstep.port import DrivenPort
 
 # Round numbers, so that deadlines often tie. Half of an odd `cleanup` is no whole number.
@@ -90,16 +90,16 @@ class ClientMachine(InLockstep):
     def send_updates(self, lines: list[Json]) -> None:
         self.receive(*lines)
 
-    @rule(line=NOISE | BAD_BYTES.map(lambda text: [raw(f.say(text))]))
-    def send_noise(self, line: Json | str | list[str]) -> None:
-        if isinstance(line, list):
-            self.receive(*line, encoding="latin-1")
-        else:
+    @rule(line=opaque(NOISE), bad_bytes=BAD_BYTES, is_utf8=one_of(True, True, True, False))
+    def send_noise(self, line: Json | str, bad_bytes: str, is_utf8: bool) -> None:
+        if is_utf8:
             self.receive(line)
+        else:
+            self.receive(raw(f.say(bad_bytes)), encoding="latin-1")
 
-    @rule(line=WIDE_UPDATES | UPDATES | ANSWERS.map(lambda each: [each]), held=HELD_BYTES)
-    def send_part_of_a_line(self, line: Json | str | list[Json], held: int) -> None:
-        self.receive(self.answer(0, *line) if isinstance(line, list) else line, held=held)
+    @rule(update=WIDE_UPDATES | UPDATES, answer=st.none() | ANSWERS, held=HELD_BYTES)
+    def send_part_of_a_line(self, update: Json | str, answer: Json | None, held: int) -> None:
+        self.receive(update if answer is None else self.answer(0, answer), held=held)
 
     @rule(kinds=OPTIONS, id=ID_KINDS, session=SESSIONS)
     def ask_permission(self, kinds: tuple[str, ...], id: str, session: str) -> None:
@@ -136,9 +136,9 @@ class ClientMachine(InLockstep):
         self.receive(forms[form])
 
     @precondition(lambda self: self.model.deadlines())
-    @rule(late=one_of(0, 1, 5000), line=ANSWERS.map(lambda each: [each]) | UPDATES)
-    def stall_the_loop_past_a_deadline(self, late: int, line: Json | list[Json]) -> None:
-        frame = self.answer(0, *line) if isinstance(line, list) else line
+    @rule(late=one_of(0, 1, 5000), update=UPDATES, answer=st.none() | ANSWERS)
+    def stall_the_loop_past_a_deadline(self, late: int, update: Json, answer: Json | None) -> None:
+        frame = update if answer is None else self.answer(0, answer)
         self.do_step(script.Receive(self.model.deadlines()[0][0] + late, (frame,), stalled=True))
 
     @precondition(lambda self: self.model.turns)

@@ -16,6 +16,7 @@ from acp_turn_tools.fuzz.values import (
     Values,
     damaged,
     one_of,
+    opaque,
     raw,
 )
 
@@ -64,7 +65,7 @@ WELL_FORMED_UPDATES = st.one_of(
     one_of(*(f.update(kind, used=9, size=99) for kind in sorted(HOUSEKEEPING_UPDATES))),
 )
 WIDE_UPDATES = WIDE_TEXTS.map(lambda text: raw(f.say(text)))
-UPDATES = WELL_FORMED_UPDATES | damaged(WELL_FORMED_UPDATES)
+UPDATES = opaque(WELL_FORMED_UPDATES | damaged(WELL_FORMED_UPDATES))
 NOISE = st.one_of(
     BAD_LINES,
     WIDE_UPDATES,
@@ -110,11 +111,13 @@ ERRORS = st.builds(
     BODIES,
 )
 # The members of a response, but for its id.
-ANSWERS = st.one_of(
-    RESULTS,
-    ERRORS,
-    damaged(RESULTS | ERRORS),
-    st.builds(lambda result, error: result | {"error": error}, RESULTS, JUNK),
+ANSWERS = opaque(
+    st.one_of(
+        RESULTS,
+        ERRORS,
+        damaged(RESULTS | ERRORS),
+        st.builds(lambda result, error: result | {"error": error}, RESULTS, JUNK),
+    )
 )
 OPTIONS = one_of(
     ("allow_once", "reject_once"),

@@ -19,6 +19,16 @@ def one_of(*values: Any) -> Values:
     return st.sampled_from(values)
 
 
+def opaque(values: Values) -> Values:
+    """The same values. Hypothesis prints a machine's strategies at each step, so length is slow."""
+
+    @st.composite
+    def value(draw: st.DrawFn) -> Any:
+        return draw(values)
+
+    return value()
+
+
 CAUSES = one_of(*get_args(Cause))
 WRITE_MODES = one_of("stall", "flow", "fail", "finish_one", "fail_one")
 AGES = one_of(0, 0, 1, 2)  # how many turns back
@@ -57,12 +67,13 @@ TOOL_UPDATES = one_of(
 
 def damaged(values: Values) -> Values:
     """One of these objects, with one member at any depth left out or made junk."""
-    return st.builds(_damage, values, one_of(*range(60)), one_of(MISSING, MISSING, *JUNK_VALUES))
+    junk = one_of(MISSING, MISSING, *JUNK_VALUES)
+    return opaque(st.builds(_damage, values, one_of(*range(60)), junk))
 
 
 def _damage(value: Json, number: int, junk: object) -> Json:
     value = deepcopy(value)
-    choices = list(places(value))
+    choices = list(_places(value))
     holder, key = choices[-1 - number % len(choices)]
     if junk is MISSING:
         del holder[key]
@@ -71,12 +82,12 @@ def _damage(value: Json, number: int, junk: object) -> Json:
     return value
 
 
-def places(value: object) -> Iterator[tuple[Any, Any]]:
+def _places(value: object) -> Iterator[tuple[Any, Any]]:
     """Each object or list in a JSON value with each of its keys, the outer ones first."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
-            yield from places(value[key])
+            yield from _places(value[key])
 
 
 def raw(frame: Json) -> str:
