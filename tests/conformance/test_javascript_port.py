@@ -112,3 +112,12 @@ def test_the_readmes_program_runs_a_turn(node, tmp_path):
     )
     outcome = node("ask.js", *command("logs to stdout", tmp_path), cwd=copy)
     assert (outcome["verdict"], outcome["text"]) == ("completed", "so far")
+
+
+def test_the_readmes_agent_serves_the_readmes_client(node, need, tmp_path):
+    copy = shutil.copytree(PORT, tmp_path / "port")
+    programs = re.findall(r"(?s)```js\n(.*?)```", (PORT / "README.md").read_text())
+    for name, program in zip(("ask.js", "serve.js"), programs, strict=True):
+        (copy / name).write_text(program)
+    outcome = node("ask.js", need("node"), "serve.js", cwd=copy)
+    assert (outcome["verdict"], outcome["usage"]["total_tokens"]) == ("completed", 30)
