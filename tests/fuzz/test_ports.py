@@ -78,6 +78,8 @@ def test_a_planted_bug_is_found_shrunk_saved_and_replayed(
 def test_a_seed_decides_the_scripts(fuzz, need):
     def inputs(seed):
         driver = [need("node"), DRIVER]
-        return fuzz("agent", "--seed", seed, "--scripts", 5, "--json", "--", *driver).report["inputs"]
+        return fuzz("agent", "--seed", seed, "--scripts", 5, "--json", "--", *driver).report[
+            "inputs"
+        ]
 
     assert inputs(1) == inputs(1) != inputs(2)

@@ -137,6 +137,10 @@ class AgentMachine(InLockstep):
     def send_bad_bytes(self, text: str) -> None:
         self.receive(raw(f.request(text, "_example/unknown")), encoding="latin-1")
 
+    @rule(id=WIDE_TEXTS)
+    def send_part_of_a_character(self, id: str) -> None:
+        self.cut_a_character(raw(f.request(id, "_example/unknown")))
+
     @rule(id=WIDE_TEXTS, method=METHODS, held=HELD_BYTES)
     def send_part_of_a_line(self, id: Any, method: str, held: int) -> None:
         call = f.prompt(0) | {"id": id, "method": method}

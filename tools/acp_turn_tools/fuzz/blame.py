@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
+from acp_turn_model.timed.agent import OPTIONAL_COUNTS
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.findings import Finding
@@ -16,7 +17,8 @@ LEADING_KEYS = ("frames", "outcomes", "engines")
 # For a difference under one of these keys, the latest id of the run that fits a pattern.
 BEHIND_KEY = {
     "totalTokens": ("P-agent-total",),
-    "usage": ("P-agent-optional-counts", "P-agent-*usage"),
+    **dict.fromkeys(OPTIONAL_COUNTS, ("P-agent-optional-counts",)),
+    "usage": ("P-agent-*usage",),
     "engine_running": ("P-agent-engine-running", "P-agent-snapshot"),
     "last_stop_reason": ("A-*cancel", "A-stopped", "A-abandon", "A-cause-*", "P-agent-snapshot"),
     "child_causes": ("P-agent-depth", "P-agent-child-*", "P-agent-limit*"),
@@ -59,9 +61,15 @@ def _rule(played: Script, lockstep: Lockstep, difference: Difference, seen: Json
         return model.written[int(path[1])][1].rests_on[0]
     if lockstep.newly_used:
         return lockstep.newly_used[0]
+    if _responses(seen["frames"]) > _responses(model.view()["frames"]):
+        return "ACP-respond"
     if isinstance(model, TimedClient) and (timers := model.deadlines()):  # One fired too soon.
         return {"wall": "P-wall", "idle": "P-idle"}.get(timers[0][1], "P-budget")
     return model.used[-1] if model.used else "P-message"
+
+
+def _responses(written: list[Json]) -> int:
+    return sum("method" not in each["frame"] for each in written)
 
 
 def _behind_outcome(played: Script, difference: Difference) -> str:

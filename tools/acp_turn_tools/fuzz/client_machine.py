@@ -97,9 +97,14 @@ class ClientMachine(InLockstep):
         else:
             self.receive(raw(f.say(bad_bytes)), encoding="latin-1")
 
-    @rule(update=WIDE_UPDATES | UPDATES, answer=st.none() | ANSWERS, held=HELD_BYTES)
-    def send_part_of_a_line(self, update: Json | str, answer: Json | None, held: int) -> None:
+    @rule(update=UPDATES, answer=st.none() | ANSWERS, held=HELD_BYTES)
+    def send_part_of_a_line(self, update: Json, answer: Json | None, held: int) -> None:
         self.receive(update if answer is None else self.answer(0, answer), held=held)
+
+    @precondition(lambda self: self.model.unanswered)
+    @rule(line=WIDE_UPDATES)
+    def send_part_of_a_character(self, line: str) -> None:
+        self.cut_a_character(line)
 
     @rule(kinds=OPTIONS, id=ID_KINDS, session=SESSIONS)
     def ask_permission(self, kinds: tuple[str, ...], id: str, session: str) -> None:

@@ -1,5 +1,6 @@
 """What the two Hypothesis machines share. Each drives a port and the model in lockstep."""
 
+import string
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -42,6 +43,11 @@ class InLockstep(RuleBasedStateMachine):
 
     def receive(self, *lines: Json | str, **options: Any) -> None:
         self.do(script.Receive, lines, **options)
+
+    def cut_a_character(self, line: str) -> None:
+        """Send a line up to the middle of its last wide character, where chance seldom cuts."""
+        behind = len(line) - len(line.rstrip(string.printable))
+        self.receive(line, held=behind + len("\n") + 1)
 
     def teardown(self) -> None:
         if self.port:

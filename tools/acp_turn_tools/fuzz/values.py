@@ -42,7 +42,7 @@ BAD_LINES = one_of(
 )  # fmt: skip
 
 # Characters of two to four bytes, and those that only some libraries take for a line break.
-WIDE_TEXTS = one_of("\u00e9", "\u20ac\U0001f600", "a\u2028b\u0085c", "\ufeff")
+WIDE_TEXTS = one_of("\u00e9", "\u20ac\U0001f600", "a\u2028b\u0085", "\ufeff")
 # In latin-1: a byte that UTF-8 never has, a cut character, an overlong one, and an encoded half.
 BAD_BYTES = one_of("a\xffb", "\xe2\x82", "\xc0\xaf", "\xed\xa0\x80")
 

@@ -8,7 +8,7 @@ import anyio
 
 from acp_turn import Deadlines, PermissionRequest, PromptRefused, Session, Turn, connect
 from acp_turn_model.timed import frames, script
-from acp_turn_model.timed.reading import member, without_halves
+from acp_turn_model.timed.reading import member
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.lockstep.driver import Reference, ScriptedFailure
 from acp_turn_tools.lockstep.loops import TICK_S
@@ -65,7 +65,7 @@ class Call:
         elapsed_ms = round(2 * outcome["elapsed_s"] / TICK_S) / 2  # A drain can end on a half.
         # Reading JSON would mend a text in which a surrogate pair was left in halves.
         return outcome | {
-            "text": without_halves(self.turn.outcome.text),
+            "text": self.turn.outcome.text,
             "elapsed_s": elapsed_ms / 1000,
         }
 

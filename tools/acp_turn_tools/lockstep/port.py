@@ -161,7 +161,9 @@ class ClientPort(DrivenPort):
         """Answer the request that the client must just have written, and give its params."""
         request = self._last_written()
         if request.get("id") != method:
-            raise Breach("P-initialize", f"it wrote {brief(request or None)}", f"a request {method}")
+            raise Breach(
+                "P-initialize", f"it wrote {brief(request or None)}", f"a request {method}"
+            )
         self._exchange(frames.result(self._real_ids[method], **result))
         return member(request, "params", dict) or {}
 
@@ -210,9 +212,7 @@ def _frame_on(line: str) -> Json:
         raise Breach("P-framing", f"it wrote {line!r}", "one JSON-RPC message and a line feed")
     error = frame.get("error")
     if error is not None and None in (member(error, "code", int), member(error, "message", str)):
-        raise Breach(
-            "ACP-respond", f"it wrote {brief(frame)}", "an error with code and message"
-        )
+        raise Breach("ACP-respond", f"it wrote {brief(frame)}", "an error with code and message")
     return frame
 
 
