@@ -12,7 +12,8 @@ from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.cli import main
 from acp_turn_tools.diagrams import state_diagrams
-from acp_turn_tools.diagrams.drawing import RED
+from acp_turn_tools.diagrams.drawing import GREY, RED
+from acp_turn_tools.diagrams.graph import Node
 from acp_turn_tools.diagrams.sequence import Message, Note, Sequence, draw, save
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
 from acp_turn_tools.terminal import BadInput
@@ -41,7 +42,9 @@ def saying(text):
 
 
 def words(part):
-    return {word for line in part.lines for word in re.split(r"[ ,:]+", line.text)}
+    return {
+        word for text, colour in part.lines if colour != GREY for word in re.split("[ ,:]+", text)
+    }
 
 
 def red_edges(graph):
@@ -51,7 +54,8 @@ def red_edges(graph):
 @pytest.mark.parametrize("side", ["client", "agent"])
 def test_every_rule_is_drawn_where_it_leads_and_nothing_else_is(side):
     graph, rules = DIAGRAMS[side](INTENDED), getattr(INTENDED, side).rules
-    places = [(name, name, node) for name, node in graph.nodes.items()]
+    shared = graph.nodes.pop(state_diagrams.EVERY_STATE, Node(""))
+    places = [(name, name, each) for name, node in graph.nodes.items() for each in (node, shared)]
     places += [(edge.source, edge.dest, edge) for edge in graph.edges]
     drawn = {(a, b, word) for a, b, part in places for word in words(part) if "-" in word}
     assert drawn == {(state, r.dest or state, r.id) for r in rules for state in r.source}

@@ -145,3 +145,44 @@ def test_random_scripts_tell_the_reference_from_a_faulty_agent(name):
 def test_a_fault_that_shows_only_after_the_story_is_played_out(tmp_path, change, path):
     (file := tmp_path / "idea.toml").write_text(f'summary = "An idea."\n{change}')
     assert compare(story(path, load_design(file)))[0] == "The reference client behaves differently:"
+
+
+PING = 'frames.ping.from = "client"\n'
+SENT = "submit:no start_prompt end_prompt:written"
+
+
+@pytest.mark.parametrize(
+    ("change", "path", "message"),
+    [
+        (
+            'wire.drops = "both"',
+            f"{SENT} drop_to_agent",
+            'Step 4 ("The link loses the prompt.") cannot be replayed: the design adds this step',
+        ),
+        (
+            f'{PING}replace.C-submit.outputs = ["...", "send ping"]',
+            "submit:no",
+            "cannot be replayed: C-submit has the new output `send_ping`",
+        ),
+        (  # The story ends before the new output, and the script plays on to it.
+            f'{PING}replace.C-answer.outputs = ["...", "send ping"]',
+            SENT,
+            "At the client, no difference shows until C-answer has the new output `send_ping`",
+        ),
+        (
+            'frames.cancel.names_turn = true\nreplace.A-cancel.guard."event.turn" = "current"',
+            f"{SENT} agent_reads user_cancels write:written agent_reads",
+            "cannot be replayed: A-cancel reads the new field `event.turn`",
+        ),
+        (
+            'states.client.sent.like = "prompting"\nreplace.C-prompt-started.dest = "sent"',
+            SENT,
+            'phase: "sent" in this design, "prompting" in the reference',
+        ),
+    ],
+)
+def test_a_replay_says_where_a_proposal_leaves_the_reference_behind(
+    tmp_path, change, path, message
+):
+    (file := tmp_path / "idea.toml").write_text(f"version = 2\n{change}")
+    assert message in "\n".join(compare(story(path, load_design(file))))

@@ -31,7 +31,7 @@ def flights(model: Model, moments: list[Moment]) -> tuple[Flight, ...]:
             else:
                 _end(taken.flight, place, "")
         for name, frame in moment.added:
-            if carried := next((each for each in loose if each.frame == frame), None):
+            if carried := next((each for each in loose if _alike(each.frame, frame)), None):
                 loose.remove(carried)
             else:
                 words = model.describe(frame, moment.after["turn"])
@@ -46,7 +46,7 @@ def flights(model: Model, moments: list[Moment]) -> tuple[Flight, ...]:
                 _end(each.flight, place, "never sent" if name == WRITERS_QUEUE else "lost")
         for each in list(loose):
             # A prompt's write takes two steps. Any other frame moves on at once, or never.
-            if each.frame == Frame("prompt", moment.after.get("writing_prompt", 0)):
+            if _alike(each.frame, Frame("prompt", moment.after.get("writing_prompt", 0))):
                 each.flight.remark = "still being written"
             else:
                 _end(
@@ -54,6 +54,10 @@ def flights(model: Model, moments: list[Moment]) -> tuple[Flight, ...]:
                 )
                 loose.remove(each)
     return tuple(found)
+
+
+def _alike(first: Frame, second: Frame) -> bool:
+    return (first.kind, first.turn) == (second.kind, second.turn)
 
 
 def _end(flight: Flight, place: int, why_lost: str) -> None:

@@ -29,6 +29,9 @@ ANSWERED = ("ready", "prompting", "draining", *MAPPING, "done")
 TIMED_OUT = ("prompting", "cancel_sent", "grace", "draining", "map_trigger", "done")
 FINISHED = ("idle", "working", "map_end_turn", "answered")
 CANCELLED = ("working", "cancelling", "map_cancelled", "answered")
+JARGON = ("trigger", "abort", "hurry")  # the events that the overview explains
+EVERY_STATE = "_every"  # No state can have this name.
+STATE_WIDTH = 46  # in characters
 
 
 class Arc(NamedTuple):
@@ -45,6 +48,8 @@ def overview(design: Spec) -> Graph:
         Line("Blue: the usual path, when the agent answers in time", BLUE),
         Line("Orange: a deadline passes, or the user cancels", ORANGE),
     ]
+    events = design.client.events
+    legend += [Line(f"{name}: {events[name].meaning}", GREY) for name in JARGON if name in events]
     ranks = tuple(tuple(s for s in rank if s in nodes) for rank in (ANSWERED[:2], MAPPING))
     return Graph(
         "How a client ends a turn", legend + _notes(design), nodes, edges, "LR", ranks, "TB"
@@ -123,8 +128,17 @@ def _machine(
         if (state in table.states) != (state in intended.states):
             mark = "new" if state in table.states else "gone"
             nodes[state] = Node(f"{state} ({mark})", fill=PALE_RED)
+    marked = _marked(_arcs(table), _arcs(intended))
+    if stays:
+        for state, meaning in table.states.items():
+            nodes[state].lines += (Line(part, GREY) for part in wrap(meaning, STATE_WIDTH))
+        everywhere = {r.id for r in table.rules if not r.dest and {*r.source} == {*table.states}}
+        if shared := [arc for arc in marked if arc.rule.id in everywhere and not arc.mark]:
+            first = [arc for arc in shared if arc.source == shared[0].source]
+            nodes[EVERY_STATE] = Node("In every state", describe(first), fill="white")
+            marked = [arc for arc in marked if arc not in shared]
     edges = []
-    for arcs in _bundles(_marked(_arcs(table), _arcs(intended))):
+    for arcs in _bundles(marked):
         source, dest = arcs[0].source, arcs[0].dest
         if source == dest:
             nodes[source].lines += describe([arc for arc in arcs if stays or arc.mark])
@@ -176,7 +190,7 @@ def _ids(arcs: list[Arc]) -> list[Line]:
     lines: list[Line] = []
     for event, ids in by_event.items():
         text = f"{event}: {', '.join(ids)}"
-        lines += map(Line, wrap(text, 36, break_on_hyphens=False))
+        lines += map(Line, wrap(text, STATE_WIDTH, break_on_hyphens=False))
     return lines + _changes(arcs)
 
 

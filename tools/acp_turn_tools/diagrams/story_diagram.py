@@ -50,8 +50,9 @@ def _side(model: Model, moment: Moment) -> str:
     step = moment.step
     if moment.frame and step.actor not in CARRIERS:
         return AGENT if model.frames[moment.frame.kind].sender == "client" else CLIENT
-    sides = [firing.table for firing in moment.firings]
-    sides += [model.frames[frame.kind].sender for _, frame in moment.added]
+    frames = [*(frame for _, frame in moment.added), *filter(None, [moment.frame])]
+    sides = [model.frames[frame.kind].sender for frame in frames]
+    sides += [firing.table for firing in moment.firings]
     return AGENT if [*sides, step.actor][0] in ("agent", "engine") else CLIENT
 
 

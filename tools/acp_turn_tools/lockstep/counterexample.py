@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from acp_turn_model.checker import Counterexample
@@ -12,11 +12,13 @@ from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.base import Timed
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.agent_story import agent_scripts, timed_agent
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.client_story import client_scripts, timed_client
 from acp_turn_tools.lockstep.lockstep import Lockstep
+from acp_turn_tools.lockstep.novelties import novelty_in, novelty_of, without_novelties
 from acp_turn_tools.lockstep.port import DrivenPort
 
 # With a clock these follow at once from other events, and so may come earlier than in the story.
@@ -41,14 +43,25 @@ class Unplayable(Exception):
 
 def compare(counterexample: Counterexample) -> list[str]:
     """For each side, the script up to where the reference first behaves differently."""
-    lines = []
+    if counterexample.design.intended is not INTENDED:
+        return ["This story cannot be replayed, because the reference speaks only ACP v1."]
+    design, moments, lines = counterexample.design, counterexample.moments, []
+    for index, moment in enumerate(moments):
+        if novelty := novelty_in(design, moment):
+            lines.append(f'Step {index + 1} ("{moment.sentence}") cannot be replayed: {novelty}.')
+            if not index:
+                return lines
+            lines.append("So only the steps before it are played.")
+            moments = moments[:index]
+            break
+    playable = replace(counterexample, design=without_novelties(design), moments=moments)
     for side in (CLIENT_SIDE, AGENT_SIDE):
         try:
-            inputs = script_for(counterexample, side)
+            inputs = script_for(playable, side)
         except Unplayable as error:
             lines.append(f"The {side.name}'s side cannot be replayed: {error}")
         else:
-            lines += _replay(counterexample.design, side, inputs)
+            lines += _replay(design, side, inputs)
     return lines
 
 
@@ -113,13 +126,17 @@ def _replay(design: Spec, side: Side, inputs: list[Any]) -> list[str]:
     if not inputs:
         return [f"The {side.name} takes no part in this story."]
     with side.driver("asyncio") as reference:
-        lockstep = Lockstep(side.model(design), reference, model_name="this design")
+        model = side.model(without_novelties(design))
+        lockstep = Lockstep(model, reference, model_name="this design")
         for step in inputs:
             try:
                 differences = lockstep.differences_after(step)
             except NoRule as error:
                 phase = reference.view()["phase"]
                 differences = [f"this design stops, as {error}; the reference goes on in {phase}"]
+            fired = (design.rules[rule.id] for rule in model.machine.fired)
+            if novelty := next(filter(None, (novelty_of(design, rule) for rule in fired)), None):
+                return [f"At the {side.name}, no difference shows until {novelty}."]
             if differences:
                 return [
                     f"The reference {side.name} behaves differently:",
