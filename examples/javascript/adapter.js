@@ -1,19 +1,56 @@
-// Lets `acp-turn test-client` drive the client. docs/porting.md has the contract.
+// Lets `acp-turn test-client` drive the client. docs/test-client.md has the contract.
 import { createInterface } from "node:readline";
 import { Client, Refused } from "./client.js";
 
 const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause",
-  "hidden_cause", "dialects", "cost", "withdrawal",
+  "hidden_cause", "dialects", "cost", "withdrawal", "odd_values", "surrogate_pairs", "decisions", "update_callback",
+  "patient_drain", "full_outcome", "late_evidence", "handshake", "close", "frame_cap",
 ];
 const print = (line) => console.log(JSON.stringify(line));
 const turns = new Map(); // A refused turn is null.
-const report = async (number) => print({ turn: number, outcome: (await turns.get(number)?.outcome) ?? null });
-let client, session, decide;
+const callbacks = new Map(); // By turn: the updates that its callback was given, and how to release it.
+const decisions = new Map(); // By request. The command may come before the handler is called.
+let client, session;
 
-const decision = new Promise((resolve) => (decide = resolve));
-const resists = async () => (await decision) ?? Promise.reject(new Error("the handler raises"));
-const waits = (_, signal) => Promise.race([resists(), new Promise((_, reject) => (signal.onabort = reject))]);
+function decision(request) {
+  if (!decisions.has(request)) {
+    let settle;
+    decisions.set(request, { made: new Promise((resolve) => (settle = resolve)), settle });
+  }
+  return decisions.get(request);
+}
+
+async function resists({ toolCall }) {
+  const { option, cancelled } = await decision(toolCall?.rawInput?.request).made;
+  return cancelled ? null : (option ?? Promise.reject(new Error("the handler raises")));
+}
+
+const waits = (params, signal) => Promise.race([resists(params), new Promise((_, reject) => (signal.onabort = reject))]);
+
+// A promise cannot be cancelled, so a callback that `blocks` is one that `resists`.
+function updateCallback(turn, behaviour) {
+  const callback = { delivered: [], isReleased: behaviour === "returns" };
+  callbacks.set(turn, callback);
+  return async (update) => {
+    callback.delivered.push(update);
+    if (behaviour === "raises") throw new Error("the callback raises");
+    if (!callback.isReleased) await new Promise((resolve) => (callback.release = resolve));
+  };
+}
+
+async function report(number) {
+  const turn = turns.get(number);
+  print({
+    turn: number,
+    outcome: (await turn?.outcome) ?? null,
+    delivered: callbacks.get(number)?.delivered,
+    undelivered: turn?.undelivered,
+    late_frames: turn?.late.frames.length,
+    late_usage: turn?.late.usage,
+    skipped_lines: client.skippedLines,
+  });
+}
 
 const commands = {
   async start({ agent, handler }) {
@@ -22,9 +59,11 @@ const commands = {
     session = await client.newSession(".", { waits, resists }[handler]);
     print({ features });
   },
-  submit({ turn, prompt, wall, idle, cleanup }) {
+  submit({ turn, prompt, wall, idle, cleanup, on_update }) {
+    const onUpdate = on_update && updateCallback(turn, on_update);
     try {
-      turns.set(turn, client.prompt(session, prompt, { wall, idle, cleanup }));
+      // The usual budget is left to the client, so that its default is tested too.
+      turns.set(turn, client.prompt(session, prompt, { wall, idle, onUpdate, ...(cleanup !== 5000 && { cleanup }) }));
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
       turns.set(turn, null);
@@ -33,7 +72,13 @@ const commands = {
   },
   cancel: ({ turn }) => turns.get(turn)?.cancel(),
   abort: ({ turn }) => turns.get(turn)?.abort(),
-  decide: ({ option }) => decide(option),
+  decide: (command) => decision(command.request).settle(command),
+  release({ turn, once }) {
+    const callback = callbacks.get(turn);
+    callback.isReleased ||= !once;
+    callback.release?.();
+  },
+  die: () => process.kill(process.pid, "SIGKILL"),
 };
 
 try {

@@ -1,7 +1,10 @@
 """The reference client's adapter: `acp-turn test-client -- python examples/python/adapter.py`."""
 
 import json
+import os
+import signal
 import sys
+from collections import defaultdict
 from contextlib import suppress
 
 import anyio
@@ -10,7 +13,9 @@ import acp_turn
 
 FEATURES = [
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
-    "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal",
+    "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
+    "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
+    "late_evidence", "handshake", "close", "frame_cap",
 ]  # fmt: skip
 
 
@@ -19,52 +24,88 @@ async def next_command() -> dict | None:
     return json.loads(line) if line else None
 
 
-def report(number: int, turn: acp_turn.Turn) -> None:
-    outcome = turn.outcome and turn.outcome.model_dump(mode="json")
-    print(json.dumps({"turn": number, "outcome": outcome}), flush=True)
+class Call:
+    """One `submit`: its turn, the scope that aborts it, and its update callback."""
 
+    def __init__(self, agent: acp_turn.Agent, session: acp_turn.Session, command: dict) -> None:
+        self.agent, self.number, self.behaviour = agent, command["turn"], command.get("on_update")
+        self.abort, self.released, self.delivered = anyio.CancelScope(), anyio.Event(), []
+        keys = [key for key in ("wall", "idle", "cleanup") if command[key] is not None]
+        deadlines = acp_turn.Deadlines(**{key: command[key] / 1000 for key in keys})
+        on_update = self.on_update if self.behaviour else None
+        self.turn = session.turn(command["prompt"], deadlines, on_update=on_update)
 
-async def run(number: int, turn: acp_turn.Turn, abort: anyio.CancelScope) -> None:
-    with abort, suppress(acp_turn.PromptRefused):
-        await turn.run()
-    report(number, turn)
+    async def run(self) -> None:
+        with self.abort, suppress(acp_turn.PromptRefused):
+            await self.turn.run()
+        self.report()
+
+    async def on_update(self, update: dict) -> None:
+        self.delivered.append(update)
+        if self.behaviour == "raises":
+            raise RuntimeError("the callback was told to fail")
+        if self.behaviour != "returns":
+            with anyio.CancelScope(shield=self.behaviour == "resists"):
+                await self.released.wait()
+
+    def release(self, once: bool) -> None:
+        self.released.set()
+        if once:
+            self.released = anyio.Event()
+
+    def report(self) -> None:
+        turn, late = self.turn, self.turn.late
+        line = {
+            "turn": self.number,
+            "outcome": turn.outcome and turn.outcome.model_dump(mode="json"),
+            "delivered": self.delivered,
+            "undelivered": turn.undelivered,
+            "late_frames": len(late.frames),
+            "late_usage": late.usage and vars(late.usage),
+            "skipped_lines": self.agent.skipped_lines,
+        }
+        print(json.dumps(line), flush=True)
 
 
 async def main() -> None:
     start = await next_command()
-    turns, aborts = {}, {}
-    decided, option = anyio.Event(), None
+    calls, decisions, decided = {}, {}, defaultdict(anyio.Event)
 
-    async def ask_user(request: acp_turn.PermissionRequest) -> str:
+    async def ask_user(request: acp_turn.PermissionRequest) -> str | None:
+        name = request.tool_call.get("rawInput", {}).get("request")
         with anyio.CancelScope(shield=start["handler"] == "resists"):
-            await decided.wait()
-        if option is None:
-            raise RuntimeError("the handler was told to fail")
-        return option
+            await decided[name].wait()
+        return None if decisions[name].get("cancelled") else decisions[name]["option"] or fail()
 
-    async with acp_turn.spawn(start["agent"]) as agent, anyio.create_task_group() as tasks:
+    def fail() -> None:
+        raise RuntimeError("the handler was told to fail")
+
+    async with anyio.create_task_group() as tasks, acp_turn.spawn(start["agent"]) as agent:
         handler = None if start["handler"] == "none" else ask_user
         session = await agent.new_session(on_permission=handler)
         print(json.dumps({"features": FEATURES}), flush=True)
         while command := await next_command():
-            number = command.get("turn")
+            call = calls.get(command.get("turn"))
             match command["do"]:
                 case "submit":
-                    keys = [key for key in ("wall", "idle", "cleanup") if command[key] is not None]
-                    deadlines = acp_turn.Deadlines(**{key: command[key] / 1000 for key in keys})
-                    turns[number] = session.turn(command["prompt"], deadlines)
-                    aborts[number] = anyio.CancelScope()
-                    tasks.start_soon(run, number, turns[number], aborts[number])
+                    call = calls[command["turn"]] = Call(agent, session, command)
+                    tasks.start_soon(call.run)
                 case "cancel":
-                    turns[number].cancel()
+                    call.turn.cancel()
                 case "abort":
-                    aborts[number].cancel()
+                    call.abort.cancel()
+                case "release":
+                    call.release(command["once"])
                 case "decide":
-                    option = command["option"]
-                    decided.set()
-        decided.set()  # The close waits for a handler that resists.
-    for number, turn in turns.items():
-        report(number, turn)
+                    decisions[command["request"]] = command
+                    decided[command["request"]].set()
+                case "die":
+                    os.kill(os.getpid(), signal.SIGKILL)
+        # The close waits for user code that resists.
+        for event in (*decided.values(), *(call.released for call in calls.values())):
+            event.set()
+    for call in calls.values():
+        call.report()
 
 
 anyio.run(main)

@@ -15,7 +15,8 @@ import pytest
 from acp_turn.rpc.tasks import open_background
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_tools.conformance.client.cases import FEATURES, cases
+from acp_turn_tools.conformance.client.case import FEATURES
+from acp_turn_tools.conformance.client.cases import cases
 from acp_turn_tools.conformance.client.suite import Suite
 from support.processes import is_running
 
@@ -100,10 +101,13 @@ def rules(result):
 
 def test_the_reference_client_passes(run):
     """A case for each command of the contract. `.ci/try-install` runs them all."""
-    names = "abort-ends-* first-trigger-* raising-handler-* resisting-* prompt-in-mid-* close-*"
+    names = (
+        "abort-ends-the-grace first-trigger-* raising-handler-* resisting-handler-* "
+        "prompt-in-mid-* close-ends-a-running-* progress-renews-* killed-*"
+    )
     selection = [word for name in names.split() for word in ("--case", name)]
     done = run(*selection, "--", sys.executable, ROOT / "examples/python/adapter.py")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Passed: 6 passed."), done.stdout
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Passed: 8 passed."), done.stdout
 
 
 def test_each_rejected_client_is_caught_by_the_right_rule():
@@ -153,19 +157,25 @@ def test_faults_of_timing_and_of_the_connection_are_caught(careless):
             "P-usage-absent": (careless("adds-a-total"), "missing-total-is-not-computed"),
             "P-wall": (careless("late"), TIMED),
             "C-submit": (careless("hangs-in-turn"), UNTIMED),
-            "P-output-end": (careless("none"), "stderr-is-drained"),
-            "P-output-end again": (careless("none"), "grandchild-holds-the-pipe"),
+            "P-stderr": (careless("none"), "stderr-is-drained"),
+            "P-output-end": (careless("none"), "grandchild-holds-the-pipe"),
             "P-framing": (careless("reads-latin-1"), "long-line-is-read-whole"),
-            "P-framing again": (careless("drops-last-line"), "crlf-and-an-unended-last-line"),
+            "P-line-endings": (careless("drops-last-line"), "crlf-and-an-unended-last-line"),
         }
     )
     for key, result in results.items():
         assert (result.status, rules(result)) == ("failed", [key.split()[0]]), key
 
 
-def test_lateness_that_does_not_recur_is_neither_a_pass_nor_a_failure(careless, monkeypatch):
+def test_lateness_that_does_not_recur_in_two_more_plays_is_a_pass(careless, monkeypatch):
     monkeypatch.setattr("acp_turn_tools.conformance.client.suite.LONGEST_HARMLESS_STALL_S", 60)
     result = decide_one(careless("late-once"), TIMED)
+    assert (result.status, result.note) == ("passed", "Late once, and then on time twice.")
+
+
+def test_lateness_that_comes_and_goes_is_neither_a_pass_nor_a_failure(careless, monkeypatch):
+    monkeypatch.setattr("acp_turn_tools.conformance.client.suite.LONGEST_HARMLESS_STALL_S", 60)
+    result = decide_one(careless("late-by-turns"), TIMED)
     assert result.status == "not_exercised"
     assert [(each.rule, each.level) for each in result.findings] == [("P-wall", "unclear")]
 
@@ -246,7 +256,7 @@ def test_an_interrupted_run_is_inconclusive(careless, tmp_path):
 
 
 def test_the_manual_names_every_feature_and_rejected_client():
-    manual = (ROOT / "docs/porting.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/test-client.md").read_text(encoding="utf-8")
     assert [each for each in FEATURES if f"`{each}`" not in manual] == []
     for design, rule in CAUGHT_BY.items():
         assert re.search(rf"^\|.*`{design}`.*`{rule}`", manual, re.MULTILINE), design

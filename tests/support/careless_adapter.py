@@ -42,6 +42,7 @@ def take_turn(command):
     ending = {"verdict": "completed"}
     if command["wall"]:
         is_late = fault == "late" or (fault == "late-once" and is_first_time())
+        is_late |= fault == "late-by-turns" and len(list(directory.glob("*.pid"))) % 2 == 1
         time.sleep(command["wall"] / 1000 + is_late)
         send("session/cancel", params=session, **({"id": 4} if fault == "cancel-has-id" else {}))
         ending = {"verdict": "timed_out", "stop_condition": "wall_timeout", "trigger": "wall"}

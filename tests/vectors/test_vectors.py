@@ -1,18 +1,21 @@
 """What the vectors cover, and that they can fail. `generate --check` keeps them fresh."""
 
 import json
+from itertools import combinations
 from pathlib import Path
+from typing import get_args
 
 import jsonschema
 import pytest
 
-from acp_turn_model.v1 import clauses
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools import vectors
+from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.matching import fits
+from acp_turn_tools.vectors.schema import ClientFeature
 from support.vectors import CASES, passes, timed_for
 
 DIRECTORY = Path(__file__).parents[2] / "vectors"
@@ -29,10 +32,20 @@ def test_a_file_fits_its_schema_and_a_damaged_one_does_not(side):
         jsonschema.validate(document, schema)
 
 
-def test_every_rule_and_every_clause_on_time_and_evidence_is_covered():
+def test_every_rule_has_a_vector():
     covered = {id for case in CASES.values() for id in case.covers}
-    wanted = (*CLIENT.rules, *AGENT.rules, *clauses.TIME, *clauses.EVIDENCE)
-    assert {each.id for each in wanted} <= covered <= set(REGISTER)
+    assert {each.id for each in (*CLIENT.rules, *AGENT.rules)} <= covered <= set(REGISTER)
+
+
+def test_each_pair_of_a_clients_features_meets_in_some_vector():
+    cases = vectors.client_vectors().cases
+    crossed = {pair for case in cases for pair in combinations(case.features, 2)}
+    assert set(combinations(get_args(ClientFeature), 2)) - crossed == set()
+
+
+def test_a_sentence_is_shown_only_by_a_vector_that_exists():
+    names = [f"client/{name}" for name in shown.CLIENT] + [f"agent/{name}" for name in shown.AGENT]
+    assert set(names) <= CASES.keys()
 
 
 def test_every_expectation_rests_on_something_that_its_case_covers():

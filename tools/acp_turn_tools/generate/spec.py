@@ -234,7 +234,7 @@ def _caps() -> str:
         "The writer's queue": writer.MAX_QUEUED_BYTES,
         "Late evidence, for each turn": late.MAX_LATE_BYTES,
         "The same, once a `session/load` is sent": late.MAX_HISTORY_BYTES,
-        "A turn's open permission requests, together": open_requests.MAX_OPEN_REQUEST_BYTES,
+        "A turn's open requests, together": open_requests.MAX_OPEN_REQUEST_BYTES,
         "Reading ahead of an expired timer": connection.CATCH_UP_BYTES,
         "Updates waiting for the callback; any more are only counted": (
             callbacks.MAX_BACKLOG_BYTES
@@ -244,12 +244,13 @@ def _caps() -> str:
         "Characters in an outcome's text": evidence.MAX_TEXT_CHARS,
         "An outcome's tool calls": evidence.MAX_TOOL_CALLS,
         "Characters in those calls, after which none grows": evidence.MAX_TOOL_CHARS,
-        "A turn's open permission requests": open_requests.MAX_OPEN_REQUESTS,
+        "A turn's open requests": open_requests.MAX_OPEN_REQUESTS,
     }
     waits = {
         "`initialize` and `session/new`, each, by default": client.DEFAULT_HANDSHAKE_S,
         "From closing stdin to SIGTERM": process.WAIT_BEFORE_SIGTERM_S,
         "From SIGTERM to SIGKILL": process.WAIT_BEFORE_SIGKILL_S,
+        "The wait for the end of stderr, in a close": process.STDERR_END_WAIT_S,
     }
     rows = [(what, f"{size / 2**20:g} MiB") for what, size in sizes.items()]
     rows += [(what, f"{count:,}") for what, count in counts.items()]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from acp_turn_model.timed import script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput, SetUp
+from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.agent_schema import AgentCase, AgentExpectation, AgentFeature, Limit
 from acp_turn_tools.vectors.grounds import among, expected_frames
 
@@ -33,7 +34,7 @@ def agent_case(
     )
     return AgentCase(
         name=name,
-        covers=sorted(set(model.used)),
+        covers=sorted({*model.used, *shown.AGENT.get(name, "").split()}),
         refutes=list(refutes),
         features=features_of(inputs, model.used, limits, set_up),
         limits=dict(limits),

@@ -151,7 +151,21 @@ SCRIPTS: dict[str, list[AgentInput]] = {
     "request-of-a-stuck-engine-is-withdrawn": [
         START, Ask(100, 1), client(200, f.cancel_request(f.prompt_id(1))), Wait(5000)
     ],
+    "withdrawals-and-tools-end-in-order": [
+        START, emit(100, 1, f.tool_call("z")), Ask(200, 1), emit(300, 1, f.tool_call("a")),
+        Ask(400, 1), emit(500, 1, f.tool_update("z")), Stop(600, "done"),
+    ],
+    "exception-in-a-child-is-raised-in-the-root": [START, Delegate(100), Stop(200, "error")],
+    "bad-bytes-and-split-frames-cost-nothing": [
+        Receive(0, ("\xff", f.prompt(1)), held=9, encoding="latin-1"), client(100),
+        Stop(200, "done"),
+    ],
     # Frames that start no turn
+    "first-check-that-fails-gives-the-error": [
+        START, client(100, f.request("busy", "session/prompt")),
+        client(200, f.request("lost", "session/prompt", "session-2")),
+        client(300, f.prompt(2) | {"params": {}}), Stop(400, "done"),
+    ],
     "prompt-for-an-unknown-session": [
         client(0, f.request("lost", "session/prompt", "session-2", prompt=[]))
     ],

@@ -11,45 +11,23 @@ from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput
 from acp_turn_model.v1.client import CLIENT
 from acp_turn_tools.lockstep.client_story import run_out
+from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.grounds import among, expected_frames
+from acp_turn_tools.vectors.provenance import Provenance
 from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientFeature, ExpectedTurn
 
 WIDE_GAP_MS = 400
 
-# Which of the ids that a turn used bear on each key of its outcome, the most specific first.
-# The rule that sealed the turn bears on every key.
+# A time has no one rule that sets it, so these list which of a turn's ids can bear on one.
 DEADLINE = ("P-tie-*", "P-idle-*", "P-sessions", "P-wall", "P-idle", "C-*trigger")
-ANSWER = ("C-cancel-failed", "P-second-answer", "C-*answer*", "C-trigger")
-USAGE = ("C-meta-usage*", "C-occupancy", "P-usage-*", "C-spend", *ANSWER, "P-usage", "C-disconnect")
-TOOLS = ("C-late-update", "C-tool*", "P-tool-patch")
-ENDING = [rule.id for rule in CLIENT.rules if "finish" in rule.outputs]
-SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
-GROUNDS = {
-    "verdict": ENDING,
-    "stop_condition": ENDING,
+TIMING = {
     "trigger": DEADLINE,
-    "stop_reason": ANSWER,
-    "cause": ("P-cause", "P-dialects", *ANSWER),
-    "error": ("C-output-ended", "C-prompt-failed", *ANSWER),
-    "usage": USAGE,
-    "usage_source": USAGE,
-    "cost": ("P-cost",),
-    "meta": ("P-cause", *ANSWER),
-    "text": ("C-late-update", "P-sessions", "P-framing", "P-text", "C-update"),
-    "tool_calls": ("C-late-update", "P-tool-patch", *TOOLS),
-    "pending_tool_call_ids": TOOLS,
-    "terminal_trajectory_complete": (*TOOLS, *ANSWER),
     "abandoned_tasks": ("C-hurry*", "C-drain*", "P-callbacks"),
-    "undelivered_updates": ("C-hurry*", "P-drain", "C-progress*", "P-callbacks", "C-drain*"),
     "elapsed_s": (
-        "C-hurry*",
-        "P-drain",
-        "C-later-trigger",
-        "P-budget",
-        "C-cancel-failed",
-        *DEADLINE,
+        "C-hurry*", "P-drain", "C-later-trigger", "P-budget", "C-cancel-failed", *DEADLINE
     ),
-}
+}  # fmt: skip
+SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
 ODD_VALUES = ("P-surrogate", "P-cause-order", "P-error-not-object", "P-error-message")
 SILENCE = (
     "C-fence", "C-busy", "C-closed", "C-stale-trigger", "C-later-trigger", "C-late-decision",
@@ -64,11 +42,8 @@ def client_case(
     permission_handler: bool = True,
     refutes: Iterable[str] = (),
 ) -> ClientCase:
-    def run(steps: Sequence[ClientInput]) -> TimedClient:
-        model = TimedClient(permission_handler=permission_handler)
-        for step in steps:
-            model.apply(step)
-        return model
+    def run(steps: Sequence[ClientInput]) -> Provenance:
+        return Provenance(steps, permission_handler=permission_handler)
 
     inputs = run_out(inputs, permission_handler=permission_handler)
     runs, is_close = [run(inputs)], False
@@ -79,7 +54,9 @@ def client_case(
         is_close |= _next_timer(before, step.at - WIDE_GAP_MS) < step.at + WIDE_GAP_MS
         if isinstance(step, script.Receive) and _next_timer(before, step.at - 1) == step.at:
             runs.append(run([*inputs[:index], replace(step, stalled=True), *inputs[index + 1 :]]))
-    covers = sorted({id for each in runs for id in each.used})
+    covers = sorted(
+        {id for each in runs for id in each.used} | {*shown.CLIENT.get(name, "").split()}
+    )
     return ClientCase(
         name=name,
         covers=covers,
@@ -90,7 +67,25 @@ def client_case(
         or any(map(_has_short_grace, inputs)),
         permission_handler=permission_handler and "C-ask" in covers,
         inputs=inputs,
-        allowed=[_expectation(each) for each in runs],
+        allowed=[expectation(each) for each in runs],
+    )
+
+
+def case_without_races(
+    name: str, inputs: Sequence[ClientInput], *, permission_handler: bool = True
+) -> ClientCase:
+    """One run of the model is enough if every timer is far from every input, and none is left."""
+    model = Provenance(inputs, permission_handler=permission_handler)
+    covers = sorted(set(model.used))
+    return ClientCase(
+        name=name,
+        covers=covers,
+        refutes=[],
+        features=list(features_of(inputs, covers)),
+        exact_timing=False,
+        permission_handler=permission_handler and "C-ask" in covers,
+        inputs=list(inputs),
+        allowed=[expectation(model)],
     )
 
 
@@ -103,18 +98,19 @@ def _has_short_grace(step: ClientInput) -> bool:
     return isinstance(step, script.Submit) and step.cleanup < 2 * WIDE_GAP_MS
 
 
-def _expectation(model: TimedClient) -> ClientExpectation:
+def expectation(model: Provenance) -> ClientExpectation:
     submitting = {rule.id for rule in CLIENT.rules if rule.event == "submit"}
     submissions = [id for id in model.used if id in submitting]
     starts = [index for index, id in enumerate(model.used) if id == "C-submit"]
     spans = (model.used[start:end] for start, end in pairwise([*starts, None]))
     turns = []
-    for rule, outcome in zip(submissions, model.view()["outcomes"], strict=True):
+    outcomes = zip(submissions, model.view()["outcomes"], strict=True)
+    for number, (rule, outcome) in enumerate(outcomes, 1):
         rests_on = {"refused": [rule]}
         if refused := outcome == "refused":
             outcome = None
         else:
-            used = next(spans)
+            used, outcome = next(spans), dict(outcome)
             # A port need not keep what only labels a tool call, or count for a callback it lacks.
             calls = outcome["tool_calls"]
             outcome["tool_calls"] = [{"id": call["id"], "status": call["status"]} for call in calls]
@@ -122,7 +118,9 @@ def _expectation(model: TimedClient) -> ClientExpectation:
                 del outcome["undelivered_updates"]
             if "P-cost" not in used:  # The feature `cost` stands for both of these.
                 del outcome["cost"], outcome["meta"]
-            rests_on |= {key: among(used, (*GROUNDS[key], *SEALING)) for key in outcome}
+            for key in outcome:
+                first = TIMING.get(key) or [model.producer(number, (key,))]
+                rests_on[key] = among(used, (*first, *SEALING))
         turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
     return ClientExpectation(
         frames=expected_frames(model),

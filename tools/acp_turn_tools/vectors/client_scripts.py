@@ -1,14 +1,12 @@
 """The inputs of the client's vectors, by name. What each must lead to comes from the model."""
 
-from typing import Any
-
 from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.stop_reasons import (
     ANSWER_FOR_CAUSE,
     ENDING_FOR_CAUSE,
     ENDING_FOR_HIDDEN_CAUSE,
 )
-from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
+from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES, REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.script import (
     Abort,
@@ -16,48 +14,34 @@ from acp_turn_model.timed.script import (
     ClientInput,
     Decide,
     EndOutput,
-    Json,
     Receive,
     Release,
     Resist,
     Submit,
     Writes,
 )
-
-Scripts = dict[str, list[ClientInput]]
-
-USAGE = f.usage(100, 20)
-OPEN_TOOL = f.tool_call("t1", status="in_progress")
-CLOSE_TOOL = f.tool_update("t1", status="failed")
-ASK = f.permission_request("ask-1")
-UNKNOWN_REQUEST = f.request("other-1", "_example/unknown")
-FINISHED = f.answer(1, "end_turn", usage=USAGE)
-CANCELLED = f.answer(1, "cancelled", usage=USAGE)
-SECOND_FINISHED = f.answer(2, "end_turn", usage=f.usage(7, 3))
-
-
-def agent(at: int, *frames: Json | str) -> Receive:
-    return Receive(at, frames)
-
-
-def answered(*frames: Json | str) -> list[ClientInput]:
-    return [Submit(0), agent(500, *frames)]
-
-
-def spend(usage: Any) -> Json:
-    return f.update("token_usage", usage=usage)
-
-
-def failure(code: int, **members: Any) -> Json:
-    return f.error(f.prompt_id(1), code=code, message="The model is unavailable", **members)
-
-
-def with_meta(meta: Json) -> Json:
-    return f.update("session_info_update", _meta=meta)
-
-
-def cost(amount: Any) -> Json:
-    return f.update("usage_update", used=9, size=99, cost={"amount": amount, "currency": "USD"})
+from acp_turn_tools.vectors import client_crossings, client_odd_scripts
+from acp_turn_tools.vectors.client_frames import (
+    ASK,
+    CANCELLED,
+    CLOSE_TOOL,
+    CODEX_FAILS,
+    CODEX_WORKS,
+    FINISHED,
+    OPEN_TOOL,
+    QWEN_SPENDS,
+    SECOND_FINISHED,
+    UNKNOWN_REQUEST,
+    USAGE,
+    Scripts,
+    agent,
+    answered,
+    cost,
+    failure,
+    spend,
+    think,
+    with_meta,
+)
 
 
 def spoken(dialect: Dialect) -> list[ClientInput]:
@@ -67,10 +51,6 @@ def spoken(dialect: Dialect) -> list[ClientInput]:
         return answered(f.answer(1, "end_turn", _meta=meta))
     return answered(with_meta(meta), with_meta(meta), f.answer(1, "end_turn"))
 
-
-CODEX_FAILS = with_meta({"codex": {"threadStatus": {"type": "systemError"}}})
-CODEX_WORKS = with_meta({"codex": {"threadStatus": {"type": "active"}}})
-QWEN_SPENDS = f.update("agent_message_chunk", content=f.text(""), _meta={"usage": f.usage(5, 1)})
 
 ANSWERS: Scripts = {
     "finished-turn-gets-no-cancel": [Submit(0, wall=1000), agent(500, f.say("Done."), FINISHED)],
@@ -128,7 +108,7 @@ EVIDENCE: Scripts = {
     "usage-survives-the-disconnect": [*answered(FINISHED), EndOutput(1000)],
     "thoughts-are-not-text": answered(
         f.say("One, "),
-        f.update("agent_thought_chunk", content=f.text("hmm")),
+        think("hmm"),
         f.say("two."),
         FINISHED,
     ),
@@ -204,6 +184,31 @@ DEADLINES: Scripts = {
         Submit(0, idle=1500), agent(1000, f.say("a")), agent(2000, UNKNOWN_REQUEST),
         agent(4500, CANCELLED),
     ],
+    "thoughts-and-unknown-updates-are-activity": [
+        Submit(0, idle=1000), agent(500, think("hmm")), agent(1000, f.update("_example")),
+        agent(1500, f.notification("session/update")), agent(3000, CANCELLED),
+    ],
+    "spend-and-tools-are-activity": [
+        Submit(0, idle=1000), agent(500, spend(USAGE)), agent(1000, CLOSE_TOOL),
+        agent(2500, CANCELLED),
+    ],
+    "no-kind-of-housekeeping-is-activity": [
+        Submit(0, idle=1500), agent(1000, *map(f.update, sorted(HOUSEKEEPING_UPDATES))),
+        agent(2000, CANCELLED),
+    ],
+    "stray-frames-are-not-activity": [
+        Submit(0, idle=1500),
+        agent(
+            1000, "A log line", f.notification("_example/ping"), f.result("nobody"),
+            f.request("theirs", "_example/unknown", "session-2"), f.cancel_request("nothing"),
+        ),
+        agent(2000, CANCELLED),
+    ],
+    "idle-comes-before-a-later-wall": [Submit(0, wall=2000, idle=500), agent(1000, CANCELLED)],
+    "wall-comes-before-a-later-idle": [Submit(0, wall=500, idle=2000), agent(1000, CANCELLED)],
+    "waiting-update-puts-idle-off": [
+        Submit(0, idle=1000), Receive(2000, (f.say("a"),), stalled=True), agent(3500, CANCELLED)
+    ],
     "housekeeping-is-not-activity": [
         Submit(0, idle=1500), agent(1000, f.occupancy()), agent(3000, CANCELLED)
     ],
@@ -239,6 +244,13 @@ CANCELLING: Scripts = {
     "later-trigger-restarts-nothing": [Submit(0, wall=500, cleanup=2500), Cancel(2000, 1)],
     "cancel-after-the-answer-sends-nothing": [*answered(FINISHED), Cancel(1000, 1)],
     "abort-still-sends-the-cancel": [*answered(spend(USAGE)), Abort(1000)],
+    "cancel-before-submission-withdraws-the-prompt": [Cancel(0, 1), Submit(500)],
+    "second-cancel-sends-nothing": [
+        Submit(0),
+        Cancel(500, 1),
+        Cancel(1000, 1),
+        agent(1500, CANCELLED),
+    ],
     "abort-ends-the-grace": [Submit(0, wall=500), Abort(1500)],
 }
 
@@ -249,6 +261,26 @@ PERMISSIONS: Scripts = {
     "raising-handler-rejects": [*answered(ASK), Decide(1000, "ask-1", None), agent(1500, FINISHED)],
     "deadline-cancels-open-permissions": [
         Submit(0, wall=1000), agent(500, ASK, f.permission_request(0)), agent(2000, CANCELLED)
+    ],
+    "user-cancel-cancels-open-permissions": [
+        *answered(ASK, f.permission_request(0)), Cancel(1000, 1), agent(1500, CANCELLED)
+    ],
+    "abort-cancels-open-permissions": [*answered(ASK), Abort(1000)],
+    "permission-outside-a-turn-is-cancelled": [
+        agent(0, ASK), Submit(500), agent(1000, FINISHED, f.permission_request("ask-2"))
+    ],
+    "option-that-was-not-offered-rejects": [
+        *answered(ASK), Decide(1000, "ask-1", "allow_everything"), agent(1500, FINISHED)
+    ],
+    "each-decision-answers-its-own-request": [
+        *answered(ASK, f.permission_request("ask-2"), f.permission_request("ask-3")),
+        Decide(1000, "ask-2", "allow_once-1"), Decide(1500, "ask-1", "reject_once-2"),
+        agent(2000, FINISHED),
+    ],
+    "withdrawal-takes-the-oldest-of-one-id": [
+        *answered(ASK, f.permission_request("ask-2")),
+        agent(1000, f.permission_request("ask-3") | {"id": "ask-1"}, f.cancel_request("ask-1")),
+        agent(1500, FINISHED),
     ],
     "answer-cancels-open-permissions": [*answered(ASK), agent(1000, FINISHED)],
     "permission-in-the-grace-is-cancelled": [
@@ -282,6 +314,29 @@ WITHOUT_HANDLER: Scripts = {
         ),
         agent(1000, FINISHED),
     ],
+    "no-handler-decides-before-the-next-frame": answered(ASK, UNKNOWN_REQUEST, FINISHED),
+    "another-sessions-permission-is-cancelled": [
+        *answered(f.permission_request("ask-1", session="session-2"), f.permission_request(0)),
+        agent(1000, FINISHED),
+    ],
+    "odd-options-are-not-on-offer": [
+        *answered(
+            f.request("none", "session/request_permission"),
+            f.request("text", "session/request_permission", options="reject_once"),
+            f.request(
+                "odd",
+                "session/request_permission",
+                options=[
+                    None,
+                    {"kind": "reject_once"},
+                    {"kind": "reject_once", "optionId": 1},
+                    {"kind": "reject_always", "optionId": "first"},
+                    {"kind": "reject_always", "optionId": "second"},
+                ],
+            ),
+        ),
+        agent(1000, FINISHED),
+    ],
 }
 
 TURNS: Scripts = {
@@ -289,6 +344,15 @@ TURNS: Scripts = {
         Submit(0, wall=1000), agent(500, f.say("First."), OPEN_TOOL), agent(1500, CANCELLED),
         Submit(2000), agent(2500, f.say("Second."), f.answer(2, "end_turn")),
     ],
+    "token-usage-spares-the-next-turn": [
+        *answered(spend(USAGE), f.answer(1, "end_turn"), spend(f.usage(9, 9))),
+        Submit(1000), agent(1500, f.answer(2, "end_turn")),
+        Submit(2000), agent(2500, spend(f.usage(5, 1)), f.answer(3, "end_turn")),
+    ],
+    "update-before-the-first-turn-is-no-evidence": [
+        agent(0, f.say("Welcome."), OPEN_TOOL), Submit(500), agent(1000, FINISHED)
+    ],
+    "prompt-in-the-grace-is-refused": [Submit(0, wall=500), Submit(1000), agent(1500, CANCELLED)],
     "prompt-in-mid-turn-is-refused": [Submit(0), Submit(500), agent(1000, FINISHED)],
     "unanswered-prompt-fences-the-session": [Submit(0, wall=500, cleanup=1000), Submit(2000)],
     "late-answer-lifts-the-fence": [
@@ -316,6 +380,11 @@ WRITES: Scripts = {
     ],
     "failed-cancel-write-in-a-short-budget": [
         Submit(0, wall=1000, cleanup=500), Writes(500, "fail"), agent(1200, CANCELLED)
+    ],
+    "prompt-after-a-failed-write-fails-too": [Writes(0, "fail"), Submit(500), Submit(1000)],
+    "answer-to-a-queued-prompt-is-ignored": [
+        *BLOCKED_WRITER, Submit(500), agent(1000, f.answer(1, "refusal")), Writes(1500, "flow"),
+        agent(2000, FINISHED),
     ],
     "failed-prompt-write-ends-the-turn": [Writes(0, "fail"), Submit(500, wall=2000)],
     "answer-while-the-cancel-write-stalls": [
@@ -350,6 +419,15 @@ TASKS: Scripts = {
     "raising-callback-changes-nothing": [
         Submit(0, on_update="raises"), agent(500, f.say("a"), f.say("b"), FINISHED)
     ],
+    "callback-gets-each-update-in-order": [
+        Submit(0, on_update="returns"),
+        agent(500, f.say("a"), think("b"), OPEN_TOOL, f.occupancy(), FINISHED, f.say("Late.")),
+    ],
+    "slow-callback-catches-up-in-the-drain": [*BEHIND, Submit(1000), Release(1500, 1)],
+    "progress-renews-the-drain": [
+        Submit(0, cleanup=1500, on_update="blocks"),
+        agent(500, f.say("a"), f.say("b"), f.say("c"), FINISHED), Release(1500, 1, once=True),
+    ],
     "slow-callback-is-awaited-in-the-drain": [
         Submit(0, on_update="blocks"), agent(500, f.say("a"), f.say("b"), FINISHED), Release(600, 1)
     ],
@@ -383,5 +461,5 @@ TASKS: Scripts = {
 
 SCRIPTS = (
     ANSWERS | EVIDENCE | DEADLINES | CANCELLING | PERMISSIONS | WITHOUT_HANDLER | TURNS | WRITES
-    | TASKS | EXTRAS
+    | TASKS | EXTRAS | client_odd_scripts.SCRIPTS | client_crossings.SCRIPTS
 )  # fmt: skip

@@ -14,6 +14,8 @@ from acp_turn_tools.vectors.agent_schema import AgentVectors
 from acp_turn_tools.vectors.client_cases import client_case
 from acp_turn_tools.vectors.schema import ClientVectors
 
+OPTIONAL = {"held": 0, "encoding": "utf-8"}  # the members of `receive` that may be left out
+
 
 @cache
 def _client() -> ClientVectors:
@@ -58,7 +60,10 @@ def text(side: str, *, schema: bool) -> str:
         vectors = _client() if side == "client" else _agent()
         return _layout(vectors.model_dump(mode="json")) + "\n"
     kind = ClientVectors if side == "client" else AgentVectors
-    return json.dumps(schema_of(kind), indent=2) + "\n"
+    document = schema_of(kind)
+    receive = document["$defs"]["Receive"]
+    receive["required"] = [name for name in receive["required"] if name not in OPTIONAL]
+    return json.dumps(document, indent=2) + "\n"
 
 
 def _layout(value: Any, name: str = "", indent: str = "") -> str:
@@ -78,5 +83,4 @@ def _layout(value: Any, name: str = "", indent: str = "") -> str:
 
 def _without_defaults(step: dict[str, Any]) -> dict[str, Any]:
     """A loader that lacks a feature then meets its members only in the cases that it skips."""
-    optional = {"held": 0, "encoding": "utf-8"}
-    return {key: value for key, value in step.items() if (key, value) not in optional.items()}
+    return {key: value for key, value in step.items() if (key, value) not in OPTIONAL.items()}

@@ -23,6 +23,7 @@ POLICIES = {
     "stopping": turn.STOPPING,
     "writing": turn.WRITING,
     "handlers": turn.HANDLERS,
+    "serving": turn.SERVING,
     "draining": turn.DRAINING,
     "time": TIME,
     "timers": turn.TIMERS,

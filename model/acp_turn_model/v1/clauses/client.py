@@ -38,6 +38,9 @@ TIME = (
     }, "A long tool earns more time, but a lost end of a tool must not earn it for ever."),
     *policy("client", {
         "P-idle-permission": "Idle is suspended while the client owes a permission answer.",
+        "P-idle-served":
+            "It is also suspended while the turn serves any other request but "
+            "`terminal/wait_for_exit`, which waits for the agent's own command.",
         "P-idle-decision": "A permission answer is activity.",
     }, "The agent is not silent by its own choice."),
     *policy("client", {

@@ -32,11 +32,12 @@ CONNECTION = (
     }, "A peer must not be able to exhaust memory, or cost the evidence so far."),
     *policy("client", {
         "P-evidence-caps":
-            "A turn's text, its tool calls and its open permission requests are capped.",
+            "A turn's text, its tool calls and its open requests are capped.",
         "P-evidence-dropped":
             "Past the first two, what does not fit is counted in the outcome, though a call that "
             "is known can still end.",
-        "P-permissions-cap": "Past the third, a request is answered as if there were no handler.",
+        "P-permissions-cap":
+            "Past the third, a permission request is answered as if there were no handler.",
     }, "A runaway agent must not cost the outcome so far."),
     *policy("client", {
         "P-history":

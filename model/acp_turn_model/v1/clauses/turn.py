@@ -40,6 +40,28 @@ HANDLERS = (
     ),
 )  # fmt: skip
 
+SERVING = (
+    *policy("client", {
+        "P-served-requests":
+            "If you serve `fs/*`, `terminal/*` or extension requests, one that comes while its "
+            "session's turn is prompting belongs to that turn.",
+        "P-served-stopped": "At a trigger or the seal, stop its handler and answer error -32800.",
+        "P-served-refused": "From a trigger until the answer, refuse a new one with that code.",
+        "P-served-between":
+            "With no turn, refuse `fs/write_text_file` and `terminal/create` likewise, and serve "
+            "the rest.",
+        "P-served-cap": "Past the cap on open requests, answer error -32603.",
+    },
+        "ACP does not cancel them with the prompt, and a stopped turn must not go on changing the "
+        "world.",
+    ),
+    *policy("client", {
+        "P-tidy-terminals":
+            "Serve `terminal/kill`, `terminal/release` and `terminal/output` in any phase, and do "
+            "not cancel them with a turn.",
+    }, "They are how an agent stops its command after a cancel."),
+)  # fmt: skip
+
 DRAINING = (
     *policy("client", {
         "P-callback-order":

@@ -1,4 +1,4 @@
-"""The runner's end of the adapter's contract, which docs/porting.md states."""
+"""The runner's end of the adapter's contract, which docs/test-client.md states."""
 
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -10,7 +10,7 @@ from acp_turn.errors import CapExceeded, SpawnFailed
 from acp_turn.rpc.framing import Json, LineSplitter, load_json
 from acp_turn.rpc.process import STDERR_FOLLOWS, AgentProcess, open_process
 from acp_turn.rpc.tasks import open_background
-from acp_turn_tools.conformance.client.cases import FEATURES
+from acp_turn_tools.conformance.client.case import FEATURES
 
 
 class AdapterFault(Exception):
@@ -27,6 +27,7 @@ class Adapter:
         self._process, self._on_change = process, on_change
         self._submitted = 0
         self._is_closing = False
+        self.may_exit = False  # whether the end of its output is no fault
 
     async def tell(self, command: Json) -> None:
         self._submitted += command["do"] == "submit"
@@ -34,8 +35,9 @@ class Adapter:
             await self._process.send(f"{json.dumps(command)}\n".encode())
 
     async def close_input(self) -> None:
-        self._is_closing = True
-        await self._process.send_eof()
+        if not self._is_closing:
+            self._is_closing = self.may_exit = True
+            await self._process.send_eof()
 
     def with_stderr(self, what: str) -> str:
         return self._process.with_stderr(what)
@@ -55,7 +57,7 @@ class Adapter:
         except anyio.BrokenResourceError as error:
             self._take(bytes(splitter.unfinished))
             self.ending = _about_the_adapter(error)
-            if not self._is_closing:
+            if not self.may_exit:
                 self.fault = self.fault or self.ending
         self._on_change()
 

@@ -1,125 +1,140 @@
-"""Which vectors a black box can play, and what must be seen in each, and when."""
+"""The cases of a run: the vectors that a black box can play, and what only real pipes can show."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import cache
+from typing import Any
 
-from acp_turn_model.timed import frames, script
+from acp_turn_model.timed import frames as f
+from acp_turn_model.timed import script
+from acp_turn_model.timed.script import Abort, Decide, EndOutput, Submit, Writes
+from acp_turn_tools.conformance.client.case import FEATURES, Case
 from acp_turn_tools.vectors import client_vectors
-from acp_turn_tools.vectors.client_cases import client_case
-from acp_turn_tools.vectors.schema import ClientCase, ExpectedFrame, ExpectedTurn
+from acp_turn_tools.vectors.client_cases import case_without_races
+from acp_turn_tools.vectors.client_frames import (
+    ASK,
+    CANCELLED,
+    FINISHED,
+    OPEN_TOOL,
+    SECOND_FINISHED,
+    UNKNOWN_REQUEST,
+    agent,
+    answered,
+)
+from acp_turn_tools.vectors.schema import ClientCase
 
-FEATURES = (
-    "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
-    "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal",
-)  # fmt: skip
 # The vectors ask these of the harness, and here the runner has them.
-OURS = ("write_failure", "write_stall")
-TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
+OURS = ("write_failure", "write_stall", "split_frames", "bad_bytes")
 
-Quirk = Literal[
-    "none",
-    "rough_lines",  # Frames are parted by CRLF, and the last is not ended.
-    "loud_stderr",  # The agent writes nothing until a flood of its logs has been read.
-    "held_pipe",  # Where its output would end, it exits, and its pipes stay open.
-    "stubborn",  # It has a child, and both outlast the end of their input and SIGTERM.
-]
-
-
-@dataclass(frozen=True)
-class DueFrame:
-    at: int
-    index: int  # among the client's frames
-    expected: ExpectedFrame
+DONE = answered(f.say("Done."), f.answer(1, "end_turn"))
+# The response to this request is made so long that it blocks the writer.
+BLOCKED = (Writes(0, "stall"), agent(0, UNKNOWN_REQUEST))
+ERROR = {"error": {"code": f.INTERNAL_ERROR, "message": "Out of cheese"}}
+BAD_HANDSHAKES: dict[str, dict[str, script.Json]] = {
+    "version-2": {"initialize": {"result": {"protocolVersion": 2}}},
+    "version-as-text": {"initialize": {"result": {"protocolVersion": "1"}}},
+    "an-error": {"initialize": ERROR | {"result": {"protocolVersion": 1}}},
+    "a-refused-session": {"session/new": ERROR},
+    "no-session-id": {"session/new": {"result": {"sessionId": 1}}},
+}
 
 
-@dataclass(frozen=True)
-class DueTurn:
-    at: int
-    number: int
-    expected: ExpectedTurn
-
-
-Due = DueFrame | DueTurn
-
-
-@dataclass(frozen=True)
-class Case:
-    vector: ClientCase
-    quirk: Quirk = "none"
-    clause: str | None = None  # what any fault is put down to, if the vector cannot say
-
-    @cached_property
-    def inputs(self) -> list[script.ClientInput]:
-        return [step for step in self.vector.inputs if step.do not in ("wait", "resist")]
-
-    @cached_property
-    def submits(self) -> list[script.Submit]:
-        return [step for step in self.inputs if isinstance(step, script.Submit)]
-
-    @cached_property
-    def dues(self) -> list[Due]:
-        """In the order of time, with a frame ahead of an outcome that is due at the same time."""
-        (allowed,) = self.vector.allowed
-        dues: list[Due] = [DueFrame(each.at, n, each) for n, each in enumerate(allowed.frames)]
-        for number, (submit, turn) in enumerate(zip(self.submits, allowed.turns, strict=True), 1):
-            elapsed = round(1000 * turn.outcome["elapsed_s"]) if turn.outcome else 0
-            dues.append(DueTurn(submit.at + elapsed, number, turn))
-        return sorted(dues, key=lambda due: due.at)
-
-    @property
-    def ends_at(self) -> int:
-        """After every wall deadline too, so that a timer that was left armed shows itself."""
-        walls = [submit.at + (submit.wall or 0) for submit in self.submits]
-        return max(self.inputs[-1].at, self.dues[-1].at, *walls)
-
-    @property
-    def features(self) -> list[str]:
-        needed = {*self.vector.features, *(["cause"] if "P-cause" in self.vector.covers else [])}
-        return [feature for feature in FEATURES if feature in needed]
-
-    @property
-    def is_timed(self) -> bool:
-        """Whether a clock bears on the result. If not, the order of events is all that counts."""
-        return not TRIGGERS.isdisjoint(self.features)
-
-    @property
-    def handler(self) -> str:
-        if not self.vector.permission_handler:
-            return "none"
-        return "resists" if "resisting_task" in self.features else "waits"
-
-
+@cache
 def cases() -> dict[str, Case]:
     playable = [Case(each) for each in client_vectors().cases if not any(_obstacles(each))]
-    return {case.vector.name: case for case in (*playable, *_connection_cases())}
-
-
-def _connection_cases() -> Iterator[Case]:
-    """What only real pipes and processes can show. The timed model still says what must come."""
-
-    def case(name: str, clause: str | None, quirk: Quirk, *inputs: script.ClientInput) -> Case:
-        return Case(client_case(name, [script.Submit(0), *inputs]), quirk, clause)
-
-    def answer(text: str = "Done.") -> script.Receive:
-        return script.Receive(500, (frames.say(text), frames.answer(1, "end_turn")))
-
-    end = script.EndOutput(500)
-    # Reads cut so long a line, at times inside a character.
-    yield case("long-line-is-read-whole", "P-framing", "none", answer("é\u2028🙂" * 40_000))
-    yield case("crlf-and-an-unended-last-line", "P-framing", "rough_lines", answer(), end)
-    yield case("stderr-is-drained", "P-output-end", "loud_stderr", answer())
-    yield case("grandchild-holds-the-pipe", "P-output-end", "held_pipe", end)
-    yield case("close-ends-the-process-group", None, "stubborn", answer())
+    every = (*playable, *_pipe_cases(), *_handshake_cases(), *_close_cases())
+    return {case.vector.name: case for case in every}
 
 
 def _obstacles(vector: ClientCase) -> Iterator[bool]:
     yield vector.exact_timing or len(vector.allowed) > 1
     yield not {*FEATURES, *OURS}.issuperset(vector.features)
-    yield sum(isinstance(step, script.Decide) for step in vector.inputs) > 1
-    # From outside, a write can be stalled only by leaving a very long prompt unread, for good.
-    modes = [step.mode for step in vector.inputs if isinstance(step, script.Writes)]
+    yield vector.inputs[0].do == "cancel"  # The contract has no turn to cancel before its `submit`.
+    modes = [step.mode for step in vector.inputs if isinstance(step, Writes)]
+    # From outside, a write can be stalled only by leaving a very long prompt unread.
     yield modes not in ([], ["fail"], ["stall"], ["stall", "fail"])
     if "stall" in modes:
         yield vector.inputs[0].do != "writes" or any(step.do == "receive" for step in vector.inputs)
+
+
+def case(name: str, inputs: list[script.ClientInput], shows: str, **options: Any) -> Case:
+    """The timed model says what must come here too. A fault is put down to the first id shown."""
+    ids = tuple(shows.split())
+    return Case(case_without_races(name, inputs), shows=ids, **{"clause": ids[0], **options})
+
+
+def _pipe_cases() -> Iterator[Case]:
+    # Reads cut so long a line, at times inside a character.
+    long_text = f.say("é\u2028🙂" * 40_000)
+    yield case("long-line-is-read-whole", answered(long_text, f.answer(1, "end_turn")), "P-framing")
+    rough = [*DONE, EndOutput(500)]
+    yield case("crlf-and-an-unended-last-line", rough, "P-line-endings", quirk="rough_lines")
+    yield case("id-written-as-a-float", DONE, "P-whole-number", quirk="float_ids")
+    yield case("stderr-is-drained", DONE, "P-stderr", quirk="loud_stderr")
+    yield case(
+        "grandchild-holds-the-pipe", [Submit(0), EndOutput(500)], "P-output-end", quirk="held_pipe"
+    )
+    yield case(
+        "frame-over-the-cap-ends-the-output",
+        [*answered(f.say("So far.")), EndOutput(1000)],
+        "P-cap-passed P-caps P-cap-ends-output", quirk="endless_line", needs=("frame_cap",),
+    )  # fmt: skip
+    flow = Writes(1500, "flow")
+    yield case("queued-prompt-is-withdrawn", [*BLOCKED, Submit(500, wall=500), flow], "C-withdraw")
+    yield case(
+        "queued-prompt-is-withdrawn-by-an-abort",
+        [*BLOCKED, Submit(500), Abort(1000), flow, Submit(2000), agent(2500, SECOND_FINISHED)],
+        "C-abort-withdraw",
+    )  # fmt: skip
+    yield case(
+        "queued-prompt-is-withdrawn-at-a-disconnect",
+        [*BLOCKED, Submit(500), EndOutput(1000), flow],
+        "C-output-ended",
+    )
+    yield case(
+        "long-prompt-is-never-cut",
+        [Writes(0, "stall"), Submit(500, wall=500), flow, agent(2000, CANCELLED)],
+        "P-one-writer",
+    )
+    yield case(
+        "open-tool-is-shown-as-cancelled",
+        [*answered(OPEN_TOOL, f.tool_call("t2", status="completed")), Abort(1000)],
+        "ACP-show-cancelled", needs=("full_outcome",), clause=None,
+    )  # fmt: skip
+    # No script has a handler that chooses `cancelled`. One that raises stands in for it.
+    declining = [*answered(ASK), Decide(1000, "ask-1", None), agent(1500, FINISHED)]
+    declined = case(
+        "handler-may-choose-cancelled", declining, "P-permission-declined", needs=("decisions",)
+    )
+    declined.vector.allowed[0].frames[1].frame.update(f.permission_answer("ask-1", None))
+    yield declined
+
+
+def _handshake_cases() -> Iterator[Case]:
+    needs = ("handshake",)
+    yield case("handshake-says-who-and-what", DONE, "P-handshake P-initialize", needs=needs)
+    for name, responses in BAD_HANDSHAKES.items():
+        shows = "ACP-version" if name == "version-2" else "P-handshake-fails"
+        yield case(f"handshake-fails-on-{name}", DONE, shows, needs=needs, bad_handshake=responses)
+
+
+def _close_cases() -> Iterator[Case]:
+    needs = ("close",)
+    yield case(
+        "close-ends-the-process-group", DONE, "P-close P-own-group", quirk="stubborn", clause=None
+    )
+    yield case("close-ends-an-orphan", DONE, "P-close-group", quirk="orphan", needs=needs)
+    yield case("close-signals-in-order", DONE, "P-close", quirk="stubborn", needs=needs)
+    yield case(
+        "close-ends-a-running-turn",
+        [*answered(f.say("So far."), OPEN_TOOL), EndOutput(1000)],
+        "P-close-ends-turn", closing="mid_turn", needs=needs,
+    )  # fmt: skip
+    yield case(
+        "close-still-reads-the-answer",
+        [Submit(0), Abort(500), agent(1000, f.say("Stopped."), CANCELLED)],
+        "P-close-reads", quirk="last_words", closing="early", needs=("close", "late_evidence"),
+    )  # fmt: skip
+    yield case(
+        "killed-client-ends-the-group", DONE, "P-close-killed",
+        quirk="stubborn", closing="killed", needs=needs,
+    )  # fmt: skip

@@ -1,7 +1,8 @@
 """Plays one case: each input at its time, but never before what the client owes ahead of it."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import anyio
 
@@ -9,14 +10,19 @@ from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Bell
 from acp_turn_model.timed import script
 from acp_turn_tools.conformance.client.adapter import Adapter, open_adapter
-from acp_turn_tools.conformance.client.cases import Case, Due, DueFrame, Quirk
-from acp_turn_tools.conformance.client.scripted_agent import Heard, ScriptedAgent, open_agent
+from acp_turn_tools.conformance.client.case import Case, Due, DueFrame, Quirk
+from acp_turn_tools.conformance.client.scripted_agent import (
+    HANDSHAKE,
+    PADDING,
+    Heard,
+    ScriptedAgent,
+    open_agent,
+)
 from acp_turn_tools.conformance.results import Frame
 
 PATIENCE_MS = 3000  # how long past its time a frame or an outcome is waited for
 LINGER_MS = 300  # how long a case goes on listening for a frame that must not come
 LONGEST_CLOSE_S = 8  # for the two short waits of P-close
-PADDING = " " * 2**20  # more than a pipe, a socket pair or a stream's buffer takes unread
 
 
 class Play:
@@ -26,8 +32,8 @@ class Play:
         self.overdue: Due | None = None  # what never came, and so cut the case short
         self.heard: list[Heard] = []  # up to the end of the case
         self.left_a_process = False
+        self.submitted: dict[int, float] = {}  # when each turn was
         self._bell, self._timeout = bell, timeout
-        self._turns = 0
         self._padding = ""
 
     def ms(self, time: float) -> int:
@@ -46,29 +52,61 @@ class Play:
         await self._wait(lambda: self.adapter.features is not None, deadline)
         if self.adapter.features is None:
             raise self.adapter.failure(f"the adapter printed no features in {self._timeout:g} s")
-        if not self.agent.has_session:
+        if "session/new" not in self.agent.handshake:
             raise self.adapter.failure("the adapter printed its features before it had a session")
         return self.adapter.features
 
-    async def run(self, case: Case) -> None:
+    async def start_badly(self, responses: Mapping[str, Json]) -> None:
+        """Fail the handshake, and wait until the client has gone on or given up."""
+        self.agent.responses, self.adapter.may_exit = HANDSHAKE | dict(responses), True
+        await self._tell({"do": "start", "agent": self.agent.command, "handler": "none"})
+
+        def has_ended() -> bool:
+            is_gone = self.agent.is_gone and bool(self.adapter.ending)
+            return is_gone or self.adapter.features is not None
+
+        deadline = anyio.current_time() + self._timeout
+        if not await self._wait(lambda: responses.keys() <= self.agent.handshake.keys(), deadline):
+            raise self.adapter.failure(f"the client sent no {next(iter(responses))}")
+        await self._wait(has_ended, anyio.current_time() + LONGEST_CLOSE_S)
+
+    def begin(self) -> None:
         self.zero = anyio.current_time()
+
+    def end(self) -> None:
+        self.ended, self.heard = anyio.current_time(), list(self.agent.heard)
+
+    async def run(self, case: Case) -> None:
+        self.begin()
         try:
             for step in case.inputs:
                 if not await self._reach(step.at, case.dues):
                     return
-                await self._give(step)
+                if step is case.inputs[-1] and case.closing in ("mid_turn", "early"):
+                    await self.adapter.close_input()
+                    if case.closing == "mid_turn":
+                        break
+                    await self.wait_for(lambda: bool(self.agent.farewells))
+                if isinstance(step, script.Decide) and "P-permission-declined" in case.shows:
+                    await self._tell({"do": "decide", "request": step.request, "cancelled": True})
+                else:
+                    await self.give(step)
             await self._reach(case.ends_at + LINGER_MS, case.dues)
         finally:
-            self.ended, self.heard = anyio.current_time(), list(self.agent.heard)
+            self.end()
 
-    async def close(self) -> None:
+    async def close(self, *, by_killing: bool = False) -> None:
         """Have the adapter close its connection, and print its outcomes again."""
         self.agent.exit_if_not_reading()
-        await self.adapter.close_input()
-        if self.agent.quirk == "stubborn":
+        if by_killing:
+            self.adapter.may_exit = True
+            await self._tell({"do": "die"})
+        else:
+            await self.adapter.close_input()
+        if self.agent.quirk in ("stubborn", "orphan"):
             deadline = anyio.current_time() + LONGEST_CLOSE_S
-            if not await self._wait(lambda: self.agent.is_gone, deadline):
-                self.left_a_process = True
+            self.left_a_process = not await self._wait(lambda: self.agent.is_gone, deadline)
+            if self.left_a_process or by_killing:
                 return
         if not await self._wait(
             lambda: bool(self.adapter.ending), anyio.current_time() + self._timeout
@@ -87,8 +125,14 @@ class Play:
             if not await self._wait_for(due):
                 self.overdue = due
                 return False
-        await self._wait(lambda: False, self.zero + at / 1000)
+        await self.sleep_until(at)
         return True
+
+    async def sleep_until(self, at: int) -> None:
+        await self._wait(lambda: False, self.zero + at / 1000)
+
+    async def wait_for(self, condition: Callable[[], bool]) -> bool:
+        return await self._wait(condition, anyio.current_time() + PATIENCE_MS / 1000)
 
     async def _wait_for(self, due: Due) -> bool:
         def has_come() -> bool:
@@ -112,31 +156,48 @@ class Play:
             return await self.adapter.tell(command)
         raise self.adapter.failure("the adapter stopped reading its input")
 
-    async def _give(self, step: script.ClientInput) -> None:
+    async def give(self, step: script.ClientInput) -> None:
         match step:
+            case script.Receive(frames=(dict(request),)) if self._padding:
+                long_request = request | {"id": request["id"] + self._take_padding()}
+                await self.give(replace(step, frames=(long_request,)))
             case script.Receive():
-                await self.agent.write(step.frames, PATIENCE_MS / 1000)
+                await self.agent.write(step, PATIENCE_MS / 1000)
             case script.EndOutput():
-                await self.agent.end_output()
+                await self.agent.end_output(self._timeout)
             case script.Writes(mode="fail"):
                 self.agent.close_input()
-                self._padding = ""
+            case script.Writes(mode="flow"):
+                self.agent.resume_reading()
             case script.Writes():
                 self.agent.stop_reading()
                 self._padding = PADDING
             case script.Submit():
-                self._turns += 1
-                prompt = f"turn {self._turns}{self._padding}"
-                deadlines = {"wall": step.wall, "idle": step.idle, "cleanup": step.cleanup}
-                await self._tell(
-                    {"do": "submit", "turn": self._turns, "prompt": prompt, **deadlines}
-                )
+                await self._submit(step)
             case script.Cancel():
                 await self._tell({"do": "cancel", "turn": step.turn})
             case script.Decide():
-                await self._tell({"do": "decide", "option": step.option})
+                is_named = "decisions" in (self.adapter.features or ())
+                request = {"request": step.request} if is_named else {}
+                await self._tell({"do": "decide", "option": step.option, **request})
+            case script.Release():
+                await self._tell({"do": "release", "turn": step.turn, "once": step.once})
             case script.Abort():
-                await self._tell({"do": "abort", "turn": self._turns})
+                await self._tell({"do": "abort", "turn": len(self.submitted)})
+
+    async def _submit(self, step: script.Submit) -> None:
+        turn = len(self.submitted) + 1
+        self.submitted[turn] = anyio.current_time()
+        command = {"do": "submit", "turn": turn, "prompt": f"turn {turn}{self._take_padding()}"}
+        command |= {"wall": step.wall, "idle": step.idle, "cleanup": step.cleanup}
+        await self._tell(
+            command | ({} if step.on_update == "absent" else {"on_update": step.on_update})
+        )
+
+    def _take_padding(self) -> str:
+        """What makes the first frame after a stall so long that its write blocks."""
+        padding, self._padding = self._padding, ""
+        return padding
 
 
 @asynccontextmanager

@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,21 +14,24 @@ import anyio
 from anyio.abc import SocketListener, UNIXSocketStream
 
 from acp_turn.errors import CapExceeded
-from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json, LineSplitter, parse
+from acp_turn.rpc.framing import MAX_FRAME_BYTES, METHOD_NOT_FOUND, Json, LineSplitter, parse
 from acp_turn.rpc.pipes import PipeReceiver, PipeSender
 from acp_turn.rpc.tasks import open_background
 from acp_turn.wire.v1 import PROTOCOL_VERSION, object_at, string_at
-from acp_turn_model.timed import frames
-from acp_turn_tools.conformance.client.cases import Quirk
+from acp_turn_model.timed import frames, script
+from acp_turn_tools.conformance.client.case import Quirk
 from acp_turn_tools.conformance.results import Frame
 
+HELLO = {"protocolVersion": PROTOCOL_VERSION, "agentCapabilities": {}, "authMethods": []}
 HANDSHAKE: dict[str, Json] = {
-    "initialize": {"protocolVersion": PROTOCOL_VERSION, "agentCapabilities": {}, "authMethods": []},
-    "session/new": {"sessionId": frames.SESSION},
+    "initialize": {"result": HELLO},
+    "session/new": {"result": {"sessionId": frames.SESSION}},
 }
+PLACEHOLDER = re.compile(r'"(\$prompt-\d+)(-retyped)?"')
+PADDING = " " * 2**20  # more than a pipe, a socket pair or a stream's buffer takes unread
 TURN_METHODS = ("session/prompt", "session/cancel")
 LOG_FLOOD = b"The agent is logging.\n" * 400_000  # more than a stream buffers unread
-MOST_FRAMES = 1000  # A case has about ten, so a client that writes more has long since failed.
+MOST_FRAMES = 5000  # A case has some hundreds at most, so more come only from a client gone wrong.
 
 
 class Heard(NamedTuple):
@@ -42,26 +46,41 @@ class ScriptedAgent:
         self.command = [sys.executable, "-I", "-S", str(stand_in), str(socket), quirk]
         self.traffic: list[Frame] = []  # with the event loop's times
         self.heard: list[Heard] = []  # what the client wrote that bears on a turn
-        self.has_session = False
+        self.responses: Mapping[str, Json] = HANDSHAKE
+        self.handshake: dict[str, Json] = {}  # the client's params, by method
+        self.farewells: list[str] = []  # the steps of the close that have reached it, in order
         self.is_gone = False  # every process of it
         self.quirk, self._on_change = quirk, on_change
         self._prompt_ids: dict[str, object] = {}
+        self._borrowed_ids: dict[object, str] = {}  # prompts' ids that its own requests have used
+        self._held = b""  # the end of the last line, while it is on the way
+        self._splitter = LineSplitter()
         self._reading = anyio.CancelScope()
         self._hanging_up = anyio.CancelScope()
 
-    async def write(self, lines: Sequence[Json | str], patience: float) -> None:
+    async def write(self, step: script.Receive, patience: float) -> None:
         """Write these frames of the script in one piece, unless the client blocks the agent."""
         with anyio.move_on_after(patience):
             if self.quirk == "loud_stderr":
                 await _send_if_open(self._stderr, LOG_FLOOD)
-            await self._send(*lines, are_rough=self.quirk == "rough_lines")
+            await self._send(step)
 
-    async def end_output(self) -> None:
+    async def end_output(self, patience: float) -> None:
         if self.quirk == "held_pipe":
-            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                await self._stand_in.send(b"\0")
+            await self._exit()
+        elif self.quirk == "endless_line":
+            with anyio.move_on_after(patience):
+                await _send_if_open(self._stdout, b"x" * (MAX_FRAME_BYTES + 1))
         else:
             self._stdout.close()
+
+    async def _exit(self) -> None:
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            await self._stand_in.send(b"\0")
+
+    def resume_reading(self) -> None:
+        self._reading = anyio.CancelScope()
+        self._background.start(self._read)
 
     def stop_reading(self) -> None:
         self._reading.cancel()
@@ -72,7 +91,7 @@ class ScriptedAgent:
 
     def exit_if_not_reading(self) -> None:
         """One that reads exits at the end of its input, as any agent does."""
-        if self._reading.cancel_called:
+        if self._reading.cancel_called or self.quirk == "last_words":
             self._hanging_up.cancel()
 
     async def serve(self, listener: SocketListener) -> None:
@@ -87,31 +106,43 @@ class ScriptedAgent:
                     self._stderr = await pipes.enter_async_context(PipeSender(stderr))
                 else:  # It may be the adapter's own, which must not be made non-blocking.
                     os.close(stderr)
-                async with open_background() as background:
-                    background.start(self._read)
-                    await anext(stand_in, None)  # It says no more, so this waits for its death.
+                async with open_background() as self._background:
+                    self._background.start(self._read)
+                    async for _ in stand_in:  # This ends when its last process dies.
+                        self._note_farewell("SIGTERM")
                     if self.quirk == "held_pipe":
                         await anyio.sleep_forever()
         self.is_gone = True
         self._on_change()
 
-    async def _send(self, *lines: Json | str, are_rough: bool = False) -> None:
-        data = [self._encode(line) for line in lines]
-        self.traffic += [(anyio.current_time(), "agent", each) for each in data]
-        joined = b"\r\n".join(data) if are_rough else b"\n".join([*data, b""])
-        await _send_if_open(self._stdout, joined)
+    def _note_farewell(self, step: str) -> None:
+        if step not in self.farewells:
+            self.farewells.append(step)
+            self._on_change()
+
+    async def _send(self, step: script.Receive) -> None:
+        lines = [self._encode(line, step.encoding) for line in step.frames]
+        self.traffic += [(anyio.current_time(), "agent", each) for each in lines]
+        is_rough = self.quirk == "rough_lines" and bool(self._prompt_ids)
+        data = self._held + (b"\r\n".join(lines) if is_rough else b"\n".join([*lines, b""]))
+        cut = max(0, len(data) - step.held)
+        self._held = data[cut:]
+        await _send_if_open(self._stdout, data[:cut])
 
     async def _read(self) -> None:
-        splitter = LineSplitter()
-        with self._reading:
+        with self._reading as reading:
             with suppress(CapExceeded, OSError, anyio.ClosedResourceError):
                 async for chunk in self._stdin:
-                    for line in splitter.feed(chunk):
+                    for line in self._splitter.feed(chunk):
                         if line.strip() and len(self.traffic) < MOST_FRAMES:
-                            await self._hear(line)
+                            await self._hear(line.replace(PADDING.encode(), b""))
                     self._on_change()
-            if not self._reading.cancel_called and self.quirk != "stubborn":
-                self._hanging_up.cancel()
+            if not reading.cancel_called:
+                self._note_farewell("the end of stdin")
+                if self.quirk == "orphan":
+                    await self._exit()
+                elif self.quirk not in ("stubborn", "last_words"):
+                    self._hanging_up.cancel()
 
     async def _hear(self, line: bytes) -> None:
         self.traffic.append((anyio.current_time(), "client", line))
@@ -119,13 +150,15 @@ class ScriptedAgent:
         if frame is None or "method" not in frame or frame["method"] in TURN_METHODS:
             heard = self._with_vector_id(frame) if frame else line.decode(errors="replace")
             self.heard.append(Heard(anyio.current_time(), len(self.traffic), heard))
-        elif "id" in frame and frame["method"] in HANDSHAKE:
-            self.has_session |= frame["method"] == "session/new"
-            await self._send(frames.result(frame["id"], **HANDSHAKE[frame["method"]]))
         elif "id" in frame:
-            await self._send(frames.error(frame["id"], code=METHOD_NOT_FOUND, message="Not found"))
+            self.handshake[frame["method"]] = object_at(frame, "params")
+            unknown = {"error": {"code": METHOD_NOT_FOUND, "message": "Not found"}}
+            body = self.responses.get(frame["method"], unknown)
+            await self._send(script.Receive(0, ({"jsonrpc": "2.0", "id": frame["id"], **body},)))
 
     def _with_vector_id(self, frame: Json) -> Json:
+        if "method" not in frame:
+            return frame | {"id": self._borrowed_ids.pop(frame["id"], frame["id"])}
         match object_at(frame, "params").get("prompt"):
             case [block, *_] if "id" in frame and (text := string_at(block, "text")):
                 name = text.replace("turn ", "$prompt-")
@@ -133,11 +166,23 @@ class ScriptedAgent:
                 return frame | {"id": name}
         return frame
 
-    def _encode(self, line: Json | str) -> bytes:
+    def _encode(self, line: Json | str, encoding: str) -> bytes:
         if isinstance(line, dict):
-            ids = {"id": self._prompt_ids.get(line["id"], line["id"])} if "id" in line else {}
-            line = json.dumps(line | ids, ensure_ascii=False)  # Real agents write raw UTF-8.
-        return line.encode(errors="backslashreplace")
+            if "method" in line and line.get("id") in self._prompt_ids:
+                self._borrowed_ids[self._prompt_ids[line["id"]]] = line["id"]
+            # Real agents write raw UTF-8.
+            line = json.dumps(line, ensure_ascii=encoding != "utf-8")
+        return PLACEHOLDER.sub(self._real_id, line).encode(encoding)
+
+    def _real_id(self, placeholder: re.Match[str]) -> str:
+        id = self._prompt_ids.get(placeholder[1])
+        if id is None:
+            return placeholder[0]
+        if not placeholder[2]:
+            return f"{id}.0" if self.quirk == "float_ids" and type(id) is int else json.dumps(id)
+        if isinstance(id, str):  # One that is no number has no twin of the other type.
+            return str(int(id)) if id.isdecimal() else placeholder[0]
+        return json.dumps(str(id))
 
 
 async def _send_if_open(pipe: PipeSender, data: bytes) -> None:

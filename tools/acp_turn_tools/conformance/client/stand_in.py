@@ -1,7 +1,8 @@
 """The process that a client starts as its agent: `python -I -S stand_in.py SOCKET QUIRK`.
 
 It hands its stdio to the runner, which then reads and writes the real pipes with no relay to add
-delay. It lives until the runner says a word or hangs up, so it cannot be left behind.
+delay. It lives until the runner says a word or hangs up, so it cannot be left behind. One that
+outlasts SIGTERM tells the runner of it.
 """
 
 import _socket  # `socket` alone would double the time to start.
@@ -14,10 +15,14 @@ if __name__ == "__main__":
     runner.connect(sys.argv[1])
     runner.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
     os.closerange(0, 3)
-    if sys.argv[2] == "stubborn":
+    if sys.argv[2] in ("stubborn", "orphan"):
         import signal
+        import time
 
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os.fork()
+        signal.signal(signal.SIGTERM, lambda *_: runner.send(b"T"))
+        if not os.fork():
+            while runner.recv(1, _socket.MSG_PEEK):  # A word is for the parent alone.
+                time.sleep(0.01)
+            os._exit(0)
     runner.recv(1)
     os._exit(0)

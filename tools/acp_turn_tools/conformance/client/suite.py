@@ -1,7 +1,7 @@
 """Runs the cases side by side, and plays again any whose timing the machine spoilt."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
@@ -10,18 +10,25 @@ import click
 
 from acp_turn.rpc.process import STDERR_FOLLOWS
 from acp_turn.rpc.tasks import open_background
-from acp_turn_tools.conformance.client import judge
+from acp_turn_tools.conformance.client import acp_only, connection, judge
+from acp_turn_tools.conformance.client.acp_only import WireCase
 from acp_turn_tools.conformance.client.adapter import AdapterFault
-from acp_turn_tools.conformance.client.cases import Case
-from acp_turn_tools.conformance.client.play import open_play
-from acp_turn_tools.conformance.results import CaseResult
+from acp_turn_tools.conformance.client.case import Case
+from acp_turn_tools.conformance.client.outcomes import unknown_keys
+from acp_turn_tools.conformance.client.play import Play, open_play
+from acp_turn_tools.conformance.results import FAILING, CaseResult, Status
 from acp_turn_tools.conformance.runner import Runner
+from acp_turn_tools.findings import Finding
 from acp_turn_tools.signals import cancel_on_signal
 from acp_turn_tools.terminal import printable
 
 PULSE_S = 0.02
 LONGEST_HARMLESS_STALL_S = 0.15  # well inside what the judge allows for lateness
-MOST_PLAYS = 4
+MOST_PLAYS = 5
+LATE_ONCE = "Late once, and then on time twice."
+
+# A random case can be made only once the adapter has said which features it has.
+MakeCase = Callable[[list[str]], Case | WireCase]
 
 
 class Pulse:
@@ -49,45 +56,51 @@ class Attempt:
     is_only_late: bool = False
 
 
-async def run_cases(
-    runner: Runner, cases: Mapping[str, Case], argv: Sequence[str], timeout: float, jobs: int
-) -> None:
-    await Suite(argv, timeout, jobs).run(runner, cases)
-
-
 class Suite:
     def __init__(self, argv: Sequence[str], timeout: float, jobs: int) -> None:
         self._argv, self._timeout = argv, timeout
+        self._shown: set[str] = set()
         self._playing = anyio.Semaphore(jobs)
         # Starting is what takes the processors, and that must not starve the cases under way.
         self._starting = anyio.Semaphore(os.cpu_count() or 1)
         self.pulse = Pulse()
 
-    async def run(self, runner: Runner, cases: Mapping[str, Case]) -> None:
+    async def run(self, runner: Runner, makers: Mapping[str, MakeCase], fail_fast: bool) -> None:
         """Add each result to the runner. Raises `AdapterFault` if the adapter gets no session."""
-        shown: set[str] = set()
 
-        async def run_case(name: str) -> None:
+        async def run_case(name: str, case: Case | WireCase) -> None:
             async with self._playing:
-                result = await self.decide(name, cases[name])
+                result = await self.decide(name, case)
             note, _, stderr = result.note.partition(STDERR_FOLLOWS)
             runner.add(replace(result, note=note))
-            if stderr and stderr not in shown:  # A crash tends to be the same in every case.
-                shown.add(stderr)
-                click.echo(printable(f"The adapter's stderr in {name} ends:{stderr}"), err=True)
+            if stderr:
+                self._say_once(stderr, f"The adapter's stderr in {name} ends:{stderr}")
+            if fail_fast and runner.results[name].status in FAILING:
+                runner.selected = [each for each in runner.selected if each in runner.results]
+                whole.cancel()
 
         async with open_background() as background:
             with anyio.CancelScope() as whole:
                 background.start(lambda: cancel_on_signal(whole))
-                background.start(self.pulse.beat)
                 features = await self._ask_for_features()
+                cases = {name: makers[name](features) for name in runner.selected}
+                background.start(self.pulse.beat)
+                # The longest go first to end the run soonest, and last to fail soonest.
+                order = sorted(cases, key=lambda name: _length(cases[name]), reverse=not fail_fast)
                 async with anyio.create_task_group() as group:
-                    for name in sorted(runner.selected, key=lambda name: -cases[name].ends_at):
-                        if lacks := [each for each in cases[name].features if each not in features]:
+                    for name in order:
+                        needs = case.features if isinstance(case := cases[name], Case) else []
+                        if lacks := [each for each in needs if each not in features]:
                             note = f"It needs {', '.join(lacks)}."
                             runner.add(CaseResult(name, "skipped", note=note))
                         else:
-                            group.start_soon(run_case, name)
+                            group.start_soon(run_case, name, case)
+
+    def _say_once(self, about: str, message: str) -> None:
+        """A crash or a misspelt key tends to be the same in every case."""
+        if about not in self._shown:
+            self._shown.add(about)
+            click.echo(printable(message), err=True)
 
     async def _ask_for_features(self) -> list[str]:
         async with open_play(self._argv, self._timeout) as play:
@@ -95,45 +108,85 @@ class Suite:
             await play.close()
         return features
 
-    async def decide(self, name: str, case: Case) -> CaseResult:
+    async def decide(self, name: str, case: Case | WireCase) -> CaseResult:
         """Play a case until its result can be trusted. The pulse must be beating."""
         late: CaseResult | None = None
+        was_on_time = False  # since it was late
         for _ in range(MOST_PLAYS):
             attempt = await self._attempt(name, case)
             if attempt.is_spoilt:
                 continue
             if late and attempt.result.status == "passed":
-                return _in_doubt(late, "Late once and then on time: the client, or the machine.")
-            if late or not attempt.is_only_late:
+                if was_on_time:
+                    return replace(attempt.result, note=LATE_ONCE)
+                was_on_time = True
+            elif was_on_time and attempt.is_only_late:
+                return _in_doubt(late or attempt.result, "Late, on time and late again.")
+            elif late or not attempt.is_only_late:
                 return attempt.result
-            late = attempt.result  # The machine may have held up the client alone.
+            else:
+                late = attempt.result  # The machine may have held up the client alone.
         note = f"The machine was too busy to keep its timing, in {MOST_PLAYS} tries."
         return _in_doubt(late or attempt.result, note)
 
-    async def _attempt(self, name: str, case: Case) -> Attempt:
+    async def _attempt(self, name: str, case: Case | WireCase) -> Attempt:
         play = None
         try:
             async with AsyncExitStack() as stack:
                 async with self._starting:
-                    opening = open_play(self._argv, self._timeout, case.quirk)
-                    play = await stack.enter_async_context(opening)
-                    await play.start(case.handler)
-                await play.run(case)
-                if not (slip := judge.first_slip(case, play)):
-                    await play.close()
+                    quirk = case.quirk if isinstance(case, Case) else "none"
+                    play = await stack.enter_async_context(
+                        open_play(self._argv, self._timeout, quirk)
+                    )
+                    if isinstance(case, WireCase):
+                        await play.start("waits")
+                    elif not case.bad_handshake:
+                        await play.start(case.handler)
+                if isinstance(case, WireCase):
+                    return await self._play_on_the_wire(name, case, play)
+                if case.bad_handshake:
+                    await play.start_badly(case.bad_handshake)
+                    return Attempt(
+                        _result(name, play, [*connection.accepted_handshake(case, play)])
+                    )
+                return await self._play(name, case, play)
         except AdapterFault as fault:
             note = f"No verdict on the client: {fault}"
             return Attempt(CaseResult(name, "failed", note=note, frames=play.trace if play else ()))
-        found = tuple(judge.findings(case, play, slip))
-        seconds = play.ended - play.zero
-        note = play.adapter.with_stderr("The case stops there") if play.overdue else ""
-        result = CaseResult(name, "failed" if found else "passed", found, note, seconds, play.trace)
+
+    async def _play(self, name: str, case: Case, play: Play) -> Attempt:
+        await play.run(case)
+        if not (slip := judge.first_slip(case, play)):
+            await play.close(by_killing=case.closing == "killed")
+        found, notes = judge.findings(case, play, slip), unknown_keys(play)
+        for note in notes:
+            self._say_once(note, note)
+        if play.overdue:
+            notes.append(play.adapter.with_stderr("The case stops there"))
         depends_on_time = case.is_timed or slip is not None
         return Attempt(
-            result,
+            _result(name, play, found, " ".join(notes) if found else ""),
             is_spoilt=depends_on_time and self.pulse.stalled(play.zero, play.ended),
             is_only_late=slip is not None and slip.is_late and len(found) == 1,
         )
+
+    async def _play_on_the_wire(self, name: str, case: WireCase, play: Play) -> Attempt:
+        try:
+            found = await acp_only.play_on_the_wire(case, play)
+        except acp_only.NoCancel:
+            note = "The client sent no session/cancel."
+            return Attempt(CaseResult(name, "not_exercised", note=note))
+        is_spoilt = bool(found) and self.pulse.stalled(play.zero, play.ended)
+        return Attempt(_result(name, play, found), is_spoilt)
+
+
+def _length(case: Case | WireCase) -> int:
+    return case.ends_at if isinstance(case, Case) else 0
+
+
+def _result(name: str, play: Play, found: list[Finding], note: str = "") -> CaseResult:
+    status: Status = "failed" if found else "passed"
+    return CaseResult(name, status, tuple(found), note, play.ended - play.zero, play.trace)
 
 
 def _in_doubt(result: CaseResult, note: str) -> CaseResult:

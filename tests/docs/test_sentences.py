@@ -1,0 +1,82 @@
+"""Every normative sentence of SPEC.md has an id of its own, and a case."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from acp_turn_model.v1.clauses import CLAUSES, POLICIES
+from acp_turn_model.v1.register import REGISTER
+from acp_turn_tools.conformance.client.cases import cases
+from support.vectors import CASES as VECTORS
+
+TESTS = Path(__file__).parents[1]
+SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
+
+# No script can show these on a port: a port chooses its own caps and waits, or need not have the
+# feature at all. So the case is a test of the reference.
+TESTED = {
+    "ACP-stdout": "test_prints_and_children_touch_neither_side_of_the_protocol",
+    "P-session-exists": "test_updates_right_behind_a_new_sessions_answer_are_kept",
+    "P-flood": "test_a_flood_of_short_lines_leaves_room_for_other_tasks",
+    "P-read-ahead-bound": "test_the_budget_holds_against_an_agent_that",
+    "P-cap-own-requests": "test_our_own_requests_wait_for_room_but_responses_are_capped",
+    "P-cap-late-answer": "test_a_late_answer_is_kept_past_the_cap",
+    "P-evidence-caps": "test_text_past_the_cap_is_counted_and_still_delivered",
+    "P-evidence-dropped": "test_a_new_call_past_a_cap_is_counted_and_a_known_one_can_end",
+    "P-permissions-cap": "test_a_permission_request_past_a_cap_is_rejected_until_there_is_room",
+    "P-history": "test_a_load_waits_for_the_running_turn",
+    "P-history-kept": "test_history_past_its_cap_is_counted",
+    "P-close-waits": "test_the_close_waits_no_longer_than_the_agent_lives",
+    "P-idle-served": "test_idle_waits_for_a_handler_and_its_reply_is_activity",
+    "P-served-requests": "test_a_handler_that_resists_is_left_behind_and_its_result_is_not_sent",
+    "P-served-stopped": "test_a_handler_is_stopped_with_its_turn_and_answers_once",
+    "P-served-refused": "test_in_the_grace_the_agent_can_tidy_up_a_command_and_start_nothing",
+    "P-tidy-terminals": "test_in_the_grace_the_agent_can_tidy_up_a_command_and_start_nothing",
+    "P-served-between": "test_outside_a_turn_all_is_served_but_a_write_and_a_new_command",
+    "P-served-cap": "test_a_request_past_the_cap_gets_an_error",
+    "P-agent-caps": "test_sessions_are_capped_until_one_is_closed",
+    "P-agent-offers-close": (
+        "test_capabilities_are_the_programs_own_and_those_that_follow_from_its_handlers"
+    ),
+}
+
+
+def prose_in(spec):
+    """The lines of sections 3 to 9 that are written by hand, and are not marked as notes."""
+    body = spec[spec.index("\n## 3. ") : spec.index("\n## 10. ")]
+    body = re.sub(r"(?s)<!-- generated: .*?<!-- end -->|```.*?```", "", body)
+    return [line for line in body.splitlines() if not re.match(r"$|#|> |\||!\[|</?details", line)]
+
+
+def test_no_requirement_is_written_outside_a_clause():
+    assert prose_in(SPEC) == []
+    added = SPEC.replace("\n## 5. Time\n", "\n## 5. Time\n\nRound each time up.\n")
+    assert prose_in(added) == ["Round each time up."]
+
+
+def test_no_note_gives_an_order():
+    notes = " ".join(re.findall(r"^> (.*)", SPEC, re.MULTILINE))
+    assert re.findall(r"(?i)\b(?:must|should|shall|may|never|always|ignore)\b", notes) == []
+
+
+@pytest.mark.parametrize("clause", CLAUSES.values(), ids=CLAUSES)
+def test_a_clause_is_one_sentence(clause):
+    assert re.findall(r"[.?!](?= |$)", clause.text) == ["."]
+
+
+def test_no_two_sentences_share_an_id():
+    ids = [clause.id for group in POLICIES.values() for clause in group]
+    assert len(ids) == len(set(ids))
+
+
+def test_every_rule_and_sentence_has_a_case():
+    covered = {id for case in VECTORS.values() for id in case.covers}
+    covered |= {id for case in cases().values() for id in case.shows}
+    assert covered <= REGISTER.keys()
+    assert REGISTER.keys() - covered == TESTED.keys()
+
+
+def test_the_tests_that_stand_for_a_case_exist():
+    source = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
+    assert [name for name in TESTED.values() if f"def {name}(" not in source] == []
