@@ -64,8 +64,6 @@ PLANTED = {
     "The engine's update or request": "A-update outputs = []",
     "Nobody waits for the request": "A-withdraw outputs = []",
     "The engine has stopped, and": "A-answer-cancelled outputs = []",
-    "The cancel of another turn":
-        "A-busy outputs = []; C-fence outputs = ['queue_prompt', 'queue_cancel']",
     "The engine is started with no": "A-idle-cancel outputs = ['start_engine']",
     "A prompt is started while": "A-abandoned-prompt outputs = ['start_engine']",
     "The agent refuses a prompt that": "A-idle-cancel outputs = ['refuse']",

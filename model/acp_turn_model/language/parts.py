@@ -114,7 +114,15 @@ def step(
     only: Callable[..., bool] = lambda *arguments: True,
     **choices: Iterable[str],
 ) -> Callable[[Method], Method]:
-    """Mark a method as one step for each choice of its arguments that `only` allows."""
+    """Mark a method as one step for each choice of its arguments that `only` allows.
+
+    Choices that are given as a dictionary stand in the sentence as its values.
+    """
+
+    def sentence(arguments: tuple[str, ...]) -> str:
+        chosen = zip(choices.items(), arguments, strict=True)
+        words = {name: each[one] if isinstance(each, dict) else one for (name, each), one in chosen}
+        return says.format(frame="{frame}", **words)
 
     def mark(method: Method) -> Method:
         method.steps = [  # type: ignore[attr-defined]
@@ -122,7 +130,7 @@ def step(
                 method.__name__,
                 arguments,
                 actor,
-                says.format(frame="{frame}", **dict(zip(choices, arguments, strict=True))),
+                sentence(arguments),
                 takes,
                 fair,
                 urgent,

@@ -101,6 +101,6 @@ class Spec:
     @property
     def changes_nothing(self) -> bool:
         """Whether it is a design file that leaves the intended design as it is."""
-        parts = ("machines", "frames", "steps", "properties", "waived", "durations")
+        parts = ("machines", "frames", "steps", "procedures", "properties", "waived", "durations")
         same = (getattr(self, part) == getattr(self.intended, part) for part in parts)
         return self.base is not None and all(same)

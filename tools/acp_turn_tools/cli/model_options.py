@@ -1,5 +1,6 @@
 """Options that the commands on the model share."""
 
+import sys
 import time
 from collections.abc import Callable
 from functools import wraps
@@ -67,7 +68,10 @@ def progress() -> Callable[[Search], None]:
         nonlocal shown
         if (now := time.monotonic()) - shown >= PROGRESS_EVERY_S:
             shown = now
-            click.echo(f"{now - start:.0f} s: {search.states:,} states", err=True)
+            line = f"{now - start:.0f} s: {search.states:,} states"
+            # On a terminal the next line that is printed replaces it.
+            end = "\x1b[K\r" if sys.stderr.isatty() else "\n"
+            click.echo(line + end, err=True, nl=False)
 
     return show
 

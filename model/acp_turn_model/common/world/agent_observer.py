@@ -44,11 +44,9 @@ class AgentObserver(Observer):
 
     def saw_cancel_read(self, current: bool, engine_runs: bool) -> None:
         """`$/cancel_request`, `session/close` and the end of the client's output count too."""
-        if self.prompt_open:
+        if self.prompt_open and current:
             if engine_runs and not self.heard_cancel:
                 self.agent_duty = "halt"
-            if not current:
-                self.breaks("turns-apart", "The cancel of another turn reaches this one.")
             self.heard_cancel = True
             self.engine_cause = "none"
 

@@ -10,6 +10,7 @@ from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import only_if, step
 
 RESULTS = ("written", "failed")
+DEADLINES = {"wall": "with a wall deadline", "no": "with no wall deadline"}
 
 
 class ClientSteps(ClientOutputs):
@@ -30,7 +31,7 @@ class ClientSteps(ClientOutputs):
 
     # The caller
 
-    @step("caller", "The caller submits a prompt ({deadline} deadline).", deadline=("wall", "no"))
+    @step("caller", "The caller submits a prompt, {deadline}.", deadline=DEADLINES)
     def submit(self, deadline: str) -> None:
         only_if(self.turn < self.settings.turns)
         if not self.calling:
