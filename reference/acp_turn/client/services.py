@@ -29,9 +29,9 @@ class Services:
             owner.serve(id, size, request, handler, suspends=request.method != WAIT_FOR_COMMAND)
 
     def _owner(self, method: str, router: Router | None) -> OpenRequests | None:
-        if method in TIDYING:  # To cancel a kill would leave the command running.
+        if method in TIDYING:  # P-tidy-terminals: to cancel a kill would leave the command running.
             return self.outside_turns
-        if router and (turn := router.prompting_turn):
+        if router and (turn := router.prompting_turn):  # P-served-requests
             return turn.requests
         if method in ACTIONS or (router and router.is_answer_owed):
             return None
