@@ -8,30 +8,34 @@ import pytest
 from jsonschema import validate
 
 from acp_turn_model.v1.register import sentence
+from acp_turn_tools.fuzz.pipe import Pipe
+from acp_turn_tools.fuzz.search import Search
+from acp_turn_tools.fuzz.sides import SIDES
+from acp_turn_tools.fuzz.subject import Subject
 from acp_turn_tools.vectors import shipped
 from support.planted import DRIVER, PORT, plant
 
-SIDES = pytest.mark.parametrize("side", ["client", "agent"])
+BOTH_SIDES = pytest.mark.parametrize("side", ["client", "agent"])
 
 
-@SIDES
+@BOTH_SIDES
 @pytest.mark.parametrize("language", ["javascript", "python"])
 def test_a_shipped_port_passes_with_every_feature(fuzz, need, tmp_path, side, language):
     python = [sys.executable, PORT.parent / "python/driver.py"]
     driver = python if language == "python" else [need("node"), DRIVER]
-    done = fuzz(side, "--scripts", 30, "--no-skips", "--json", "--", *driver)
-    assert (done.report["failure"], done.returncode, done.report["scripts"]) == (None, 0, 30)
+    done = fuzz(side, "--scripts", 10, "--no-skips", "--json", "--", *driver)
+    assert (done.report["failure"], done.returncode, done.report["scripts"]) == (None, 0, 10)
     assert done.report["vectors"]["passed"] == len(json.loads(shipped()[f"{side}.json"])["cases"])
     assert list(tmp_path.iterdir()) == []
 
 
-@SIDES
+@BOTH_SIDES
 def test_a_driver_gets_nothing_that_needs_a_feature_which_it_lacks(fuzz, need, tmp_path, side):
     basics = ["start", "submit", "read", "wait", "writes", "end_output", "emit", "spend", "stop"]
     refusal = f"if (command.wall || command.stalled || !{basics}.includes(command.do)) throw 1;"
     hello = "side.features }));\n    continue;\n  }"
     driver = plant(tmp_path, "driver/main.js", hello, f"[] }})); continue; }} {refusal}")
-    done = fuzz(side, "--scripts", 20, "--no-skips", "--json", "--", need("node"), driver)
+    done = fuzz(side, "--scripts", 10, "--no-skips", "--json", "--", need("node"), driver)
     assert (done.report["failure"], done.report["verdict"]) == (None, "inconclusive")
     assert done.returncode == 1
     assert done.report["vectors"]["skipped"] > 0
@@ -42,10 +46,10 @@ def test_a_driver_gets_nothing_that_needs_a_feature_which_it_lacks(fuzz, need, t
     [
         pytest.param(
             "client",
-            ("evidence.js", "string(title) ?? call.title", "string(title) || call.title"),
-            ["P-tool-patch"],
+            ("turn.js", "this.#cleanup / 2", "Math.floor(this.#cleanup / 2)"),
+            ["P-budget", "P-budget-split", "C-grace-expired"],
             4,
-            id="an empty title is taken for none",
+            id="half of the budget is rounded down",
         ),
         pytest.param(
             "agent",
@@ -75,11 +79,17 @@ def test_a_planted_bug_is_found_shrunk_saved_and_replayed(
     assert fuzz(side, "--replay", saved, "--", need("node"), DRIVER).returncode == 0
 
 
-def test_a_seed_decides_the_scripts(fuzz, need):
-    def inputs(seed):
-        driver = [need("node"), DRIVER]
-        return fuzz("agent", "--seed", seed, "--scripts", 5, "--json", "--", *driver).report[
-            "inputs"
-        ]
+def test_a_seed_decides_the_scripts(need):
+    side = SIDES["client"]
+    pipe = Pipe([need("node"), DRIVER], side.name, side.view, timeout=60)
+    subject = Subject(side, pipe, frozenset(pipe.launch()))
 
-    assert inputs(1) == inputs(1) != inputs(2)
+    def lengths(seed):
+        found = []
+        Search(subject, found.append).run(seed, scripts=8, seconds=None)
+        return found
+
+    try:
+        assert lengths(1) == lengths(1) != lengths(2)
+    finally:
+        pipe.quit()

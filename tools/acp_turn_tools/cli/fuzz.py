@@ -93,7 +93,7 @@ def command(
             click.echo(one_line(f"Cannot save the script in {failures}: {error}"), err=True)
     elif no_skips and report.lacking:
         report.inconclusive = "The driver lacks features."
-    elif not (report.failure or report.inconclusive or report.count("passed")):
+    elif not (report.failure or report.inconclusive or report.count("passed") or report.scripts):
         report.inconclusive = "Nothing was played."
     click.echo(report.as_json() if as_json else report.as_text())
     if junit:

@@ -89,9 +89,11 @@ class AgentMachine(InLockstep):
         ),
         set_up=one_of("plain", "plain", "plain", "token_usage", "token_usage", "none"),
         at_once=one_of(True, True, True, False),
+        pace=one_of(0, 0, 500),
     )
-    def serve(self, limits: Json, set_up: str, at_once: bool) -> None:
+    def serve(self, limits: Json, set_up: str, at_once: bool, pace: int) -> None:
         self.start(limits=limits, set_up=set_up)
+        self.pace = pace
         if at_once:
             self.prompt()
 
@@ -187,7 +189,7 @@ class AgentMachine(InLockstep):
     def spend(self, tokens: tuple[int, int], parts: tuple[int, ...], goes_on: bool) -> None:
         self.do(agent_script.Spend, *tokens, *parts, goes_on=goes_on)
 
-    @precondition(lambda self: self.model.engine_runs)
+    @precondition(lambda self: self.model.engine_runs and len(self.model.turn.engine.workers) < 4)
     @rule()
     def delegate(self) -> None:
         self.do(agent_script.Delegate)

@@ -10,6 +10,7 @@ from acp_turn_tools.findings import Finding
 from acp_turn_tools.fuzz.sides import Script, Side
 from acp_turn_tools.lockstep.lockstep import Lockstep
 from acp_turn_tools.vectors.difference import Difference, contrast, differences
+from acp_turn_tools.vectors.provenance import Provenance
 
 # What the wire and the caller see comes first, since the rest of a view only explains it.
 LEADING_KEYS = ("frames", "outcomes", "engines")
@@ -73,8 +74,6 @@ def _responses(written: list[Json]) -> int:
 
 
 def _behind_outcome(played: Script, difference: Difference) -> str:
-    from acp_turn_tools.vectors.client_cases import client_case
-
-    _, turn, key, *_ = difference.path
-    case = client_case("", played.inputs, **played.options)
-    return case.allowed[0].turns[int(turn)].rests_on.get(str(key), ["P-outcome"])[0]
+    _, index, *path = difference.path
+    provenance = Provenance(played.inputs, **played.options)
+    return provenance.blame(int(index) + 1, difference._replace(path=tuple(path)))

@@ -12,7 +12,16 @@ from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Json
 from acp_turn_tools.fuzz.client_values import ANSWERS, NOISE, OPTIONS, UPDATES, WIDE_UPDATES
 from acp_turn_tools.fuzz.machine import HELD_BYTES, InLockstep
-from acp_turn_tools.fuzz.values import AGES, BAD_BYTES, SESSIONS, damaged, one_of, opaque, raw
+from acp_turn_tools.fuzz.values import (
+    AGES,
+    BAD_BYTES,
+    SESSIONS,
+    TOOL_UPDATES,
+    damaged,
+    one_of,
+    opaque,
+    raw,
+)
 from acp_turn_tools.lockstep.port import DrivenPort
 
 # Round numbers, so that deadlines often tie. Half of an odd `cleanup` is no whole number.
@@ -44,12 +53,22 @@ class ClientMachine(InLockstep):
     @initialize(
         permission_handler=one_of(True, True, False),
         first=SUBMISSIONS,
-        at_once=one_of(True, True, True, False),
+        opening=st.lists(UPDATES, max_size=4) | st.lists(TOOL_UPDATES, max_size=4) | st.none(),
+        pace=one_of(0, 10, 50),
     )
-    def connect(self, permission_handler: bool, first: Json, at_once: bool) -> None:
+    def connect(
+        self, permission_handler: bool, first: Json, opening: list[Json] | None, pace: int
+    ) -> None:
         self.start(permission_handler=permission_handler)
-        if at_once:
-            self.do(script.Submit, **first)
+        self.usual_options, self.pace = first, pace
+        if opening is not None:
+            self.begin_a_turn()
+            self.receive(*opening)
+
+    def begin_a_turn(self) -> None:
+        """Frames say most within a turn, so the rules that send them first ask for one."""
+        if self.model.machine.state in ("ready", "done") and not self.model.unanswered:
+            self.do(script.Submit, **self.usual_options)
 
     def turn(self, age: int) -> int:
         return list(self.model.turns)[-1 - age :][0]
@@ -81,14 +100,27 @@ class ClientMachine(InLockstep):
     def submit(self, options: Json) -> None:
         self.do(script.Submit, **options)
 
-    @precondition(lambda self: self.model.machine.state == "done")
-    @rule(options=SUBMISSIONS)
-    def submit_the_next(self, options: Json) -> None:
-        self.do(script.Submit, **options)
-
-    @rule(lines=st.lists(UPDATES, min_size=1, max_size=3))
-    def send_updates(self, lines: list[Json]) -> None:
+    @rule(lines=st.lists(UPDATES, min_size=1, max_size=3), may_be_late=one_of(False, False, True))
+    def send_updates(self, lines: list[Json], may_be_late: bool) -> None:
+        if not may_be_late:
+            self.begin_a_turn()
         self.receive(*lines)
+
+    @rule(lines=st.lists(TOOL_UPDATES, min_size=1, max_size=3))
+    def send_tool_updates(self, lines: list[Json]) -> None:
+        self.begin_a_turn()
+        self.receive(*lines)
+
+    @rule(kinds=OPTIONS, ending=one_of(None, "decide", "withdraw"), after=one_of(0, 50, 400))
+    def ask_within_a_turn(self, kinds: tuple[str, ...], ending: str | None, after: int) -> None:
+        self.begin_a_turn()
+        self.number += 1
+        self.receive(f.permission_request(self.number, kinds))
+        at = self.model.now + after
+        if ending == "decide":
+            self.do_step(script.Decide(at, self.number, "allow_once-1"))
+        elif ending == "withdraw":
+            self.do_step(script.Receive(at, (f.cancel_request(self.number),)))
 
     @rule(line=opaque(NOISE), bad_bytes=BAD_BYTES, is_utf8=one_of(True, True, True, False))
     def send_noise(self, line: Json | str, bad_bytes: str, is_utf8: bool) -> None:
@@ -108,10 +140,11 @@ class ClientMachine(InLockstep):
 
     @rule(kinds=OPTIONS, id=ID_KINDS, session=SESSIONS)
     def ask_permission(self, kinds: tuple[str, ...], id: str, session: str) -> None:
-        self.receive(self.with_id(f.permission_request(self.number, kinds, session), id))
+        self.receive(self.with_id(f.permission_request(self.number + 1, kinds, session), id))
 
     @rule(request=damaged(st.just(f.permission_request("odd"))))
     def ask_oddly(self, request: Json) -> None:
+        self.begin_a_turn()
         self.receive(request)
 
     @precondition(lambda self: self.model.asking)

@@ -23,6 +23,7 @@ class InLockstep(RuleBasedStateMachine):
     lockstep: Lockstep
     model: Any
     port: DrivenPort | None = None
+    pace = 0  # the milliseconds between inputs, so that what restarts a timer shows
 
     def __init__(
         self, open_port: Callable[..., DrivenPort], open_model: Callable[..., Any]
@@ -39,7 +40,7 @@ class InLockstep(RuleBasedStateMachine):
         self.lockstep.apply(step)
 
     def do(self, kind: Callable[..., script.Input], *arguments: Any, **options: Any) -> None:
-        self.do_step(kind(self.model.now, *arguments, **options))
+        self.do_step(kind(self.model.now + self.pace, *arguments, **options))
 
     def receive(self, *lines: Json | str, **options: Any) -> None:
         self.do(script.Receive, lines, **options)
@@ -70,7 +71,7 @@ class InLockstep(RuleBasedStateMachine):
         self.receive(held=self.model.lines.held * thirds // 3)
 
     # Little can happen after it, so it waits until something has.
-    @precondition(lambda self: len(self.lockstep.story) > 10 and self.model.output_open)
+    @precondition(lambda self: len(self.lockstep.story) > 25 and self.model.output_open)
     @rule()
     def end_output(self) -> None:
         self.do(script.EndOutput)
