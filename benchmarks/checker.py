@@ -1,10 +1,9 @@
 """`acp-turn check` against SPIN on the same model, as whole processes.
 
-    python benchmarks/checker.py
+    python benchmarks/checker.py [SIZE...]
 
-Needs `spin`, `gcc` and GNU `time`. Each run starts in a new directory, and the two sides take
-turns. Times are medians. Our side always includes liveness and the full cause table; SPIN's
-includes liveness only in the row that says so.
+Needs `spin`, `gcc`, GNU `time` and 8 GiB of memory. Each run starts in a new directory. Our time
+is the median of several runs, and includes liveness. SPIN's is of one run, and of safety alone.
 """
 
 import json
@@ -14,19 +13,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
-RUNS = 5
 ACP_TURN = [sys.executable, "-m", "acp_turn_tools"]
-BOUNDS = ["", "--tools 2", "--tools 3 --slots 3"]
-SAFETY = "-DSAFETY -DNOCLAIM -DNOREDUCE"
-SPIN = {
-    "SPIN end to end, gcc -O2": f"spin -a turn.pml && gcc -O2 {SAFETY} -o pan pan.c && ./pan",
-    "pan alone, -O2": "./pan",
-    "SPIN end to end, gcc -O0": f"spin -a turn.pml && gcc -O0 {SAFETY} -o pan pan.c && ./pan",
-    "SPIN with liveness, gcc -O2": "spin -a turn.pml && gcc -O2 -DNOREDUCE -DNFAIR=3 -o pan pan.c "
-    "&& ./pan -a -f",
+COMPILE = "spin -o2 -a turn.pml && gcc -O2 -DSAFETY -DNOCLAIM -DNOREDUCE -o pan pan.c"
+
+
+class Size(NamedTuple):
+    bounds: str
+    runs: int
+    goal: int | None  # how many times as fast as SPIN; without one, SPIN cannot hold the states
+
+
+SIZES = {
+    "small": Size("--turns 1 --tools 0 --permissions 0 --slots 1", 5, 2),
+    "medium": Size("--slots 1", 5, 4),
+    "default": Size("", 5, 4),
+    "billion": Size("--turns 3 --tools 2 --permissions 2 --slots 3", 1, None),
 }
 
 
@@ -39,31 +43,35 @@ def measure(command, directory):
     return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024, done.stdout
 
 
-def compare(bounds):
-    model = subprocess.check_output([*ACP_TURN, "export", "promela", *bounds.split()], text=True)
-    results = defaultdict(list)
-    for _ in range(RUNS):
-        with tempfile.TemporaryDirectory() as directory:
-            Path(directory, "turn.pml").write_text(model)
-            *cost, output = measure([*ACP_TURN, "check", "--json", *bounds.split()], directory)
-            results["acp-turn check"].append(cost)
-            states = json.loads(output)["states"]
-            for name, script in SPIN.items():
-                if bounds and "liveness" in name:
-                    continue  # it would take minutes
-                *cost, output = measure(["sh", "-c", script], directory)
-                results[name].append(cost)
-                assert "errors: 0" in output, output
-                assert "liveness" in name or re.search(rf"\b{states} states, stored", output)
+def compare(size, directory):
+    """Print a row, and say whether it meets its goal."""
+    bounds = size.bounds.split()
+    runs = [measure([*ACP_TURN, "check", "--json", *bounds], directory) for _ in range(size.runs)]
+    seconds, memory = (statistics.median(run[column] for run in runs) for column in (0, 1))
+    states = json.loads(runs[0][2])["states"]
+    row = f"| {size.bounds or 'Default'} | {states:,} | {seconds:.2f} s, {memory:,.0f} MiB |"
+    if size.goal is None:
+        print(row, "| | |", flush=True)
+        return True
 
-    print(f"\n{bounds or 'Default bounds'}: {states:,} states\n")
-    print("| | Seconds | Peak MiB | Time against ours |\n|---|---:|---:|---:|")
-    ours = statistics.median(seconds for seconds, _ in results["acp-turn check"])
-    for name, costs in results.items():
-        seconds, memory = (statistics.median(column) for column in zip(*costs, strict=True))
-        print(f"| {name} | {seconds:.2f} | {memory:.0f} | {seconds / ours:.1f}x |", flush=True)
+    model = subprocess.check_output([*ACP_TURN, "export", "promela", *bounds], text=True)
+    Path(directory, "turn.pml").write_text(model)
+    compiling, _, _ = measure(["sh", "-c", COMPILE], directory)
+    # A hash table that fits the states is SPIN's best case.
+    searching, its_memory, output = measure(["./pan", f"-w{states.bit_length() + 1}"], directory)
+    assert "errors: 0" in output, output
+    assert int(re.search(r"(\d+) states, stored", output)[1]) == states, output
+    ratio = (compiling + searching) / seconds
+    spin = f"{compiling + searching:.1f} s, {its_memory:,.0f} MiB"
+    print(row, f"{spin} | {searching:.1f} s | {ratio:.1f}x |", flush=True)
+    return ratio >= size.goal
 
 
 if __name__ == "__main__":
-    for each in BOUNDS:
-        compare(each)
+    print("| Bounds | States | `check` | SPIN end to end | `pan` alone | Ratio |")
+    print("|---|---:|---:|---:|---:|---:|")
+    met = []
+    for name in sys.argv[1:] or SIZES:
+        with tempfile.TemporaryDirectory() as directory:
+            met.append(compare(SIZES[name], directory))
+    sys.exit(not all(met))

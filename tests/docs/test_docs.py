@@ -73,3 +73,10 @@ def test_every_link_leads_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
+
+
+def test_the_architecture_pages_programs_run():
+    programs = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text())
+    assert len(programs) == 2
+    for program in programs:
+        exec(program, {})

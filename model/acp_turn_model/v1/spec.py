@@ -38,7 +38,7 @@ INTENDED = Spec(
         "the client's frames": (Var("queue"), Var("writing_prompt"), Var("to_agent")),
         "the agent's frames": (Var("to_client"), Var("prompts_refused"), Var("closes_answered")),
         "whether a prompt is taken": (Var("turn"), Var("refusals")),
-        "when the turn ends": (Var("calling"),),
+        "when the turn ends": (Var("calling"), Var("finished_again")),
         "the outcome": tuple(Choose(_done, Var(f"client.{name}"), Const("")) for name in OUTCOME),
         "the updates that the caller gets": (Var("deliveries"), Var("kept_late"), Var("abandoned")),
         "what the user is asked": (Var("open_requests"),),

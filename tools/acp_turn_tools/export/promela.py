@@ -37,8 +37,9 @@ class _Printer:
 
     def constant(self, value: n.Scalar) -> str:
         if isinstance(value, str):
-            self.words.add(value.capitalize())
-            return value.capitalize()
+            word = value.capitalize() + "_" * (len(value) == 1)  # U, V, W and X are LTL's.
+            self.words.add(word)
+            return word
         return str(value).lower()
 
     def _declarations(self) -> Iterator[str]:

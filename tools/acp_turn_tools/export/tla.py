@@ -22,7 +22,7 @@ SIGNS = {"==": "=", "!=": "#"}
 def tla(design: Spec, bounds: Bounds) -> dict[str, str]:
     """The module and its configuration, by file name."""
     model = model_of(design, bounds)
-    printer = _Printer(model)
+    printer = _Printer(model, model_of(design.intended))
     return {
         f"{MODULE}.{suffix}": render(f"turn.{suffix}.j2", design, model, to=printer, module=MODULE)
         for suffix in ("tla", "cfg")
@@ -30,12 +30,18 @@ def tla(design: Spec, bounds: Bounds) -> dict[str, str]:
 
 
 class _Printer:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, intended: Model) -> None:
         self.model = model
+        self._own = model.procedures.keys() - intended.procedures.keys()
 
     def name(self, name: str) -> str:
-        """A rule keeps its id, with underscores. Any other name is in CamelCase."""
-        return name if name[0].isupper() else name.title().replace("_", "").replace("-", "")
+        """A rule keeps its id, and a design's own name is marked. The rest are in CamelCase."""
+        if name in self._own and not name[0].isupper():
+            return f"Own_{name}"
+        return name if name[0].isupper() else self.camel(name)
+
+    def camel(self, name: str) -> str:
+        return name.title().replace("_", "")
 
     def call(self, name: str, *arguments: str) -> str:
         return f"{self.name(name)}({', '.join(arguments)})"
@@ -73,7 +79,7 @@ class _Printer:
             case n.Local(name):
                 return f"the_{name}"
             case n.Setting(name):
-                return self.name(name)
+                return self.camel(name)
             case n.Call(name, given):
                 return self.call(name, s, *(self.expression(argument, s) for argument in given))
             case n.Not(operand):
@@ -162,9 +168,9 @@ class _Printer:
         if isinstance(node, n.Add | n.Assign) and not _is_plain(node):
             match self.model.variables[node.name], node:
                 case Queue(size=size), _:
-                    return f"Len({s}.{node.name}) < {self.name(str(size))}"
+                    return f"Len({s}.{node.name}) < {self.camel(str(size))}"
                 case Count(most=most) | Sum(most=most), n.Assign(value=value):
-                    return f"{self.operand(value, s)} \\in 0..{self.name(str(most))}"
+                    return f"{self.operand(value, s)} \\in 0..{self.camel(str(most))}"
         return None
 
 

@@ -23,6 +23,7 @@ class ClientOutputs(Wires):
     open_requests = count("longest_queue")
     handler_cancelled = flag()
     stopping_tasks = flag()
+    finished_again = flag()  # an outcome was given that no caller waited for
     backlog = flag()  # the callback has yet to finish with some update
 
     # What the caller sees of the current step
@@ -121,6 +122,8 @@ class ClientOutputs(Wires):
     def client_finish(self) -> None:
         self.client_seal()
         self.client_notes.saw_finish(self.calling, self.stopping_tasks or self.backlog)
+        if not self.calling:
+            self.finished_again = True
         self.calling = False
         self.has_wall = False
         self.stopping_tasks = False
