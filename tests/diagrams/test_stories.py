@@ -108,17 +108,18 @@ def test_a_rejected_design_is_numbered_as_it_is_told_and_shows_its_fault(name):
     told = [line.strip() for line in tell(found.design, found.moments) if line[3] == "."]
     assert [note.text for note in sequence.steps[:-1]] == told
     assert sequence.flights
-    assert any(note.changed for note in sequence.steps) or name == "long-grace"
+    assert any(note.changed for note in sequence.steps)
     assert sequence.steps[-1].text.startswith(f"{found.design.breaks} is broken.")
 
 
 @pytest.mark.parametrize(
     ("name", "fault"),
     [
-        ("long-grace", "grace: 60 s, not 4.75 s"),
+        ("long-grace", "arm grace: 60 s, not 4.75 s"),
         ("hard-cancel", "leaves out queue_cancel"),
         ("coupled-supervisor", "goes to draining, not to grace"),
         ("unfenced-session", "C-fence is removed"),
+        ("cancel-as-success", "M-wall does not apply if answer is cancelled"),
         ("sticky-cancel", "sets flag = set"),
     ],
 )
@@ -157,6 +158,13 @@ def test_a_proposals_own_frames_states_and_faults_are_drawn(design):
         ("`ping`", 4, 6, "still in flight"),
     ]
     assert DIAGRAMS["overview"](idea).nodes["stalled"].heading == "stalled (new)"
+    # The rules that `stalled` takes over from `prompting` are not marked.
+    assert set(re.findall(r"(\S+) \((?:added|changed)\)", DIAGRAMS["client"](idea).draw().dot)) == {
+        "C-ping",
+        "C-prompt-written",
+    }
+    notes = counterexample_sequence(story(path, idea)).steps
+    assert [number for number, note in enumerate(notes, 1) if note.changed] == [3, 4, 5]
 
 
 def test_another_library_reads_a_saved_trace(tmp_path):

@@ -24,6 +24,7 @@ from acp_turn_tools.lockstep.lockstep import Disagreement, Lockstep
 from support.stateful import agent_machine
 
 AGENTS_FAULTS = ("limits-as-end-turn", "abort-as-error", "sticky-cancel")
+SENT = "submit:no start_prompt end_prompt:written"
 
 
 def story(path, design=INTENDED):
@@ -62,9 +63,33 @@ def moves_a_frame(step):
 
 
 def test_the_reference_keeps_to_any_run_of_the_intended_design():
-    reports = [compare(story(random_run(seed))) for seed in range(24)]
+    reports = [compare(story(random_run(seed))) for seed in range(12)]
     assert not [report for report in reports if "differently" in " ".join(report)]
-    assert sum("cannot be replayed" in " ".join(report) for report in reports) <= 6
+    assert sum("cannot be replayed" in " ".join(report) for report in reports) <= 1
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "ask client_reads decide write:written agent_reads",
+        "ask client_reads give_up_request client_reads decide_late",
+        "open_tool client_reads report_progress close_tool",
+        "user_cancels write:written agent_reads stranger_cancels agent_grace_expires "
+        "stranger_prompts abandoned_engine_stops",
+        "engine_stops:done flush client_reads tasks_end map map map "
+        f"{SENT} agent_reads stale_update",
+    ],
+)
+def test_steps_that_random_runs_seldom_reach_are_replayed(path):
+    assert compare(story(f"{SENT} agent_reads {path}")) == [
+        f"At the {side}, no difference from the reference shows in this story."
+        for side in ("client", "agent")
+    ]
+
+
+def test_a_cancel_request_names_the_running_prompt_and_not_one_that_was_refused():
+    path = f"{SENT} agent_reads stranger_prompts stranger_cancels_request"
+    assert compare(story(path))[1].startswith("At the agent, no difference")
 
 
 def test_a_step_that_no_clock_allows_is_named():
@@ -148,7 +173,6 @@ def test_a_fault_that_shows_only_after_the_story_is_played_out(tmp_path, change,
 
 
 PING = 'frames.ping.from = "client"\n'
-SENT = "submit:no start_prompt end_prompt:written"
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,49 @@
 """What a design changes, in words for a picture."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from acp_turn_model.language.rules import Rule, each_output
 from acp_turn_model.language.spec import Durations, Spec
 
 
+def baseline(design: Spec) -> dict[str, Rule]:
+    """The intended rules. One that a new state merely takes over does not count as changed."""
+    rules = design.intended.rules
+    for side, table in design.machines.items():
+        new = table.states.keys() - design.intended.machines[side].states.keys()
+        for rule in table.rules:
+            old = rules.get(rule.id)
+            if old and new.intersection(rule.source) and {*rule.source} - new == {*old.source}:
+                rules[rule.id] = replace(old, source=rule.source)
+    return rules
+
+
+def durations(design: Spec) -> dict[str, str]:
+    """A line for each one that is changed, by its name."""
+    pairs = zip(Durations._fields, design.durations, design.intended.durations, strict=True)
+    return {
+        name: f"{name}: {new / 1000:g} s, not {old / 1000:g} s"
+        for name, new, old in pairs
+        if new != old
+    }
+
+
 def summary(design: Spec, but: Collection[str] = ()) -> list[str]:
     """A line for each changed duration, and for each rule that is replaced or removed."""
-    durations = zip(Durations._fields, design.durations, design.intended.durations, strict=True)
-    lines = [
-        f"{timer}: {new / 1000:g} s, not {old / 1000:g} s"
-        for timer, new, old in durations
-        if new != old
-    ]
-    ours, intended = design.rules, design.intended.rules
-    for id in design.changed_rules:
+    lines = list(durations(design).values())
+    ours, intended = design.rules, baseline(design)
+    for id in intended:
         if id not in ours:
             lines.append(f"{id} is removed")
-        elif id in intended and id not in but:
-            lines.append(f"{id} {'; '.join(differences(ours[id], intended[id])) or 'is reworded'}")
+        elif ours[id] != intended[id] and id not in but:
+            how = "; ".join(differences(design, ours[id], intended[id]))
+            lines.append(f"{id} {how or 'is reworded'}")
     return lines
 
 
-def differences(new: Rule, old: Rule) -> Iterator[str]:
+def differences(design: Spec, new: Rule, old: Rule) -> Iterator[str]:
     """Each is a phrase whose subject is the rule, such as "adds arm wall"."""
     ours, theirs = _outputs(new), _outputs(old)
     if added := Counter(ours) - Counter(theirs):
@@ -44,22 +63,13 @@ def differences(new: Rule, old: Rule) -> Iterator[str]:
             yield f"sets {name} = {new.assign[name]}{before}"
     if new.event != old.event:
         yield f"takes {new.event}, not {old.event}"
-    yield from _conditions({"state": new.source, **new.guard}, {"state": old.source, **old.guard})
-
-
-def _conditions(
-    new: Mapping[str, tuple[str, ...]], old: Mapping[str, tuple[str, ...]]
-) -> Iterator[str]:
-    for name in {**old, **new}:
-        if name not in new:
-            yield f"does not require that {name} is {' or '.join(old[name])}"
-        elif name not in old:
-            yield f"applies only if {name} is {' or '.join(new[name])}"
-        else:
-            if more := [value for value in new[name] if value not in old[name]]:
-                yield f"also applies if {name} is {' or '.join(more)}"
-            if fewer := [value for value in old[name] if value not in new[name]]:
-                yield f"does not apply if {name} is {' or '.join(fewer)}"
+    table = next(table for table in design.machines.values() if new in table.rules)
+    for name, values in {"state": tuple(table.states), **table.domains(new.event)}.items():
+        now, was = ({"state": r.source, **r.guard}.get(name, values) for r in (new, old))
+        if more := [value for value in now if value not in was]:
+            yield f"also applies if {name} is {' or '.join(more)}"
+        if fewer := [value for value in was if value not in now]:
+            yield f"does not apply if {name} is {' or '.join(fewer)}"
 
 
 def _outputs(rule: Rule) -> list[str]:

@@ -34,7 +34,8 @@ def flights(model: Model, moments: list[Moment]) -> tuple[Flight, ...]:
             if carried := next((each for each in loose if _alike(each.frame, frame)), None):
                 loose.remove(carried)
             else:
-                words = model.describe(frame, moment.after["turn"])
+                # An agent that has read no prompt sends frames of no turn.
+                words = model.describe(frame, frame.turn and moment.after["turn"])
                 flight = Flight(senders[name].title(), words, place, len(moments) - 1)
                 found.append(flight)
                 carried = _Carried(frame, flight)

@@ -1,7 +1,7 @@
 """The rule tables as pictures. Every edge is a rule, and what a design changes is marked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from textwrap import wrap
 from typing import Literal, NamedTuple
@@ -128,7 +128,8 @@ def _machine(
         if (state in table.states) != (state in intended.states):
             mark = "new" if state in table.states else "gone"
             nodes[state] = Node(f"{state} ({mark})", fill=PALE_RED)
-    marked = _marked(_arcs(table), _arcs(intended))
+    baseline = changes.baseline(design)
+    marked = _marked(_arcs(table.rules), _arcs(baseline[rule.id] for rule in intended.rules))
     if stays:
         for state, meaning in table.states.items():
             nodes[state].lines += (Line(part, GREY) for part in wrap(meaning, STATE_WIDTH))
@@ -156,8 +157,8 @@ def _edge(arcs: list[Arc], lines: list[Line], colour: str, bold: bool = False) -
     return Edge(source, dest, lines, colour, bold=bold)
 
 
-def _arcs(table: Table) -> list[Arc]:
-    return [Arc(state, rule.dest or state, rule) for rule in table.rules for state in rule.source]
+def _arcs(rules: Iterable[Rule]) -> list[Arc]:
+    return [Arc(state, rule.dest or state, rule) for rule in rules for state in rule.source]
 
 
 def _marked(arcs: list[Arc], intended: list[Arc]) -> list[Arc]:
@@ -226,7 +227,7 @@ def _mapping_order(table: Table) -> list[str]:
     """The mapping states, in the order that a turn with no match passes through them."""
     order = ["draining"]
     for state in order:
-        for arc in _arcs(table):
+        for arc in _arcs(table.rules):
             if arc.source == state and arc.dest in MAPPING and arc.dest not in order:
                 order.append(arc.dest)
     return order[1:]

@@ -7,6 +7,7 @@ from acp_turn_model.checker import Counterexample
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import Firing, Moment
 from acp_turn_model.language.model import Model
+from acp_turn_model.language.rules import each_output
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
 from acp_turn_tools.diagrams import changes
 from acp_turn_tools.diagrams.drawing import GREY, RED, Line
@@ -40,6 +41,8 @@ def counterexample_sequence(story: Counterexample) -> Sequence:
 
 def _note(design: Spec, model: Model, number: int, moment: Moment) -> Note:
     details = [line for firing in moment.firings for line in _rule(design, firing, moment)]
+    if moment.step.name not in design.intended.steps:
+        details.insert(0, Line("a new step", RED))
     changed = any(line.colour == RED for line in details)
     text = f"{number}. {moment.sentence}"
     return Note(_side(model, moment), text, details=tuple(details), changed=changed)
@@ -61,15 +64,19 @@ def _rule(design: Spec, firing: Firing, moment: Moment) -> Iterator[Line]:
     if rule is None:
         yield Line(move(firing), RED)
         return
-    old = design.intended.rules.get(rule.id)
+    old = changes.baseline(design).get(rule.id)
     yield Line(move(firing), GREY if rule == old else RED)
     if rule != old:
         yield Line(f"outputs: {', '.join(rule.outputs) or 'none'}")
         if old:
-            yield Line(f"changed: {'; '.join(changes.differences(rule, old)) or 'in words'}", RED)
+            how = "; ".join(changes.differences(design, rule, old))
+            yield Line(f"changed: {how or 'only in its wording'}", RED)
         else:
             settings = ", ".join(f"{name} = {value}" for name, value in rule.assign.items())
             yield Line(f"a new rule, which sets {settings}" if settings else "a new rule", RED)
+    for timer, text in changes.durations(design).items():
+        if ("arm", (timer,)) in each_output(rule):
+            yield Line(f"arm {text}", RED)
     if "refuse" in rule.outputs:
         yield Line("The prompt is refused.")
     if "finish" in rule.outputs:

@@ -6,6 +6,7 @@ from typing import Any
 from acp_turn_model.checker import Counterexample
 from acp_turn_model.language.interpreter import Firing, Moment
 from acp_turn_model.language.spec import Bounds, Spec
+from acp_turn_tools.diagrams.changes import baseline
 from acp_turn_tools.terminal import one_line
 
 
@@ -19,13 +20,13 @@ def move(firing: Firing) -> str:
 
 
 def tell(design: Spec, moments: Iterable[Moment], first_number: int = 1) -> Iterator[str]:
-    changed = design.changed_rules
+    intended = baseline(design)
     for number, moment in enumerate(moments, first_number):
         yield f"{number:>3}. {one_line(moment.sentence)}"
         for firing in moment.firings:
             rule = firing.rule
             yield f"       {move(firing)}" + (
-                "   <- changed" if rule and rule.id in changed else ""
+                "   <- changed" if rule and rule != intended.get(rule.id) else ""
             )
             if rule and rule.outputs:
                 yield f"         {', '.join(rule.outputs)}"

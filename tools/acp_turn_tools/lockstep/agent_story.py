@@ -41,6 +41,8 @@ def _next(inputs: Sequence[AgentInput]) -> int:
 def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> list[AgentInput]:
     turn = len(model.turns)
     prompts = [rule for rule in model.machine.fired if rule.event == "prompt"]
+    started = (n for n, rule in enumerate(prompts, 1) if "start_engine" in rule.outputs)
+    served = max(started, default=0)  # A later prompt may have been refused.
     open_tools = model.turn.open_tools if turn else []
     requests = list(model.turn.requests) if turn else []
 
@@ -56,7 +58,7 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
         case "agent_reads", _, "permission_answer" if requests:
             return [script.Receive(at, (frames.permission_answer(requests[0], None),))]
         case "stranger_cancels_request", _, _:
-            return [script.Receive(at, (frames.cancel_request(frames.prompt_id(len(prompts))),))]
+            return [script.Receive(at, (frames.cancel_request(frames.prompt_id(served)),))]
         case "close_session", _, _:
             return [script.Receive(at, (frames.close("close"),))]
         case "client_output_ends", _, _:
