@@ -63,6 +63,7 @@ class ClientMachine(InLockstep):
         self.usual_options, self.pace = first, pace
         if opening is not None:
             self.begin_a_turn()
+        if opening:
             self.receive(*opening)
 
     def begin_a_turn(self) -> None:

@@ -91,7 +91,9 @@ class Client(Side):
     def as_vectors(self, name: str, played: Script) -> ClientVectors:
         from acp_turn_tools.vectors.client_cases import client_case
 
-        return ClientVectors(cases=[client_case(name, played.inputs, **played.options)])
+        # A vector has an outcome for each turn, and the script may stop in the middle of one.
+        inputs = [*played.inputs, script.EndOutput(played.inputs[-1].at)]
+        return ClientVectors(cases=[client_case(name, inputs, **played.options)])
 
     def options_within(self, options: Json, features: frozenset[str]) -> Json:
         return options if "permissions" in features else {"permission_handler": False}
