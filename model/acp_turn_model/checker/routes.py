@@ -17,8 +17,6 @@ from acp_turn_model.language.model import OVERFLOW, Step
 from acp_turn_model.language.nodes import Breaks
 
 MOST_COST = 3  # of one step, in detours
-# A story uses these steps only where it needs them, and elsewhere the duller one.
-STAND_INS = {"submit:wall": "submit:no", "update:occupancy": "update:content"}
 
 
 class Routes:
@@ -136,8 +134,9 @@ class Routes:
 
     def _duller(self, route: list[Moment], ends_well: Callable[[Moment], bool]) -> list[Moment]:
         """The route, with each stand-in that makes no difference to its end."""
+        model = self.search.model
         for place in range(len(route)):
-            if stand_in := self.search.model.steps.get(STAND_INS.get(route[place].step.name, "")):
+            if stand_in := model.steps.get(model.hints.stand_ins.get(route[place].step.name, "")):
                 steps = [stand_in, *(moment.step for moment in route[place + 1 :])]
                 if (other := self._follow(route[:place], steps)) and ends_well(other[-1]):
                     route = other

@@ -122,6 +122,8 @@ class Hints:
     layout: str = "*"
     first: str = ""
     later: str = ""
+    # A story has each of these steps only where it needs it, and elsewhere the duller one.
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,4 +29,5 @@ HINTS = Hints(
         late_update+stale_update+stranger_prompts+stranger_cancels
         decide_late+user_cancels_earlier+leftover_expires
     """,
+    stand_ins={"submit:wall": "submit:no", "update:occupancy": "update:content"},
 )
