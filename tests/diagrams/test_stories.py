@@ -158,6 +158,7 @@ def test_a_proposals_own_frames_states_and_faults_are_drawn(design):
         ("`ping`", 4, 6, "still in flight"),
     ]
     assert DIAGRAMS["overview"](idea).nodes["stalled"].heading == "stalled (new)"
+    assert "new frames: ping" in [line.text for line in DIAGRAMS["overview"](idea).legend]
     # The rules that `stalled` takes over from `prompting` are not marked.
     assert set(re.findall(r"(\S+) \((?:added|changed)\)", DIAGRAMS["client"](idea).draw().dot)) == {
         "C-ping",

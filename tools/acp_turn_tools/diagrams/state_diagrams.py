@@ -109,6 +109,13 @@ _HEADINGS = {"any": "any cause, with a cancel"}
 def _notes(design: Spec) -> list[Line]:
     """What the legend says of a design."""
     texts = [f"Red: what the design {design.name} changes", *changes.summary(design)]
+    # A design may add these and change no rule, so that nothing else in the picture is red.
+    for kind, ours, intended in (
+        ("frames", design.frames, design.intended.frames),
+        ("steps", design.steps, design.intended.steps),
+    ):
+        if new := [name for name in ours if name not in intended]:
+            texts.append(f"new {kind}: {', '.join(new)}")
     return [Line(text, RED) for text in texts] if design.base else []
 
 
