@@ -1,7 +1,7 @@
 """Design files: changes to a specification, in TOML. Nothing in one is executed.
 
-`entries.py` says what a file may hold, and `reading.py` reads it. `building.py` makes a `Spec` of
-the entries: the tables by way of `tables.py`, and the world by way of `surroundings.py`.
+`entries.py` says what a file may hold, and `reading.py` reads it. `building.py` then hands each
+entry to the module for its kind, which changes a `Draft` of the specification.
 """
 
 from collections.abc import Callable
@@ -40,8 +40,8 @@ class Shelf:
             for complaint in unknown("design", path.stem, [self.intended.name, *self._shipped]):
                 raise InvalidDesign(f"{path}: no such file: {complaint}")
         mistakes = Mistakes()
-        files = read_chain(path, self._shipped, mistakes)
-        return build(path.stem, files, self.intended, self.seal, mistakes)
+        chain = read_chain(path, self._shipped, mistakes)
+        return build(path.stem, chain, self.intended, self.seal, mistakes)
 
     def rejected(self) -> list[Spec]:
         """Those that ship with the package, in the order of the properties that they break."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from acp_turn_model.designs.history import OTHER_SIDE
+from acp_turn_model.designs.conditions import BUILT_IN_TERMS, OTHER_SIDE, Conditions
 from acp_turn_model.designs.mistakes import Mistakes
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.domains import Count, Domain
@@ -28,14 +28,34 @@ class Peers(NamedTuple):
         return f"{client} client, {agent} agent"
 
 
+PAIRS_WITH_AN_OLD_PEER = (Peers(True, False), Peers(False, True), Peers(False, False))
+
+
 class Draft:
     def __init__(
-        self, intended: Spec, peers: Peers, seal: Callable[[str], Names], mistakes: Mistakes
+        self,
+        intended: Spec,
+        peers: Peers,
+        seal: Callable[[str], Names],
+        mistakes: Mistakes,
+        whole: Spec | None = None,
     ) -> None:
         self.spec = replace(intended, base=intended)
         self.peers, self.seal, self.mistakes = peers, seal, mistakes
         self.timers: dict[str, str] = {}  # the design's own, each with its side
+        self.whole = whole  # With an old peer, this is the design as two new peers have it.
         self.new_frames: set[str] = set()
+        self.below_max: dict[str, n.Expr] = {}  # for a frame, whether it can be sent once more
+        self.terms = dict(BUILT_IN_TERMS)
+
+    def condition(self, text: str, side: str | None = None) -> n.Expr:
+        """A condition that is wrong is noted, and counts as true."""
+        conditions = Conditions(self.spec, self.terms, self.whole)
+        with self.mistakes.carrying_on():
+            condition = conditions.read(text, side)
+            self.spec = conditions.spec
+            return condition
+        return n.TRUE
 
     def change(self, **changes: Any) -> None:
         self.spec = replace(self.spec, **changes)
@@ -60,6 +80,10 @@ class Draft:
     def set_procedure(self, name: str, procedure: Procedure) -> None:
         self.change(procedures={**self.spec.procedures, name: procedure})
 
+    def require_of(self, step: str, condition: n.Expr) -> None:
+        procedure = self.spec.procedures[step]
+        self.set_procedure(step, replace(procedure, guard=(*procedure.guard, condition)))
+
     def add_step(self, step: Step, guard: list[n.Expr], body: list[n.Statement]) -> None:
         self.add_procedure(step.procedure, Procedure(body=tuple(body), guard=tuple(guard)))
         self.change(steps={**self.spec.steps, step.name: step})
@@ -69,9 +93,12 @@ class Draft:
         self.change_table(side, events={**events, name: event})
 
     def add_output(self, side: str, name: str, meaning: str, *body: n.Statement) -> str:
-        if name not in (outputs := self.spec.machines[side].outputs):
-            self.add_procedure(f"{side}_{name}", Procedure(body=body, comment=meaning))
-            self.change_table(side, outputs={**outputs, name: Output(meaning)})
+        procedure, outputs = Procedure(body=body, comment=meaning), self.spec.machines[side].outputs
+        # `send a b` is not `send a_b`, and a frame may be called what a built-in output sends.
+        while self.spec.procedures.get(f"{side}_{name}", procedure) != procedure:
+            name += "_"
+        self.set_procedure(f"{side}_{name}", procedure)
+        self.change_table(side, outputs={**outputs, name: Output(meaning)})
         return name
 
     def counted(self, name: str, most: int) -> tuple[n.Expr, n.Statement]:

@@ -118,6 +118,14 @@ class ActionEntry(Entry):
     needs: Needs = None
 
 
+class StepEntry(Entry):
+    """A built-in step that one side puts off, such as `flush`, by which the agent answers."""
+
+    at: Side = said("Who puts it off.")
+    when: str = said("A condition. The step can happen only while it is true.")
+    needs: Needs = None
+
+
 class TimerEntry(Entry):
     """A timer for `arm NAME` and `disarm NAME`. Its expiry raises `NAME_expired`."""
 
@@ -162,8 +170,10 @@ class DesignFile(Entry):
     states: StatesEntry = Field(default_factory=StatesEntry)
     frames: Few[FrameEntry] = {}
     actions: Few[ActionEntry] = {}
+    steps: Few[StepEntry] = {}
     timers: Few[TimerEntry] = {}
     wire: WireEntry = Field(default_factory=WireEntry)
+    terms: Few[str] = said("Names for conditions. Each may use those above it.", {})
     properties: Annotated[dict[PropertyId, PropertyEntry], Field(max_length=MOST_ENTRIES)] = {}
     waive: dict[str, Annotated[str, Field(min_length=1)]] = said(
         "Policies that the design sets aside, each with its reason.", {}
@@ -171,4 +181,7 @@ class DesignFile(Entry):
 
 
 # Only a file of version 2 has these.
-NEWER_KEYS = ("builds_on", "states", "frames", "actions", "timers", "wire", "properties", "waive")
+NEWER_KEYS = (
+    "builds_on", "states", "frames", "actions", "steps", "timers", "wire", "terms", "properties",
+    "waive",
+)  # fmt: skip

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from acp_turn_model.designs.history import Conditions
+from acp_turn_model.designs.conditions import Conditions
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.model import Property
 from acp_turn_model.language.spec import Spec

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from acp_turn_model.designs.conditions import FRAME, OTHER_SIDE, frames_called, with_note
 from acp_turn_model.designs.draft import Draft
 from acp_turn_model.designs.entries import FrameEntry
-from acp_turn_model.designs.history import FRAME, OTHER_SIDE, frames_called, with_note
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.domains import NONE
 from acp_turn_model.language.model import FrameKind
 from acp_turn_model.language.rules import Event, InvalidRule, Names, require
 
 AGES = ("current", "earlier")
+TAKEN_FIELDS = ("kind", "turn", "self", "size")  # The exports keep a queue's `size` as a field.
 TURN_OF = {"client": n.Var("turn"), "agent": n.Var("serving")}
 
 
@@ -24,6 +25,8 @@ def add_frame(draft: Draft, name: str, entry: FrameEntry) -> None:
         draft.change(frames={**draft.spec.frames, name: kind})
         draft.add_event(OTHER_SIDE[entry.sender], event, Event(f"`{name}` is read.", {}))
         draft.new_frames.add(name)
+    elif "from" in draft.mistakes.dropped:  # It was malformed, and has had its complaint.
+        draft.mistakes.dropped.add(name)
     elif entry.event or entry.max:
         raise InvalidRule("only a new frame, which has `from`, can have `event` or `max`")
     try:
@@ -35,7 +38,7 @@ def add_frame(draft: Draft, name: str, entry: FrameEntry) -> None:
 
     fields: dict[str, Names] = {}
     for field, source in entry.fields.items():
-        if field in ("kind", "turn", *draft.spec.frames[kinds[0]].fields):
+        if field in (*TAKEN_FIELDS, *draft.spec.frames[kinds[0]].fields):
             raise InvalidRule(f"the field `{field}` is taken")
         if isinstance(source, str):
             variables = draft.spec.machines[sender].variables
@@ -51,9 +54,8 @@ def add_frame(draft: Draft, name: str, entry: FrameEntry) -> None:
         _widen(draft, each, fields, names_turn=entry.names_turn)
     if entry.max:
         below, count = draft.counted(f"{name}_frames", entry.max)
-        draft.spec = with_note(
-            draft.spec, f"{sender}_sends", n.when(n.And((is_ours, below)), count)
-        )
+        note = n.when(n.And((is_ours, below)), count)
+        draft.spec, draft.below_max[name] = with_note(draft.spec, f"{sender}_sends", note), below
 
 
 def _fill_in(draft: Draft, sender: str, field: str, which: n.Expr, value: n.Expr) -> None:

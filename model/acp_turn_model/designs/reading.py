@@ -3,10 +3,11 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from acp_turn_model.designs.chain import Chain, File
 from acp_turn_model.designs.entries import NEWER_KEYS, DesignFile
 from acp_turn_model.designs.mistakes import InvalidDesign, Mistakes
 from acp_turn_model.language.rules import unknown
@@ -23,13 +24,7 @@ PATTERNS = {
 Keys = tuple[str, ...]
 
 
-class File(NamedTuple):
-    path: Path
-    entries: DesignFile
-
-
-def read_chain(path: Path, shipped: Mapping[str, Path], mistakes: Mistakes) -> list[File]:
-    """The file comes last, behind those that it builds on."""
+def read_chain(path: Path, shipped: Mapping[str, Path], mistakes: Mistakes) -> Chain:
     chain = [File(path, _entries(_toml(path, str(path)), str(path), mistakes))]
     while (name := chain[0].entries.builds_on) is not None:
         place = f"{chain[0].path}: builds_on"
@@ -40,7 +35,7 @@ def read_chain(path: Path, shipped: Mapping[str, Path], mistakes: Mistakes) -> l
         if len(chain) == LONGEST_CHAIN:
             raise InvalidDesign(f"{place}: at most {LONGEST_CHAIN} files can build on one another")
         chain.insert(0, File(path, _entries(content, str(path), mistakes)))
-    return chain
+    return Chain(chain)
 
 
 def _toml(path: Path, place: str) -> dict[str, Any]:
@@ -66,7 +61,8 @@ def _toml(path: Path, place: str) -> dict[str, Any]:
 def _entries(content: dict[str, Any], place: str, mistakes: Mistakes) -> DesignFile:
     """Whatever is malformed is noted and left out, so that the rest can still be looked over."""
     if content.get("version", 1) == 1 and (newer := [key for key in NEWER_KEYS if key in content]):
-        mistakes.add(f"{place}: {newer[0]}", ["this needs `version = 2` at the top of the file"])
+        with mistakes.at(f"{place}: {newer[0]}"):
+            mistakes.add(["this needs `version = 2` at the top of the file"])
     damaged: list[Keys] = []
     while True:
         try:
@@ -76,7 +72,9 @@ def _entries(content: dict[str, Any], place: str, mistakes: Mistakes) -> DesignF
         for keys, each in reversed(found.items()):
             # An entry that lacks a key only because that was left out has had its complaint.
             if not any(keys == earlier[: len(keys)] for earlier in damaged):
-                mistakes.add(*_explained(place, list(keys), each))
+                where, faults = _explained(place, list(keys), each)
+                with mistakes.at(where):
+                    mistakes.add(faults)
         for keys in sorted(found, key=len, reverse=True):
             damaged.append(keys)
             if found[keys]["type"] != "extra_forbidden":

@@ -1,7 +1,5 @@
 """A design's changes to the world: timers, faults of the wire, and a trigger raised by a rule."""
 
-from dataclasses import replace
-
 from acp_turn_model.designs.draft import Draft
 from acp_turn_model.designs.entries import TimerEntry, WireEntry
 from acp_turn_model.language import nodes as n
@@ -13,7 +11,10 @@ from acp_turn_model.language.rules import Event, InvalidRule, require
 # Whether a side is there to do anything, and whether it has room to send a frame.
 PRESENT = {"client": n.TRUE, "agent": parse("engine != 'gone'")}
 ROOM = {"client": parse("len(queue) < bounds.slots"), "agent": parse("agent_can_write()")}
+# What is sure to happen may use one slot more, which the engine's updates can never take from it.
+SPARE_ROOM = ROOM | {"agent": parse("len(to_client) <= bounds.slots")}
 READERS = {"to_client": "client_reads", "to_agent": "agent_reads"}
+LOSS = "The link loses {frame}."
 TRIGGERS = ("wall", "idle", "user")
 
 
@@ -35,10 +36,12 @@ def timing(draft: Draft, verb: str, name: str) -> str:
 
 def add_expiry(draft: Draft, name: str, entry: TimerEntry) -> None:
     """As with the built-in timers, one that is restarted cannot expire until time has passed."""
+    if name not in draft.timers:  # It has had its complaint.
+        return
     timer, side = f"{name}_timer", entry.at
     draft.add_step(
         Step(f"{name}_expires", (), "clock", entry.says or f"The {name} timer expires.", fair=side),
-        [parse(f"{timer} == 'running'"), PRESENT[side], *[ROOM[side]] * (side == "agent")],
+        [parse(f"{timer} == 'running'"), PRESENT[side], *[SPARE_ROOM[side]] * (side == "agent")],
         [n.Assign(timer, n.Const("off")), *draft.raising(side, f"{name}_expired")],
     )
     draft.add_step(
@@ -73,20 +76,20 @@ def add_link_events(draft: Draft) -> None:
 
 
 def add_wire_faults(draft: Draft, entry: WireEntry) -> None:
-    def wires(direction: str | None) -> list[str]:
-        return [wire for wire in READERS if direction in (wire, "both")]
-
-    def losing(name: str, wire: str, *, urgent: bool) -> Step:
-        return Step(f"{name}_{wire}", (), "link", "The link loses {frame}.", wire, urgent=urgent)
-
     if entry.drops:
         below, count = draft.counted("frames_dropped", entry.times)
-        for wire in wires(entry.drops):
-            step = losing("drop", wire, urgent=False)
+        for wire in _wires(entry.drops):
+            step = Step(f"drop_{wire}", (), "link", LOSS, wire)
             draft.add_step(step, [below, parse(f"len({wire}) > 0")], [count, n.Pop(wire)])
-    if not entry.breaks:
-        return
+    if entry.breaks:
+        _add_outages(draft, entry)
 
+
+def _wires(direction: str | None) -> list[str]:
+    return [wire for wire in READERS if direction in (wire, "both")]
+
+
+def _add_outages(draft: Draft, entry: WireEntry) -> None:
     def telling(event: str) -> list[n.Statement]:
         agent = n.when(PRESENT["agent"], *draft.raising("agent", event))
         return [*draft.raising("client", event), agent]
@@ -98,15 +101,16 @@ def add_wire_faults(draft: Draft, entry: WireEntry) -> None:
         [below, parse("connected and not link_is_down")],
         [count, n.Assign(down.name, n.TRUE), *telling("link_down")],
     )
+    for wire in _wires(entry.breaks):
+        draft.require_of(READERS[wire], n.Not(down))
+    leaking = [] if entry.replays else _wires(entry.breaks)
+    for wire in leaking:  # So an outage blocks no writer.
+        step = Step(f"lose_{wire}", (), "link", LOSS, wire, fair="peers")
+        draft.add_step(step, [down, parse(f"len({wire}) > 0")], [n.Pop(wire)])
     if entry.comes_back:
+        says = "The link comes back" + ", and what it held is lost" * bool(leaking) + "."
         draft.add_step(
-            Step("link_comes_back", (), "link", "The link comes back.", fair="peers"),
+            Step("link_comes_back", (), "link", says, fair="peers"),
             [parse("connected and link_is_down")],
-            [n.Assign(down.name, n.Const(False)), *telling("link_up")],
+            [*map(n.Clear, leaking), n.Assign(down.name, n.Const(False)), *telling("link_up")],
         )
-    for wire in wires(entry.breaks):
-        reads = draft.spec.procedures[READERS[wire]]
-        draft.set_procedure(READERS[wire], replace(reads, guard=(*reads.guard, n.Not(down))))
-        if not entry.replays:
-            step = losing("lose", wire, urgent=True)
-            draft.add_step(step, [down, parse(f"len({wire}) > 0")], [n.Pop(wire)])

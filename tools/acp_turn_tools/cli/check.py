@@ -1,6 +1,7 @@
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.rules import InvalidRule, require
 from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_tools.cli import check_report
+from acp_turn_tools.cli.check_report import BOTH_NEW, PAIRS
 from acp_turn_tools.cli.model_options import (
     bounds_options,
     design_option,
@@ -17,16 +19,8 @@ from acp_turn_tools.cli.model_options import (
     require_changes,
 )
 from acp_turn_tools.diagrams import storytelling
-from acp_turn_tools.terminal import BadInput, file_errors, one_line, wrapped
-
-SUFFIXES = (".mmd", ".svg", ".dot", ".json")
-PAIRS = {
-    "neither": "new client, new agent",
-    "agent": "new client, old agent",
-    "client": "old client, new agent",
-    "both": "old client, old agent",
-}
-OLD = ("agent", "client", "both")
+from acp_turn_tools.diagrams.saving import save_story, suffix_of
+from acp_turn_tools.terminal import BadInput, one_line, wrapped
 
 
 @click.command()
@@ -53,14 +47,14 @@ OLD = ("agent", "client", "both")
 )
 @click.option(
     "--old",
-    type=click.Choice(OLD),
+    type=click.Choice(list(PAIRS)),
     help="Check only the pair in which this peer lacks the design's capability.",
 )
 @click.option(
     "--save",
     type=click.Path(dir_okay=False, path_type=Path),
     multiple=True,
-    help="Write the counterexample to a .mmd, .svg, .dot or .json file. May be repeated.",
+    help="Write the story to a .mmd, .svg, .dot, .json or .itf.json file. May be repeated.",
 )
 @click.option("--replay", is_flag=True, help="Play the counterexample against the reference.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
@@ -85,30 +79,37 @@ def command(
         _list_designs()
         return
     for path in save:
-        if path.suffix not in SUFFIXES:
-            raise BadInput(f"{path}: --save takes a file that ends in {', '.join(SUFFIXES)}")
-    if wanted:
-        try:
-            require("property", wanted, design.properties.keys() - design.waived)
-        except InvalidRule as error:
-            raise BadInput(f"--property: {error}") from error
-
+        suffix_of(path)
     require_changes(design)
     if old:
         if not design.rollout:
-            raise BadInput(f"--old: no rule of {design.name} `needs` a capability")
+            raise BadInput(f"--old: no entry of {design.name} `needs` a capability")
         design = design.rollout[PAIRS[old]]
+    if wanted is not None:
+        if find is not None:
+            raise BadInput("--find checks no property, so leave --property out")
+        with _blaming("--property"):
+            require("property", wanted, design.properties.keys() - design.waived)
+    if find is not None:
+        from acp_turn_model.designs.finding import seeking
+
+        with _blaming("--find"):
+            design = seeking(design, find)
 
     def start(spec: Spec) -> Check:
         return Check(spec, bounds, max_states=max_states, memory=memory, progress=progress())
 
+    if not as_json:
+        check_report.print_heading(design, bounds, PAIRS[old] if old else None)
     if find is not None:
-        story, passed = _find(start(_seeking(design, find)), find, as_json=as_json)
+        story = _find(start(design), find, as_json=as_json)
+        passed = story is not None
     else:
         story, passed = _check(start, design, wanted, as_json=as_json)
     if story:
         for path in save:
-            _save(story, path)
+            save_story(story, path)
+            click.echo(f"Saved {one_line(str(path))}", err=True)
         if replay:
             _replay(story, to_stderr=as_json)
     elif save or replay:
@@ -116,69 +117,56 @@ def command(
     sys.exit(0 if passed else 1)
 
 
+@contextmanager
+def _blaming(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidRule as error:
+        raise BadInput(f"{option}: {error}") from error
+
+
 def _check(
     start: Callable[[Spec], Check], design: Spec, wanted: str | None, *, as_json: bool
 ) -> tuple[Counterexample | None, bool]:
+    """Each part of the report is printed as soon as it is known."""
     check = start(design)
-    if not as_json:
-        check_report.print_heading(design, check.bounds)
     if not design.base:  # It is not expected to break, so it is not watched round by round.
         check.report()
     story = check.first_story(wanted or design.breaks) or check.first_story(wanted)
     if story and not as_json:
         check_report.print_story(story)
-    reports = {PAIRS["neither"]: (report := check.report())}
+    reports = {BOTH_NEW: check.report()}
     if not as_json:
-        check_report.print_results(report, story)
-    if design.rollout and not as_json:
-        click.echo(f"\nWith old peers, which lack {', '.join(design.capabilities)}:\n")
-        check_report.print_pair(PAIRS["neither"], report)
-    for pair, spec in design.rollout.items() if not check.interrupted else ():
-        reports[pair] = (its_check := start(spec)).report()
-        if not as_json:
-            check_report.print_pair(pair, reports[pair])
-        if its_check.interrupted:
-            break
+        check_report.print_results(reports[BOTH_NEW], story)
+    for pair, spec in design.rollout.items():
+        if not check.interrupted:
+            reports[pair] = (check := start(spec)).report()
 
     passed = all(each.holds for each in reports.values())
     if as_json:
         pairs = {pair: check_report.as_json(each) for pair, each in reports.items()}
         rollout = {"holds": passed, "pairs": pairs} if design.rollout else {}
-        click.echo(json.dumps(pairs[PAIRS["neither"]] | rollout))
-    elif failing := [old for old in OLD if PAIRS[old] in reports and reports[PAIRS[old]].broken]:
-        click.echo(f"\nFor the story with an old peer, add --old {' or '.join(failing)}.")
-    elif passed and design.base:
+        click.echo(json.dumps(pairs[BOTH_NEW] | rollout))
+        return story, passed
+    if design.rollout:
+        check_report.print_pairs(design, reports)
+    if passed and design.base:
         click.echo("To see what the design changes, run `acp-turn diff` with the same --design.")
     return story, passed
 
 
-def _seeking(design: Spec, condition: str) -> Spec:
-    from acp_turn_model.designs.finding import seeking
+def _find(check: Check, condition: str, *, as_json: bool) -> Counterexample | None:
+    from acp_turn_model.designs.finding import GOAL
 
-    try:
-        return seeking(design, condition)
-    except InvalidRule as error:
-        raise BadInput(f"--find: {error}") from error
-
-
-def _find(check: Check, condition: str, *, as_json: bool) -> tuple[Counterexample | None, bool]:
-    story = check.first_story("")
+    story = check.first_story(GOAL)
     stopped = None if story else check.stopped
     if as_json:
         found = True if story else None if stopped else False
         told = story and storytelling.as_json(story)
         click.echo(json.dumps({"found": found, "stopped": stopped, "story": told}))
-        return story, bool(story)
-    check_report.print_heading(check.spec, check.bounds)
-    if story:
-        click.secho("\nThe shortest story that gets there:\n", bold=True)
-        click.echo("\n".join(storytelling.tell(story.design, story.moments)))
-        click.secho(f"\n{wrapped(story.how, 5, '  =>')}", bold=True)
-    elif stopped:
-        click.echo(f"\nThe search did not finish, because {stopped}. It has shown nothing.")
     else:
-        click.echo(f"\nNo run within these bounds makes `{one_line(condition)}` true.")
-    return story, bool(story)
+        check_report.print_finding(condition, story, stopped)
+    return story
 
 
 def _list_designs() -> None:
@@ -195,15 +183,3 @@ def _replay(counterexample: Counterexample, *, to_stderr: bool) -> None:
     click.secho("\nThe same story, played against the reference:\n", bold=True, err=to_stderr)
     for line in compare(counterexample):
         click.echo(f"  {one_line(line)}", err=to_stderr)
-
-
-def _save(counterexample: Counterexample, path: Path) -> None:
-    from acp_turn_tools.diagrams.sequence import save
-    from acp_turn_tools.diagrams.story_diagram import counterexample_sequence
-
-    if path.suffix == ".json":
-        with file_errors():
-            path.write_text(json.dumps(storytelling.as_json(counterexample), indent=2) + "\n")
-    else:
-        save(counterexample_sequence(counterexample), path)
-    click.echo(f"Saved {one_line(str(path))}", err=True)

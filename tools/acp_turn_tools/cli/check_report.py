@@ -1,5 +1,6 @@
 """What `acp-turn check` prints, for a person or a program."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -8,36 +9,69 @@ from acp_turn_model.checker import Counterexample, Report
 from acp_turn_model.language.rules import LEVEL_NAMES
 from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_tools.diagrams import storytelling
-from acp_turn_tools.terminal import wrapped
+from acp_turn_tools.terminal import one_line, wrapped
 
 MARKS = {True: ("holds", "green"), False: ("BROKEN", "red"), None: ("unknown", "yellow")}
 MARGIN = 31
+BOTH_NEW = "new client, new agent"
+PAIRS = {  # for each choice of --old
+    "agent": "new client, old agent",
+    "client": "old client, new agent",
+    "both": "old client, old agent",
+}
+OVERLAP_ADVICE = (
+    "Only the first of the two is applied. To add to a rule, replace it, with `...` among the "
+    "outputs. To take some of its cases, name it in `instead_of`."
+)
 
 
 def durations(design: Spec) -> str:
     return ", ".join(f"{name} {ms / 1000:g} s" for name, ms in design.durations._asdict().items())
 
 
-def print_heading(design: Spec, bounds: Bounds) -> None:
-    click.echo(wrapped(f"{design.name}. {design.summary}", 9, "Design:"))
-    if design.changed_rules:
-        click.echo(wrapped(", ".join(design.changed_rules), 9, "Changes:"))
-    intended = design.intended
-    added = {
-        "frame": design.frames.keys() - intended.frames.keys(),
-        "state": {
-            s
-            for side, t in design.machines.items()
-            for s in t.states.keys() - intended.machines[side].states.keys()
-        },
-        "step": design.steps.keys() - intended.steps.keys(),
+def print_heading(design: Spec, bounds: Bounds, pair: str | None) -> None:
+    lines = {
+        "Design:": f"{design.name}. {design.summary}",
+        "Peers:": pair,
+        "Changes:": ", ".join(design.changed_rules),
+        "Adds:": _additions(design),
+        "Delays:": ", ".join(_held_back(design)),
     }
-    if parts := [f"{kind}s {', '.join(sorted(names))}" for kind, names in added.items() if names]:
-        click.echo(wrapped("; ".join(parts), 9, "Adds:"))
+    for label, text in lines.items():
+        if text:
+            click.echo(wrapped(text, 9, label))
     for id, reason in design.waived.items():
         click.echo(wrapped(f"{id}. {reason}", 9, click.style("Waives:", fg="yellow")))
     counts = ", ".join(f"{name} {count}" for name, count in bounds._asdict().items())
     click.echo(f"Bounds:  {counts}; {durations(design)}")
+
+
+def _additions(design: Spec) -> str:
+    def parts(spec: Spec) -> dict[str, set[str]]:
+        states = {f"{side}.{state}" for side, t in spec.machines.items() for state in t.states}
+        return {"frames": set(spec.frames), "states": states, "steps": set(spec.steps)}
+
+    built_in = parts(design.intended)
+    added = {kind: sorted(names - built_in[kind]) for kind, names in parts(design).items()}
+    return "; ".join(f"{kind} {', '.join(names)}" for kind, names in added.items() if names)
+
+
+def _held_back(design: Spec) -> list[str]:
+    """A pass says nothing of the runs that a design rules out, so the report names these steps."""
+    intended = design.intended
+    names = dict.fromkeys(step.procedure for step in intended.steps.values())
+    return [n for n in names if design.procedures[n].guard != intended.procedures[n].guard]
+
+
+def print_finding(condition: str, story: Counterexample | None, stopped: str | None) -> None:
+    if story:
+        click.secho("\nThe shortest story that gets there:\n", bold=True)
+        click.echo("\n".join(storytelling.tell(story.design, story.moments)))
+        click.secho(f"\n{wrapped(story.how, 5, '  =>')}", bold=True)
+    elif stopped:
+        click.echo(f"\nThe search did not finish, because {stopped}. It has shown nothing.")
+    else:
+        click.echo(f"\nNo run within these bounds makes `{one_line(condition)}` true.")
 
 
 def print_story(story: Counterexample) -> None:
@@ -61,6 +95,8 @@ def print_results(report: Report, told: Counterexample | None) -> None:
             click.echo(wrapped(text, MARGIN, f"{click.style(word.ljust(8), fg=colour)} {id}"))
         for fault in result.faults:
             click.secho(wrapped(fault, MARGIN), fg="red")
+        if id == "no-overlap" and result.faults:
+            click.echo(wrapped(OVERLAP_ADVICE, MARGIN))
     for warning in report.warnings:
         click.echo(wrapped(warning, 9, click.style("Warning:", fg="yellow")))
     click.echo()
@@ -81,14 +117,18 @@ def print_results(report: Report, told: Counterexample | None) -> None:
         click.echo(f"All {len(report.results)} properties hold within these bounds{waived}.")
 
 
-def print_pair(pair: str, report: Report) -> None:
-    word, colour = MARKS[False if report.broken else True if report.holds else None]
-    why = ", ".join(report.broken) or (f"because {report.stopped}" if report.stopped else "")
-    click.echo(
-        wrapped(why, 35, f"  {pair}  {click.style(word, fg=colour)}")
-        if why
-        else f"  {pair}  {click.style(word, fg=colour)}"
-    )
+def print_pairs(design: Spec, reports: Mapping[str, Report]) -> None:
+    click.echo(f"\nWith old peers, which lack {', '.join(design.capabilities)}:\n")
+    for pair, report in reports.items():
+        word, colour = MARKS[False if report.broken else True if report.holds else None]
+        why = ", ".join(report.broken) or (f"because {report.stopped}" if report.stopped else "")
+        verdict = f"  {pair}  {click.style(word, fg=colour)}"
+        click.echo(wrapped(why, 35, verdict) if why else verdict)
+    click.echo()
+    if failing := [old for old, pair in PAIRS.items() if pair in reports and reports[pair].broken]:
+        click.echo(f"It breaks with an old peer. For that story, add --old {' or '.join(failing)}.")
+    elif reports[BOTH_NEW].holds and not all(each.holds for each in reports.values()):
+        click.echo("Not every pair was searched to the end. This is not a pass.")
 
 
 def as_json(report: Report) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The JSON Schema of a design file."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from acp_turn_model.designs.entries import DesignFile
@@ -18,4 +19,13 @@ def design_schema() -> dict[str, Any]:
         rule[key]["examples"] = names
     replaced = {"$ref": "#/$defs/RuleEntry"}
     schema["properties"]["replace"]["properties"] = dict.fromkeys(INTENDED.rules, replaced)
+    for each in _tables_of_names(schema):
+        each["additionalProperties"] = False
     return schema
+
+
+def _tables_of_names(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Pydantic gives these a pattern for their keys, but lets any other key pass."""
+    for entry in (schema, *schema["$defs"].values()):
+        keys = entry.get("properties", {}).values()
+        yield from (each for each in keys if "patternProperties" in each)

@@ -1,0 +1,36 @@
+"""Gives what a design adds a place in the search's hints. No hint can change a result."""
+
+from acp_turn_model.language.model import Hints
+from acp_turn_model.language.spec import Spec
+
+READERS = ("agent_reads", "client_reads")
+
+
+def hints_for(spec: Spec) -> Hints:
+    return Hints(" ".join(_layout(spec)), " ".join(_round(spec)), spec.intended.hints.later)
+
+
+def _layout(spec: Spec) -> list[str]:
+    """What moves together stands together. All else is best left at the `*`, between the sides."""
+    layout = spec.intended.hints.layout.split()
+
+    def put_behind(anchor: str, names: list[str]) -> None:
+        at = layout.index(anchor) + 1
+        layout[at:at] = [name for name in dict.fromkeys(names) if name not in layout]
+
+    fields = [f"to_client.{field}" for kind in spec.frames.values() for field in kind.fields]
+    put_behind("to_client.kind", fields)
+    writers = {step.procedure for step in spec.steps.values() if step.takes == "queue"}
+    writers.add("end_prompt")
+    took = tuple(f"has_took_{procedure}" for procedure in writers)
+    put_behind("queue", [name for name in spec.variables if name.startswith(took)])
+    return layout
+
+
+def _round(spec: Spec) -> list[str]:
+    """Most actions follow from a frame that is read, so they get a turn behind each reader."""
+    added = [step.procedure for name, step in spec.steps.items() if name not in spec.intended.steps]
+    steps = []
+    for entry in spec.intended.hints.first.split():
+        steps += [entry, "+".join(added)] if added and entry in READERS else [entry]
+    return steps
