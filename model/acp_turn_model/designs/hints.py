@@ -15,7 +15,7 @@ def _layout(spec: Spec) -> list[str]:
     layout = spec.intended.hints.layout.split()
 
     def put_behind(anchor: str, names: list[str]) -> None:
-        at = layout.index(anchor) + 1
+        at = layout.index(anchor if anchor in layout else "*") + 1
         layout[at:at] = [name for name in dict.fromkeys(names) if name not in layout]
 
     fields = [f"to_client.{field}" for kind in spec.frames.values() for field in kind.fields]
