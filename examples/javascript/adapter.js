@@ -5,7 +5,7 @@ import { Client, Refused } from "./client.js";
 const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause",
   "hidden_cause", "dialects", "cost", "withdrawal", "odd_values", "surrogate_pairs", "decisions", "update_callback",
-  "patient_drain", "full_outcome", "late_evidence", "handshake", "close", "frame_cap",
+  "patient_drain", "full_outcome", "late_evidence", "handshake", "close", "frame_cap", "stops_handlers",
 ];
 const print = (line) => console.log(JSON.stringify(line));
 const turns = new Map(); // A refused turn is null.

@@ -185,12 +185,12 @@ DEADLINES: Scripts = {
         agent(4500, CANCELLED),
     ],
     "thoughts-and-unknown-updates-are-activity": [
-        Submit(0, idle=1000), agent(500, think("hmm")), agent(1000, f.update("_example")),
-        agent(1500, f.notification("session/update")), agent(3000, CANCELLED),
+        Submit(0, idle=1500), agent(1000, think("hmm")), agent(2000, f.update("_example")),
+        agent(3000, f.notification("session/update")), agent(5000, CANCELLED),
     ],
     "spend-and-tools-are-activity": [
-        Submit(0, idle=1000), agent(500, spend(USAGE)), agent(1000, CLOSE_TOOL),
-        agent(2500, CANCELLED),
+        Submit(0, idle=1500), agent(1000, spend(USAGE)), agent(2000, CLOSE_TOOL),
+        agent(4000, CANCELLED),
     ],
     "no-kind-of-housekeeping-is-activity": [
         Submit(0, idle=1500), agent(1000, *map(f.update, sorted(HOUSEKEEPING_UPDATES))),

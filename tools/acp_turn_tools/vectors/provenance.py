@@ -58,6 +58,7 @@ class Provenance(TimedClient):
 
     def producer(self, turn: int, path: Path) -> str:
         """The rule that last set this value, else that last left it alone, else that sealed it."""
+        path = ("verdict",) if path == ("stop_condition",) else path  # One rule sets both.
         steps, key = [step for step in reversed(self.steps) if step.turn == turn], str(path[0])
         setting = (step for step in steps if step.rule != "C-submit" and step.changes(path))
         sparing = (step for step in steps if among(step.used, MORE_EXACT.get(key, ())))

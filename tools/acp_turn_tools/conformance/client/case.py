@@ -13,7 +13,7 @@ FEATURES = (
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
     "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
     "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
-    "late_evidence", "handshake", "close", "frame_cap",
+    "late_evidence", "handshake", "close", "frame_cap", "stops_handlers",
 )  # fmt: skip
 TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
 

@@ -100,6 +100,11 @@ def _pipe_cases() -> Iterator[Case]:
         [*answered(OPEN_TOOL, f.tool_call("t2", status="completed")), Abort(1000)],
         "ACP-show-cancelled", needs=("full_outcome",), clause=None,
     )  # fmt: skip
+    yield case(
+        "waiting-handlers-are-stopped",
+        [*answered(ASK, f.permission_request(0)), agent(1000, f.cancel_request(0), FINISHED)],
+        "P-callback-drain", needs=("stops_handlers",),
+    )  # fmt: skip
     # No script has a handler that chooses `cancelled`. One that raises stands in for it.
     declining = [*answered(ASK), Decide(1000, "ask-1", None), agent(1500, FINISHED)]
     declined = case(

@@ -85,7 +85,7 @@ def _expected_outcome(case: Case, due: DueTurn, features: list[str]) -> Json:
     del expected["elapsed_s"]
     # Whether a handler that waits is left behind depends on the language.
     is_certain = case.handler == "none" and "full_outcome" in features
-    if not (is_certain or case.handler == "resists"):
+    if not (is_certain or case.handler == "resists" or "stops_handlers" in case.needs):
         del expected["abandoned_tasks"]
     return expected
 

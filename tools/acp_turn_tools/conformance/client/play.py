@@ -32,6 +32,7 @@ class Play:
         self.overdue: Due | None = None  # what never came, and so cut the case short
         self.heard: list[Heard] = []  # up to the end of the case
         self.left_a_process = False
+        self.lag = 0.0  # the longest that a command took to hand over
         self.submitted: dict[int, float] = {}  # when each turn was
         self._bell, self._timeout = bell, timeout
         self._padding = ""
@@ -152,9 +153,13 @@ class Play:
         return condition()
 
     async def _tell(self, command: Json) -> None:
-        with anyio.move_on_after(self._timeout):
-            return await self.adapter.tell(command)
-        raise self.adapter.failure("the adapter stopped reading its input")
+        began = anyio.current_time()
+        with anyio.move_on_after(self._timeout) as waiting:
+            await self.adapter.tell(command)
+        if waiting.cancelled_caught:
+            raise self.adapter.failure("the adapter stopped reading its input")
+        if self.submitted:
+            self.lag = max(self.lag, anyio.current_time() - began)
 
     async def give(self, step: script.ClientInput) -> None:
         match step:

@@ -164,10 +164,14 @@ class Suite:
         if play.overdue:
             notes.append(play.adapter.with_stderr("The case stops there"))
         depends_on_time = case.is_timed or slip is not None
+        is_late = slip is not None and slip.is_late
+        # A long prompt takes many turns of both processes to pass, and its deadlines wait for that.
+        was_told_late = is_late and play.lag > LONGEST_HARMLESS_STALL_S
+        was_stalled = depends_on_time and self.pulse.stalled(play.zero, play.ended)
         return Attempt(
             _result(name, play, found, " ".join(notes) if found else ""),
-            is_spoilt=depends_on_time and self.pulse.stalled(play.zero, play.ended),
-            is_only_late=slip is not None and slip.is_late and len(found) == 1,
+            is_spoilt=was_stalled or was_told_late,
+            is_only_late=is_late and len(found) == 1,
         )
 
     async def _play_on_the_wire(self, name: str, case: WireCase, play: Play) -> Attempt:
