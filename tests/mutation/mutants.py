@@ -2,9 +2,9 @@
 
 import ast
 import inspect
+from collections import Counter
 from copy import copy
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import reduce
 from importlib import import_module
 from types import CodeType
@@ -24,7 +24,8 @@ class Mutant:
     module: str
     function: str
     name: str  # it has no line number, so that it outlasts edits elsewhere
-    source: str
+    lines: range  # A test that runs none of them cannot notice it.
+    source: str  # of the function, within its class
 
     def plant(self):
         codes = _nested(compile(self.source, self.module, "exec"))
@@ -35,30 +36,28 @@ class Mutant:
         function.__code__ = next(code for code in codes if code.co_qualname == self.function)
 
 
-def mutants_of(module, patterns):
-    """Every mutant of the module's functions whose names fit a pattern."""
-    tree = ast.parse(inspect.getsource(import_module(module)))
-    for function, node in _functions(tree):
-        if any(fnmatch(function, pattern) for pattern in patterns):
-            names = set()
-            for change in _changes(node, node):
-                name = f"{module.removeprefix('acp_turn.')}.{function}: {change}"
-                while name in names:
-                    name += " (again)"
-                names.add(name)
-                yield Mutant(module, function, name, ast.unparse(tree))
+def mutants_of(module):
+    """Every mutant of every function in the module."""
+    for function, node, holder in _functions(ast.parse(inspect.getsource(import_module(module)))):
+        seen = Counter()
+        for change, lines in _changes(node, node):
+            seen[change] += 1
+            name = f"{module.removeprefix('acp_turn.')}.{function}: {change}"
+            name += f" ({seen[change]})" if seen[change] > 1 else ""
+            yield Mutant(module, function, name, lines, ast.unparse(holder))
 
 
-def _functions(parent, prefix=""):
+def _functions(parent):
     for node in parent.body:
         if isinstance(node, ast.ClassDef):
-            yield from _functions(node, f"{node.name}.")
+            for name, method, holder in _functions(node):
+                yield f"{node.name}.{name}", method, _with(node, body=[holder])
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            yield prefix + node.name, node
+            yield node.name, node, node
 
 
 def _changes(node, statement):
-    """Change the tree in place, yield a description, and put it back."""
+    """Change the tree in place, yield a description and its lines, and put it back."""
     for field, value in ast.iter_fields(node):
         if field in ("annotation", "returns", "decorator_list", "pattern"):
             continue
@@ -75,11 +74,12 @@ def _changes(node, statement):
             line = ast.unparse(within).splitlines()[0]
             for variant in _variants(child, is_condition=field == "test"):
                 before = ast.unparse(child)
+                lines = range(within.lineno, child.end_lineno + 1)
                 put(variant)
                 if isinstance(variant, ast.Pass):
-                    yield f"drop `{line}`"
+                    yield f"drop `{line}`", lines
                 else:
-                    yield f"`{before}` to `{ast.unparse(variant)}`"
+                    yield f"`{before}` to `{ast.unparse(variant)}`", lines
                 put(child)
             yield from _changes(child, within)
 

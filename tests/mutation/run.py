@@ -1,139 +1,190 @@
-"""Mutation testing of the reference's turn logic: `python tests/mutation/run.py [PART-OF-NAME]`.
+"""The mutation score of the reference's turn logic. docs/mutation.md has the method.
 
 The model-based tests run once, and each script is kept with what the model showed after each step.
-Each mutant then takes those scripts in a forked process, until one differs. No file is changed.
+Each mutant then takes the scripts that reach it, in a forked process, until one differs. A mutant
+that outlives them takes the unit tests. No source file is changed.
 """
 
 import gc
 import logging
+import mmap
 import os
+import resource
 import signal
 import sys
-import tomllib
+import time
 import warnings
 from collections import defaultdict
 from copy import deepcopy
-from pathlib import Path
+from functools import partial
+from importlib import import_module
+from itertools import count
 
 import pytest
 from mutants import mutants_of
+from score import HERE, Sweep, labelled, list_survivors, options, report
 
-from acp_turn_tools.lockstep.agent_driver import AgentDriver
-from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.lockstep import Lockstep
 from acp_turn_tools.vectors.matching import fits
 
-HERE = Path(__file__).parent
 TARGET = 0.95
-CPU_SECONDS_FOR_A_SCRIPT = 2  # A script takes milliseconds, so a mutant that needs this spins.
-
 TURN_LOGIC = {
-    ClientDriver: {
-        "acp_turn.client.turn": ["*"],
-        "acp_turn.client.router": ["*"],
-        "acp_turn.client.open_requests": ["*"],
-        "acp_turn.client.deadlines": ["*"],
-        "acp_turn.client.evidence": ["*"],
-        "acp_turn.client.callbacks": ["*.announce", "*.ask", "*.abandon", "*._start"],
-    },
-    AgentDriver: {
-        "acp_turn.agent.turn": ["Turn.*"],
-        "acp_turn.agent.output": ["*.__init__", "*.update", "*.request", "*.close*", "*.flush"],
-        "acp_turn.agent.server": ["Agent.stop", "Agent._on_notification", "Agent._prompt"],
-        "acp_turn.agent.limits": ["Ledger.*", "reached"],
-        "acp_turn.agent.run": [
-            "Run.begin_*",
-            "Run.spend",
-            "Run.output_*",
-            "Run._spent_*",
-            "Run.delegate",
-            "drive",
-        ],
-    },
+    "client": "agent callbacks deadlines evidence late open_requests outcome permissions router "
+    "rpc_link session turn",
+    "agent": "failures limits output run server sessions turn",
 }
+MODULES = [f"acp_turn.{side}.{name}" for side, all in TURN_LOGIC.items() for name in all.split()]
+MODULE_OF_FILE = {import_module(module).__file__: module for module in MODULES}
+
+# These start other processes, which have no mutant in them and make a verdict depend on the load.
+NEED_PROCESSES = (
+    "client/test_real_agents.py",
+    "client/test_harness_page.py",
+    "agent/test_stdio.py",
+)
+
+SLOW_S = 0.1
+TICK_S = 0.1
+MOST_BYTES = 3 * 2**30
 
 
-class Recorder:
-    """A pytest plugin that keeps every script which the tests give to a driver."""
+class Test:
+    """It runs once with no mutant, to show which lines it reaches and how long it takes."""
 
-    def __init__(self):
-        self.scripts = defaultdict(list)
+    def __init__(self, name, run):
+        self.name, self.run = name, run
+        self.lines = defaultdict(set)
+        cpu, wall = time.process_time(), time.monotonic()
+        sys.settrace(self._on_call)
+        try:
+            run()
+        finally:
+            sys.settrace(None)
+        self.cpu_s, self.wall_s = time.process_time() - cpu, time.monotonic() - wall
 
-    @pytest.fixture(autouse=True)
-    def record(self, monkeypatch):
-        apply = Lockstep.apply
+    def _on_call(self, frame, *_):
+        return self._on_line if frame.f_code.co_filename in MODULE_OF_FILE else None
 
-        def apply_and_keep(lockstep, step):
-            reference = lockstep.reference
-            if not lockstep.story:
-                self.scripts[type(reference)].append((reference.arguments, []))
-            apply(lockstep, step)
-            self.scripts[type(reference)][-1][1].append((step, deepcopy(lockstep.model.view())))
+    def _on_line(self, frame, *_):
+        self.lines[MODULE_OF_FILE[frame.f_code.co_filename]].add(frame.f_lineno)
+        return self._on_line
 
-        monkeypatch.setattr(Lockstep, "apply", apply_and_keep)
+    def rank(self, mutant):
+        return self.cpu_s > SLOW_S
+
+    def run_or_die(self):
+        """End the process if the test spins or hangs.
+
+        A hang is counted in ticks. Those that come while the process waits for a processor merge
+        into one, so a busy machine kills no mutant.
+        """
+        ticks, most = count(), (2 + 2 * self.wall_s) / TICK_S
+        signal.signal(signal.SIGALRM, lambda *_: next(ticks) > most and os._exit(1))
+        signal.setitimer(signal.ITIMER_REAL, TICK_S, TICK_S)
+        signal.setitimer(signal.ITIMER_PROF, 1 + 3 * self.cpu_s)
+        self.run()
 
 
-def survives(mutant, driver, scripts):
+def reaching(tests, mutant):
+    return [test for test in tests if not test.lines[mutant.module].isdisjoint(mutant.lines)]
+
+
+def first_killer(mutant, tests):
+    begun = memoryview(mmap.mmap(-1, 4)).cast("i")  # how many tests, which both processes see
     if pid := os.fork():
-        return os.waitpid(pid, 0)[1] == 0
+        has_failed = os.waitpid(pid, 0)[1]
+        assert begun[0], f"{mutant.name} could not be planted"
+        return tests[begun[0] - 1].name if has_failed else None
     try:
-        if mutant:
-            mutant.plant()
-    except BaseException:  # Our own fault must not count as a kill.
-        logging.exception("%s could not be planted", mutant.name)
-        os._exit(0)
-    try:
+        mutant.plant()
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
         warnings.simplefilter("ignore")
         logging.lastResort = None
-        for arguments, steps in scripts:
-            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_FOR_A_SCRIPT)
-            reference = driver(**arguments)
-            for step, expected in steps:
-                reference.apply(step)
-                assert fits(expected, reference.view())
-            reference.close()
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        for test in tests:
+            begun[0] += 1
+            test.run_or_die()
         os._exit(0)
     finally:
         os._exit(1)
 
 
-def main(part_of_name=""):
-    mutants = {
-        driver: [mutant for each in scope.items() for mutant in mutants_of(*each)]
-        for driver, scope in TURN_LOGIC.items()
-    }
-    recorder = Recorder()
-    if pytest.main([str(HERE.parent / "stateful"), "-qx", "--assert=plain"], [recorder]):
-        sys.exit("The tests fail with no mutant.")
-    gc.freeze()  # or each forked process would scan, and so copy, all the scripts
-    groups = tomllib.loads((HERE / "equivalent.toml").read_text())["equivalent"]
-    equivalent = {name for group in groups for name in group["mutants"]}
-    rows, survivors = [], set()
-    for driver, scripts in recorder.scripts.items():
-        if not survives(None, driver, scripts):
-            sys.exit("The recorded scripts fail with no mutant.")
-        chosen = [mutant for mutant in mutants[driver] if part_of_name in mutant.name]
-        for mutant in chosen:
-            if survives(mutant, driver, scripts):
-                survivors.add(mutant.name)
-                print(
-                    "equivalent" if mutant.name in equivalent else "SURVIVED",
-                    mutant.name,
-                    flush=True,
-                )
-            elif mutant.name in equivalent:
-                print("KILLED, though listed as equivalent:", mutant.name, flush=True)
-        rows.append((driver.__name__.removesuffix("Driver"), {mutant.name for mutant in chosen}))
-    rows.append(("Both", set().union(*(names for _, names in rows))))
+def replay(driver, arguments, steps):
+    reference = driver(**arguments)
+    for step, expected in steps:
+        reference.apply(step)
+        assert fits(expected, reference.view())
+    reference.close()
 
-    print("\n| Side | Mutants | Equivalent | Killed | Survived | Score |\n" + "| --- " * 6 + "|")
-    for side, names in rows:
-        killed, missed = len(names - survivors), len(names & survivors - equivalent)
-        score = killed / max(1, killed + missed)
-        cells = (side, len(names), len(names) - killed - missed, killed, missed, f"{score:.1%}")
-        print("| " + " | ".join(map(str, cells)) + " |")
-    sys.exit(score < TARGET)
+
+def run_item(item):
+    item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+    assert not item.session.testsfailed, f"{item.nodeid} fails"
+
+
+def scripts_of(items):
+    """Run the model-based tests, and make a test of each script that they give to a driver."""
+    scripts, apply = [], Lockstep.apply
+
+    def apply_and_keep(lockstep, step):
+        if not lockstep.story:
+            scripts.append((type(lockstep.reference), lockstep.reference.arguments, []))
+        apply(lockstep, step)
+        scripts[-1][2].append((step, deepcopy(lockstep.model.view())))
+
+    tests = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lockstep, "apply", apply_and_keep)
+        for item in items:
+            run_item(item)
+            for number, script in enumerate(scripts):
+                tests.append(Test(f"{item.name} {number}", partial(replay, *script)))
+            scripts.clear()
+    return tests
+
+
+class Scorer:
+    """A pytest plugin that runs the collected tests in pytest's place."""
+
+    def __init__(self, arguments):
+        self.arguments, self.score = arguments, 0
+        self.mutants = [m for each in MODULES for m in mutants_of(each) if arguments.only in m.name]
+        self.equivalent = labelled("equivalent.toml", "equivalent")
+
+    def pytest_runtestloop(self, session):
+        assert not session.testsfailed, "the tests cannot be collected"
+        stateful = [item for item in session.items if item.path.parent.name == "stateful"]
+        scripts = scripts_of(stateful)
+        units = [Test(i.nodeid, partial(run_item, i)) for i in session.items if i not in stateful]
+        print(f"\n{len(scripts)} scripts, {len(units)} unit tests", flush=True)
+        gc.collect()
+        gc.freeze()  # or each forked process would scan, and so copy, all the scripts
+        by_model = self.sweep("model", scripts, set())
+        by_both = by_model | self.sweep("unit", units, by_model)
+
+        names = [mutant.name for mutant in self.mutants]
+        list_survivors(names, by_both, self.equivalent)
+        rows = {side.title(): {n for n in names if n.startswith(side)} for side in TURN_LOGIC}
+        rows["Both"] = set(names)
+        report("Model-based tests", rows, by_model, self.equivalent)
+        self.score = report("With the unit tests", rows, by_both, self.equivalent)
+        return True
+
+    def sweep(self, name, tests, dead):
+        passed_over = dead | (self.equivalent if self.arguments.resume else set())
+        sweep = Sweep(f"reference-{name}", first_killer, partial(reaching, tests), self.arguments)
+        return set(sweep.run(each for each in self.mutants if each.name not in passed_over))
+
+
+def main():
+    scorer = Scorer(options(__doc__).parse_args())
+    folders = [str(HERE.parent / name) for name in ("stateful", "client", "agent")]
+    ignored = [f"--ignore={HERE.parent / path}" for path in NEED_PROCESSES]
+    flags = ["-q", "--assert=plain", "--tb=no", "--timeout=0", "--capture=sys"]
+    failed = pytest.main([*folders, *ignored, *flags], [scorer])
+    sys.exit(bool(failed) or scorer.score < TARGET)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
