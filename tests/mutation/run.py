@@ -37,7 +37,7 @@ MODULES = [f"acp_turn.{side}.{name}" for side, all in TURN_LOGIC.items() for nam
 MODULE_OF_FILE = {import_module(module).__file__: module for module in MODULES}
 
 # These start other processes, which have no mutant in them and make a verdict depend on the load.
-NEED_PROCESSES = (
+OWN_PROCESSES = (
     "client/test_real_agents.py",
     "client/test_harness_page.py",
     "agent/test_stdio.py",
@@ -180,7 +180,7 @@ class Scorer:
 def main():
     scorer = Scorer(options(__doc__).parse_args())
     folders = [str(HERE.parent / name) for name in ("stateful", "client", "agent")]
-    ignored = [f"--ignore={HERE.parent / path}" for path in NEED_PROCESSES]
+    ignored = [f"--ignore={HERE.parent / path}" for path in OWN_PROCESSES]
     flags = ["-q", "--assert=plain", "--tb=no", "--timeout=0", "--capture=sys"]
     failed = pytest.main([*folders, *ignored, *flags], [scorer])
     sys.exit(bool(failed) or scorer.score < TARGET)

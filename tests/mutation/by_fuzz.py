@@ -1,0 +1,125 @@
+"""What a default run of `acp-turn fuzz` finds in a mutant, without making the scripts anew.
+
+The scripts depend on the seed and the model alone. One run records them with the replies of the
+sound port. A mutant that gives those very replies passes, and any other is judged by the command's
+own code.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from port_copy import node, take_probes
+
+from acp_turn_tools.cli.fuzz import DEFAULT_SCRIPTS
+from acp_turn_tools.fuzz import saved
+from acp_turn_tools.fuzz.pipe import DriverFault, Pipe
+from acp_turn_tools.fuzz.search import Search
+from acp_turn_tools.fuzz.sides import SIDES, Script
+from acp_turn_tools.fuzz.subject import Subject
+from acp_turn_tools.vectors import COMMITTED
+
+TIMEOUT_S = 60  # Only a busy machine comes near it, since `node` ends a mutant that spins.
+PIPE_BYTES = 2**16
+AGENT_FILES = ("agent.js", "session.js", "run.js")
+SHARED_FILES = ("connection.js", "evidence.js")
+
+
+@dataclass
+class Recording:
+    name: str
+    side: str
+    features: frozenset[str]
+    script: Script
+    commands: bytes
+    replies: bytes
+    probes: set[str | None]
+
+    def rank(self, mutant):
+        return 0
+
+
+class Tape(Pipe):
+    """It keeps the lines of the latest script, and can play a recorded one in a single write."""
+
+    def __init__(self, argv, side):
+        super().__init__(argv, side, SIDES[side].view, TIMEOUT_S)
+        self.commands, self.replies = [], []
+
+    def start(self, options):
+        self.commands, self.replies = [], []
+        super().start(options)
+
+    def _exchange(self, unsent):
+        reply = super()._exchange(unsent)
+        self.commands.append(unsent)
+        self.replies.append(reply)
+        return reply
+
+    def repeats(self, recording):
+        if len(recording.commands) > PIPE_BYTES:
+            return False
+        try:
+            if self._process is None:
+                self.launch()
+            replies = super()._exchange(recording.commands)
+            while replies.count(b"\n") < recording.commands.count(b"\n"):
+                replies += self._process.stdout.read(PIPE_BYTES) or super()._exchange(b"")
+        except DriverFault:
+            self._end_process(0)
+            return False
+        return replies == recording.replies
+
+    def kill(self):
+        self._end_process(0)
+        self.quit()
+
+
+def record(port, side_name):
+    side, recordings = SIDES[side_name], []
+
+    def keep(name, script):
+        lines = b"".join(pipe.commands), b"".join(pipe.replies)
+        heard = take_probes(folder / "probes")
+        recordings.append(Recording(name, side_name, subject.features, script, *lines, heard))
+
+    class RecordingSearch(Search):
+        def _count(self, play):
+            super()._count(play)
+            keep(f"{side_name} script {len(self._passed)}", play.script)
+
+    with port.copy(port.probed) as folder:
+        pipe = Tape(node(folder / "driver/main.js", folder / "probes"), side_name)
+        subject = Subject(side, pipe, frozenset(pipe.launch()))
+        for case in saved.load(side, COMMITTED / f"{side_name}.json"):
+            if subject.features.issuperset(case.features):
+                assert not subject.failure_on(side.script_of(case)), f"{case.name} fails"
+                keep(case.name, side.script_of(case))
+        RecordingSearch(subject, lambda _: None).run(0, DEFAULT_SCRIPTS, None)
+        pipe.quit()
+    return recordings
+
+
+def reaching(recordings, mutant):
+    own_side = "agent" if mutant.file in AGENT_FILES else "client"
+    sides = SIDES if mutant.file in SHARED_FILES else [own_side]
+    return [each for each in recordings if mutant.probe in each.probes and each.side in sides]
+
+
+def first_killer(port, most_judged, mutant, recordings):
+    with port.copy({mutant.file: mutant.source}) as folder:
+        pipes = {side: Tape(node(folder / "driver/main.js"), side) for side in SIDES}
+        try:
+            changed = (each for each in recordings if not pipes[each.side].repeats(each))
+            judged = islice(changed, most_judged)
+            return next((each.name for each in judged if _fails(each, pipes[each.side])), None)
+        finally:
+            for pipe in pipes.values():
+                pipe.kill()
+
+
+def _fails(recording, pipe):
+    subject = Subject(SIDES[recording.side], pipe, recording.features)
+    failure = subject.failure_on(recording.script)
+    if failure and "signal" in failure.fault:  # Earlier scripts may have used up its CPU time.
+        failure = subject.failure_on(recording.script)
+    return failure is not None

@@ -1,0 +1,86 @@
+"""The mutation scores of `fuzz` and `test-client` on the JavaScript port: see docs/mutation.md."""
+
+import gc
+import random
+import sys
+from dataclasses import dataclass
+from functools import partial
+
+import by_fuzz
+import by_test_client
+from by_fuzz import AGENT_FILES, SIDES
+from port_copy import Port
+from score import Sweep, labelled, list_survivors, options, report
+
+TARGET_TOGETHER, TARGET_ALONE = 0.97, 0.90
+SAMPLE, SEED = 100, 0
+
+
+@dataclass
+class Ranked:
+    name: str
+    place: int
+
+    def rank(self, mutant):
+        return self.place
+
+
+def sample_of(mutants, passed_over):
+    """The first of the client's mutants in a seeded order, which no label changes."""
+    of_client = [each for each in mutants if each.file not in AGENT_FILES]
+    of_client.sort(key=lambda each: random.Random(f"{SEED} {each.name}").random())
+    return [each for each in of_client if each.name not in passed_over][:SAMPLE]
+
+
+def sweep_with_fuzz(port, mutants, arguments):
+    recordings = [each for side in SIDES for each in by_fuzz.record(port, side)]
+    print(f"{len(recordings)} scripts", flush=True)
+    gc.freeze()
+    first_killer = partial(by_fuzz.first_killer, port, arguments.most_judged)
+    sweep = Sweep("port-fuzz", first_killer, partial(by_fuzz.reaching, recordings), arguments)
+    return sweep.run(mutants), {each.name for each in recordings}
+
+
+def sweep_with_test_client(port, mutants, fuzz_killers, vectors, arguments):
+    reaches = by_test_client.record(port)
+    print(f"{len(reaches)} cases", flush=True)
+
+    def cases_for(mutant):
+        """First the vector that killed it in `fuzz`, or else the cases that `fuzz` lacks."""
+        killer = fuzz_killers.get(mutant.name)
+        names = [each.name for each in reaches if mutant.probe in each.probes]
+        return [Ranked(name, name != killer if killer else name in vectors) for name in names]
+
+    first_killer = partial(by_test_client.first_killer, port)
+    sweep = Sweep("port-test-client", first_killer, cases_for, arguments, arguments.most_cases)
+    return sweep.run(mutants)
+
+
+def main():
+    parser = options(__doc__)
+    parser.add_argument("--most-judged", type=int, help="the same, for scripts with a new reply")
+    parser.add_argument("--most-cases", type=int, help="the same, for cases of test-client")
+    arguments = parser.parse_args()
+    equivalent, invisible = (labelled("port.toml", each) for each in ("equivalent", "invisible"))
+    port = Port()
+    mutants = [each for each in port.mutants if arguments.only in each.name]
+    tried = [each for each in mutants if not (arguments.resume and each.name in equivalent)]
+
+    by_scripts, vectors = sweep_with_fuzz(port, tried, arguments)
+    sample = {each.name for each in sample_of(mutants, equivalent | invisible)}
+    left = {each.name for each in tried if each.file not in AGENT_FILES} - by_scripts.keys()
+    chosen = [each for each in mutants if each.name in sample | left]
+    by_cases = set(sweep_with_test_client(port, chosen, by_scripts, vectors, arguments))
+
+    names, killed = [each.name for each in mutants], by_cases | by_scripts.keys()
+    list_survivors(names, killed, equivalent)
+    rows = {file: {each.name for each in mutants if each.file == file} for file in port.probed}
+    together = report("Both commands", rows | {"All": set(names)}, killed, equivalent)
+    print()
+    list_survivors(sorted(sample), by_cases, set())
+    alone = report("test-client alone", {"The sample": sample}, by_cases, set())
+    sys.exit(together < TARGET_TOGETHER or alone < TARGET_ALONE)
+
+
+if __name__ == "__main__":
+    main()
