@@ -110,8 +110,8 @@ export class Client {
         this.#connection.send({ id, error: { code: -32601, message: "Method not found" } }); // P-unknown-request
       } else if (turn?.state === "prompting") turn.onPermission(frame, bytes, session.onPermission);
       else this.#connection.send(permissionAnswer(id)); // C-late-ask
-    } else if (method === "$/cancel_request") { // It names a request, but no session.
-      for (const each of this.#sessions.values()) each.turn?.onWithdrawal(params?.requestId);
+    } else if (method === "$/cancel_request" && params?.requestId != null) { // It names a request, but no session.
+      for (const each of this.#sessions.values()) each.turn?.onWithdrawal(params.requestId);
     } else if (method === "session/update" && session) {
       if (turn && !turn.sealed) turn.onUpdate(object(params.update), bytes);
       else if ((session.late.bytes += bytes) <= LATE_CAP) session.late.frames.push(frame); // C-late-update
