@@ -11,10 +11,18 @@ from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import play, take
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.v1.stories import ANSWER, PROMPT
 from acp_turn_tools.explorer.data import COUNTEREXAMPLES
 
 LENGTH = 40
 WALKS = Path(__file__).with_name("walks.js")
+RULE_PATHS = Path(__file__).with_name("rule_paths.js")
+# These reach the rules that its search passes by.
+RARE = [
+    f"{PROMPT} engine_stops:error {ANSWER} tasks_end map map",
+    f"{PROMPT} update:spend client_reads update:metered client_reads",
+    f"{PROMPT} engine_stops:done {ANSWER} tasks_end map map map {PROMPT} stale_update",
+]
 
 PLAY = """([name, paths]) => JSON.stringify(paths.map((path) => {
   const run = new Run(named(DESIGNS, name), undefined, path);
@@ -30,14 +38,9 @@ def possible(model, state):
     return [moment for step in model.steps.values() if (moment := take(model, step, state))]
 
 
-def walks(page, name, count):
-    """Random paths, each with the rules that each of its steps fires."""
-    seed = 2027 if settings().derandomize else random.randrange(1, 1 << 30)
-    return json.loads(page.evaluate(WALKS.read_text(), [name, seed, count, LENGTH]))
-
-
 def some_paths(page, name, count):
-    return [path for path, _ in walks(page, name, count)]
+    seed = 2027 if settings().derandomize else random.randrange(1, 1 << 30)
+    return page.evaluate(WALKS.read_text(), [name, seed, count, LENGTH])
 
 
 def plain(value):
@@ -74,10 +77,12 @@ def test_the_page_agrees_with_python_on_the_intended_design(visit):
 
 def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
     page, unseen = visit(), set(INTENDED.rules)
-    for path, fired in walks(page, "intended", 400):
-        if news := [step for step, rules in enumerate(fired) if unseen.intersection(rules)]:
-            compare(page, INTENDED, [path[: news[-1] + 1]])
-            unseen.difference_update(*fired)
+    found = page.evaluate(RULE_PATHS.read_text())
+    for path in sorted([*found, *map(str.split, RARE)], key=len, reverse=True):
+        moments = play(model_of(INTENDED), path)
+        if fired := unseen & {firing.rule.id for moment in moments for firing in moment.firings}:
+            compare(page, INTENDED, [path])
+            unseen -= fired
     assert unseen == set()
 
 

@@ -10,7 +10,7 @@
   const seen = {};
 
   function walk(calm) {
-    const [path, fired] = [[], []];
+    const path = [];
     let values = world.design.initial;
     while (path.length < length) {
       const moments = world.possible(values);
@@ -22,10 +22,9 @@
       const chosen = moments[waits.indexOf(Math.min(...waits))];
       seen[kindOf(chosen)] = (seen[kindOf(chosen)] ?? 0) + 1;
       path.push(chosen.name);
-      fired.push(firedBy(chosen));
       values = chosen.after;
     }
-    return [path, fired];
+    return path;
   }
-  return JSON.stringify(Array.from({ length: count }, (_, i) => walk(i % 2)));
+  return Array.from({ length: count }, (_, i) => walk(i % 2));
 }
