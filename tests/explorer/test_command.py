@@ -47,6 +47,18 @@ def test_bad_input_is_named(monkeypatch, tmp_path, arguments, message):
     assert not Path("page.html").exists()
 
 
+@pytest.mark.parametrize("output", ["mine", "./link.html", "base.toml"])
+def test_a_design_file_is_never_overwritten(monkeypatch, tmp_path, output):
+    monkeypatch.chdir(tmp_path)
+    for name in "mine", "base.toml":
+        Path(name).write_text("durations.grace = 9")
+    Path("link.html").symlink_to("mine")
+    result = CliRunner().invoke(command, ["--design", "mine", "--output", output])
+    assert result.exit_code == 2
+    assert "that is a design file" in result.stderr
+    assert Path(output).read_text() == "durations.grace = 9"
+
+
 def checked(tmp_path, text):
     (tmp_path / "mine.toml").write_text(text)
     return data.model(load_design(tmp_path / "mine.toml"))["designs"][1]

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-WORKING = "submit:wall,start_prompt,end_prompt:written,agent_reads"
+from support.explorer_page import WORKING
+
 ANSWERED = f"{WORKING},engine_stops:done,flush,client_reads"
 
 

@@ -10,7 +10,8 @@ from acp_turn_model.language.rules import LEVEL_NAMES
 from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.stories import STORIES
+from acp_turn_model.v1.stories import REJECTED_POINTS, STORIES
+from acp_turn_tools.explorer.changes import changes
 from acp_turn_tools.explorer.encoding import patch, sections
 
 # Those of the rejected designs take seconds to find, so `generate` keeps them here.
@@ -27,7 +28,7 @@ def model(chosen: Spec) -> Json:
             "name": name,
             "base": base and base.name,
             "summary": design.summary,
-            "changed": design.changed_rules,
+            "changes": changes(design),
             "stories": stories,
             "checked": checked,
             "patch": patch(sections_of(design), sections_of(base) if base else {}),
@@ -41,7 +42,9 @@ def model(chosen: Spec) -> Json:
     if chosen.base and not any(_is_same(chosen, each) for each in rejected):
         opening += ".toml"  # A file may have the name of a design that ships.
         designs.append(entry(chosen, opening, *_checked(chosen)))
-    designs += [entry(each, each.name, [stored[each.name]]) for each in rejected]
+    for each in rejected:
+        story = stored[each.name] | {"point": REJECTED_POINTS.get(each.name)}
+        designs.append(entry(each, each.name, [story]))
     return {"levels": LEVEL_NAMES, "designs": designs, "opening": opening}
 
 

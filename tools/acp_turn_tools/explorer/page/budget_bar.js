@@ -2,7 +2,7 @@
 // time that is left. An upright line marks `cleanup`, and whatever lies beyond it is hatched.
 "use strict";
 
-function budgetBar({ design: { settings: durations }, last: { after, budget }, world }) {
+function budgetBar({ design: { settings: durations, changes }, last: { after, budget }, world }) {
   const { cleanup } = durations;
   const { now, armed, deadlines } = budget;
   const toCome = !triggered(after) ? ["grace", "drain"] : "grace" in deadlines ? ["drain"] : [];
@@ -29,8 +29,11 @@ function budgetBar({ design: { settings: durations }, last: { after, budget }, w
   const running = after.running.map((timer) =>
     timer in deadlines ? `${timer} (${seconds(deadlines[timer] - now)} to go)` : timer);
   const left = now > cleanup ? `${seconds(now - cleanup)} over` : `${seconds(cleanup - now)} left`;
+  const isChanged = ["cleanup", "grace", "drain"].some((name) => name in changes);
   return html("section.budget", { class: classes({ idle: !triggered(after) }) },
-    html("h3", {}, `Clean-up budget: ${seconds(cleanup)}`,
+    html("h3", {},
+      html("b", {}, `Clean-up budget: ${seconds(cleanup)} `,
+        isChanged && html("span.tag.fault", {}, "changed")),
       html("span", { class: classes({ fault: unbounded }) },
         unbounded ? "✕ No timer bounds the wait" : `Timers: ${running.join(", ") || "none"}`)),
     track(`${seconds(total)} armed`, total > cleanup,

@@ -11,6 +11,7 @@ const { levels: LEVELS, designs: DESIGNS, opening: OPENING } =
 
 for (const design of DESIGNS) {
   design.base = named(DESIGNS, design.base) ?? null;
+  design.changes = record(Object.entries(design.changes));
   for (const [section, { own, names }] of Object.entries(design.patch)) {
     const entries = { ...design.base?.[section], ...own };
     design[section] = record((names ?? Object.keys(entries)).map((name) => [name, entries[name]]));

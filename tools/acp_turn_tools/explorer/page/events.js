@@ -14,14 +14,19 @@ const MOST_CHOICES = 3; // any more are folded away
 const groupOf = (step) =>
   (GROUPS.find(([, , actors]) => actors.includes(step?.actor ?? "clock")) ?? GROUPS.at(-1))[0];
 
-/** `next` is the name of the step that the story takes. */
+/** `next` is the name of the step that Next takes. */
 function eventButtons(moments, next) {
-  return GROUPS.map(([title, kind]) => {
-    const own = moments.filter(({ step }) => groupOf(step) === title);
-    const methods = Map.groupBy(own, ({ step }) => step?.procedure).values();
+  const events = (some) =>
+    [...Map.groupBy(some, ({ step }) => step?.procedure).values()].map((c) => oneEvent(c, next));
+  const unusual = moments.filter(({ step }) => step?.unusual);
+  const groups = GROUPS.map(([title, kind]) => {
+    const own = moments.filter(({ step }) => !step?.unusual && groupOf(step) === title);
     return own.length > 0 && html(`section.${kind}`, { role: "group", "aria-label": title },
-      html("h3", {}, title), [...methods].map((choices) => oneEvent(choices, next)));
+      html("h3", {}, title), events(own));
   });
+  const folded = html("details.unusual", { open: Boolean(named(unusual, next)) },
+    html("summary", {}, "Steps of other makes of peer …"), html("section", {}, events(unusual)));
+  return [...groups, unusual.length > 0 && folded];
 }
 
 /** The choices of one event share the words with which their sentences begin. */
@@ -42,11 +47,13 @@ function oneEvent(choices, next) {
     html("summary", {}, `${beginning.replace(/:$/, "")} …`), html("div", {}, buttons));
 }
 
-/** Move the focus up or down the list, which it enters at the story's step. */
+const stops = () =>
+  [...byId("events").querySelectorAll("button, summary")].filter((e) => e.checkVisibility());
+const firstStop = () => byId("events").querySelector(".next") ?? stops()[0];
+
+/** Move the focus up or down the list, which it enters at the next step. */
 function moveFocus(by) {
-  const stops = [...byId("events").querySelectorAll("button, summary")]
-    .filter((each) => each.matches("summary, :not(details:not([open]) *)"));
-  const at = stops.indexOf(document.activeElement);
-  (at < 0 ? byId("events").querySelector(".next") ?? stops[0] : stops.at((at + by) % stops.length))
-    ?.focus();
+  const all = stops();
+  const at = all.indexOf(document.activeElement);
+  (at < 0 ? firstStop() : all.at((at + by) % all.length))?.focus();
 }

@@ -16,7 +16,10 @@ function machine(side, run, others) {
 
   const rulesFor = (from, to) =>
     rulesOf(run.design, side).filter((r) => r.source.includes(from) && (r.dest ?? from) === to);
-  const isChanged = (rules) => rules.some((rule) => run.design.changed.includes(rule.id));
+  const isChanged = (rules) => rules.some((rule) => rule.id in run.design.changes);
+  const { base } = run.design;
+  const removed = base ? rulesOf(base, side).filter((rule) => !run.design.rules[rule.id]) : [];
+  const isNew = (state) => base && !Object.hasOwn(base.tables[side].states, state);
   const listed = (rules) => rules.map((rule) => `${rule.event}: ${rule.id}`).join("\n");
   const thisTurn = run.moments.filter((moment) => moment.after.turn === run.last.after.turn);
 
@@ -37,7 +40,9 @@ function machine(side, run, others) {
   const boxes = states.map((state, row) => {
     const stays = rulesFor(state, state);
     const y = row * BOX.pitch;
-    return svg("g.state", { class: classes({ lit: state === current, changed: isChanged(stays) }) },
+    const changed =
+      isNew(state) || isChanged(stays) || removed.some((r) => r.source.includes(state));
+    return svg("g.state", { class: classes({ lit: state === current, changed }) },
       svg("title", {}, `${meanings[state]}\n${listed(stays)}`),
       svg("rect", { x: -half, y: y - BOX.height / 2, width: 2 * half, height: BOX.height, rx: 6 }),
       svg("text", { y }, state));

@@ -7,57 +7,75 @@ let place; // see address.js
 let next; // the name of the step that Next takes, if there is one
 let furthest = []; // the path as it was before any undo
 let player = null;
+let clickTookStep = false;
 
 const beginsWith = (path, start) => same(path.slice(0, start.length), start);
 
 function go(changes, remember = true) {
-  if (changes.design) furthest = [];
   const address = addressOf({ ...place, ...changes });
   if (remember && address !== location.hash) history.pushState(null, "", address);
   else history.replaceState(null, "", address);
   draw();
 }
 
-const take = (name, remember) => go({ path: [...place.path, name] }, remember);
+const take = (names, remember) => go({ path: [...place.path, ...names] }, remember);
 
 function draw() {
   const found = placeAt(location.hash);
-  const { design, story, slots, path } = (place = found.place);
+  const { design, story, slots, path } = found.place;
+  const isSameRun = design === place?.design && story === place.story;
+  place = found.place;
   const run = new Run(design, slots, path);
   const intended = design.base && new Run(design.base, slots, path);
   const parting = intended && run.partsFrom(intended);
-  const possible = run.possible();
 
-  if (!beginsWith(furthest, path)) furthest = path;
+  if (!isSameRun || !beginsWith(furthest, path)) furthest = path;
   const onStory = story && beginsWith(story.path, withoutWaits(path));
-  const wanted = (onStory && story.path[run.last.number]) || furthest[path.length];
-  next = named(possible, wanted)?.name;
+  const told = onStory ? story.path[run.last.number] : undefined;
+  const wanted = furthest[path.length] ?? told;
+  next = wanted && !run.momentOf(wanted).skipped ? wanted : undefined;
 
-  const { faults, changes } = found;
-  fill(byId("problem"), faults.length && `This link is followed in part: ${faults.join("; ")}.`);
-  fill(byId("migrated"),
-    changes.length && `The rules have changed since this link was made. ${changes.join(" ")}`);
-  drawControls(run, onStory);
-  drawEvents(possible);
+  drawNotices(found);
+  drawMenus();
+  drawBar(run.last, onStory, next !== told);
+  drawEvents(run.possible(next));
   document.body.classList.toggle("comparing", Boolean(intended));
-  fill(byId("runs"),
-    runPanel(run, intended, parting),
-    intended && runPanel(intended, run, parting));
-  fill(byId("verdict"), verdict(run, onStory));
+  for (const [id, show] of [["pictures", picture], ["accounts", account]]) {
+    fill(byId(id), show(run, intended, parting), intended && show(intended, run, parting));
+  }
+  fill(byId("verdict"), verdict(run, story, { onStory, stuck: !next }));
   showLatest();
 }
 
-function drawControls({ last }, onStory) {
-  const { design, story, path } = place;
-  const options = storiesOf(design).map(({ name, title }) => new Option(title, name));
-  fill(byId("story"), new Option("None: choose each step yourself", ""), options);
+function drawNotices({ faults, changes }) {
+  fill(byId("problem"), faults.length && `This link is followed in part: ${faults.join("; ")}.`);
+  fill(byId("migrated"),
+    changes.length && `The rules have changed since this link was made. ${changes.join(" ")}`);
+}
+
+function drawMenus() {
+  const { design, story } = place;
+  const options = ({ stories }) => stories.map(({ name, title }) => new Option(title, name));
+  fill(byId("story"), new Option("None: choose each step yourself", ""), options(design),
+    design.base && html("optgroup", { label: "In the intended design" }, options(design.base)));
   byId("design").selectedIndex = DESIGNS.indexOf(design);
   byId("story").value = story?.name ?? "";
+
+  const changes = changeList(design);
+  fill(byId("list-changes"), `${changes.length} change${changes.length === 1 ? "" : "s"}`);
+  fill(byId("changes").querySelector("ul"), changes);
+}
+
+function drawBar(last, onStory, isRedo) {
+  const { story, path } = place;
   // Not `disabled`, which would drop the keyboard's focus.
   byId("restart").ariaDisabled = byId("undo").ariaDisabled = !path.length;
   byId("next").ariaDisabled = byId("play").ariaDisabled = !next;
+  byId("next").firstChild.textContent = next && isRedo ? "Redo" : "Next";
 
-  const invitation = `${story ? "Press Next" : "Choose a story"}, or take a step yourself.`;
+  const invitation = story
+    ? `Press Next to step through: ${story.title}.`
+    : "Choose a story, or take a step yourself.";
   fill(byId("caption"),
     html("span", {}, onStory ? `${last.number} of ${story.path.length}` : `Step ${last.number}`),
     last.sentence ?? invitation);
@@ -68,50 +86,25 @@ function drawEvents(possible) {
   const buttons = eventButtons(possible, next).filter(Boolean);
   fill(byId("events"), buttons.length ? buttons : html("p.quiet", {}, "Nothing more can happen."));
   const waitAgain = place.path.at(-1) === WAIT && document.querySelector(`[data-step=${WAIT}]`);
-  if (hadFocus && waitAgain) waitAgain.focus();
-  if (hadFocus) moveFocus(0);
-  byId("events").querySelector(".next")?.scrollIntoView({ block: "nearest" });
-}
-
-function verdict(run, onStory) {
-  const { story, design } = place;
-  const ended = onStory && run.last.number === story.path.length;
-  let breaches = run.breaches();
-  if (ended && story.breach) {
-    // The checker's own words come first. That a turn never ends shows in no single step.
-    const others = breaches.filter(({ property }) => property !== story.breach.property);
-    breaches = [{ ...story.breach, number: run.last.number }, ...others];
-  }
-  const notes = [
-    !breaches.length && "No property is broken in this run.",
-    story && !onStory && "You have left the story: Undo leads back to it.",
-    onStory && !ended && !next && "The story's next step cannot happen in this design.",
-    ended && !story.breach && "The story ends here, but you can go on.",
-    breaches.length > 1 && `Also broken: ${breaches.slice(1).map((b) => b.property).join(", ")}.`,
-    !breaches.length && design.checked,
-  ];
-  const said = prose(notes.filter(Boolean).join(" "));
-  if (!breaches.length) return html("p", {}, said);
-  const [{ property, how, number }] = breaches;
-  const promise = prose(design.properties[property] ?? ""); // a queue's overflow is no property
-  return html("div.broken", {},
-    html("p", {}, html("b", {}, `✕ Step ${number} breaks ${property}. `), prose(how)),
-    html("p", {}, html("i", {}, promise), " ", html("b", {}, said)));
+  // Drawing never scrolls the page, or a story that is playing would pull its reader back.
+  if (hadFocus) (waitAgain || firstStop())?.focus({ preventScroll: true });
 }
 
 function showLatest() {
   for (const list of document.querySelectorAll(".sequence ol")) list.scrollTop = list.scrollHeight;
 }
 
+/** All that one press of Play takes is one entry in the browser's history. */
 function setPlaying(playing) {
+  let isFirst = true;
+  const playOneStep = () => {
+    take([next], isFirst);
+    isFirst = false;
+    if (!next) setPlaying(false);
+  };
   clearInterval(player);
   player = playing && next ? setInterval(playOneStep, PACE_MS) : null;
   byId("play").firstChild.textContent = player ? "Pause" : "Play";
-}
-
-function playOneStep() {
-  take(next, false);
-  if (!next) setPlaying(false);
 }
 
 /** Whatever the learner does takes over from a story that is playing. */
@@ -123,9 +116,12 @@ function byHand(action) {
 }
 
 const BUTTONS = {
-  restart: byHand(() => go({ path: [] })),
+  restart: byHand(() => {
+    if (place.story) furthest = []; // Without a story, Next goes over the learner's own steps.
+    go({ path: [] });
+  }),
   undo: byHand(() => go({ path: place.path.slice(0, -1) })),
-  next: byHand(() => next && take(next)),
+  next: byHand(() => next && take([next])),
   play: () => setPlaying(!player),
   view() {
     const shown = document.body.classList.toggle("sequences");
@@ -142,12 +138,33 @@ const MENUS = {
   story: ({ value }) => go(startOf(place.design, named(storiesOf(place.design), value) ?? null)),
 };
 
+function onChoice({ target }) {
+  MENUS[target.id](target);
+  byId("next").focus({ preventScroll: true }); // In the menu, the next Down would choose again.
+}
+
+function onStep({ target }) {
+  if (!target.dataset.step) return;
+  take(target.dataset.step.split(","));
+  clickTookStep = true;
+  // In a narrow window the list stands below what the step did.
+  if (byId("caption").getBoundingClientRect().top < 0) scrollTo(0, 0);
+}
+
+/** A step changes what lies under the pointer, so the rest of a double click is dropped. */
+function onAnyClick(event) {
+  if (event.detail <= 1) clickTookStep = false;
+  if (!clickTookStep) return;
+  event.stopPropagation();
+  event.preventDefault();
+}
+
 function onKey(event) {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const button = document.querySelector(`[aria-keyshortcuts~="${CSS.escape(key)}"]`);
   const by = { ArrowDown: 1, ArrowUp: -1 }[key];
-  if (button) button.click();
+  if (button?.checkVisibility()) button.click();
   // Menus and panels that scroll need these two keys themselves.
   else if (by && !event.target.matches("select, [tabindex]")) moveFocus(by);
   else return;
@@ -156,8 +173,9 @@ function onKey(event) {
 
 fill(byId("design"), DESIGNS.map(({ name }) => new Option(name)));
 for (const id in BUTTONS) byId(id).onclick = BUTTONS[id];
-for (const id in MENUS) byId(id).onchange = byHand(({ target }) => MENUS[id](target));
-byId("events").onclick = byHand(({ target }) => target.dataset.step && take(target.dataset.step));
+for (const id in MENUS) byId(id).onchange = byHand(onChoice);
+byId("events").onclick = byHand(onStep);
+addEventListener("click", onAnyClick, { capture: true });
 addEventListener("keydown", onKey);
 addEventListener("popstate", byHand(draw));
 draw();

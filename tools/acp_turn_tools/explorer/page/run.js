@@ -2,6 +2,7 @@
 "use strict";
 
 const WAIT = "wait"; // stands in a path beside the world's steps, and moves only the budget's clock
+const TIME_PASSES = "time_passes";
 const LONGEST_PATH = 1000;
 
 const withoutWaits = (path) => path.filter((name) => name !== WAIT);
@@ -53,9 +54,19 @@ class Run {
     return { name, number, firings: [], breaches: [], after, budget };
   }
 
-  possible() {
+  /**
+   * The model lets a restarted timer expire only after a step of its own, TIME_PASSES. The learner
+   * is offered the expiry, which takes both. The bare step is offered only if it is `wanted`.
+   */
+  possible(wanted) {
     const wait = this.wait();
-    return [...(wait.skipped ? [] : [wait]), ...this.world.possible(this.last.after)];
+    const now = this.world.possible(this.last.after);
+    const passed = named(now, TIME_PASSES);
+    const later = (passed ? this.world.possible(passed.after) : [])
+      .filter(({ name }) => !named(now, name))
+      .map((moment) => ({ ...moment, name: `${TIME_PASSES},${moment.name}` }));
+    const offered = now.filter((moment) => moment !== passed || wanted === TIME_PASSES);
+    return [...(wait.skipped ? [] : [wait]), ...offered, ...later];
   }
 
   /** The first breach of each property, with the number of its step. */
