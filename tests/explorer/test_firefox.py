@@ -13,6 +13,9 @@ with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
     from marionette_driver.keys import Keys
     from marionette_driver.marionette import Marionette
 
+# It also leaves a socket unclosed each time that it finds Firefox not yet listening.
+pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+
 # Marionette's own profile turns off most background traffic. With no DNS, the rest goes nowhere.
 QUIET = {
     "app.normandy.enabled": False,

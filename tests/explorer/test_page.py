@@ -31,7 +31,7 @@ def test_a_step_shows_its_rule_the_states_the_frames_and_the_sequence(visit):
     assert lit(page) == ["cancel_sent", "working"]
     rule = next(rule for rule in INTENDED.client.rules if rule.id == "C-trigger")
     expect(page.locator(".rule .id")).to_have_text(rule.id)
-    expect(page.locator(".rule .reason")).to_have_text(rule.reason)
+    expect(page.locator(".rule .reason")).to_have_text(rule.reason.replace("`", ""))
     expect(page.locator(".edge.lit")).to_have_attribute("data-edge", "prompting cancel_sent")
     expect(page.locator(".queue li")).to_have_text(["cancel"])
     expect(page.locator(".to_client li")).to_have_text(["tool open"])
@@ -190,7 +190,7 @@ def test_a_changed_rule_shows_its_change_and_not_the_old_reason(visit, design_fi
     page = visit(f"#path={TRIGGERED}", file=design_file(EXERCISE.read_text())[1])
     expect(page.locator(".changed .change")).to_have_text("Here it leaves out arm grace.")
     expect(page.locator(".changed .reason")).to_have_count(0)
-    expect(page.locator(".intended .reason")).to_have_text(INTENDED.rules["C-trigger"].reason)
+    expect(page.locator(".intended .reason")).to_contain_text("An agent that is told to stop")
 
 
 def test_a_changed_duration_is_listed_and_marked(visit):

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from acp_turn_model.language.rules import LEVEL_NAMES, Rule
 from acp_turn_model.language.spec import Spec
-from acp_turn_tools.diagrams.changes import differences
+from acp_turn_tools.diagrams.changes import baseline, differences
 
 
 def changes(design: Spec) -> dict[str, str]:
     """Each subject, such as a rule's id, with the phrase that completes its sentence."""
-    intended = design.intended
-    found = {
-        id: _of_rule(design.rules.get(id), intended.rules.get(id)) for id in design.changed_rules
-    }
+    intended, rules, old_rules = design.intended, design.rules, baseline(design)
+    changed = [id for id in design.changed_rules if rules.get(id) != old_rules.get(id)]
+    found = {id: _of_rule(design, rules.get(id), old_rules.get(id)) for id in changed}
     for timer, new in design.durations._asdict().items():
         if new != (old := getattr(intended.durations, timer)):
             found[timer] = f"is {new / 1000:g} s, not {old / 1000:g} s"
@@ -20,6 +19,8 @@ def changes(design: Spec) -> dict[str, str]:
         for kind in "state", "variable", "event":
             ours, theirs = (getattr(each, f"{kind}s") for each in (table, intended.machines[side]))
             found.update(_entries(f"The {side}'s {kind}", ours, theirs))
+    if shared := [id for id in design.changed_rules if id not in changed]:
+        found["A new state"] = f"shares these rules: {', '.join(shared)}"
     found.update(_entries("The frame", design.frames, intended.frames))
     found.update(_entries("The step", design.steps, intended.steps))
     found.update(_entries("The property", design.properties, intended.properties))
@@ -40,12 +41,12 @@ def _entries(
             yield f"{kind} {name}", "is changed"
 
 
-def _of_rule(new: Rule | None, old: Rule | None) -> str:
+def _of_rule(design: Spec, new: Rule | None, old: Rule | None) -> str:
     if new is None:
         return "is removed"
     if old is None:
         return f"is new: it takes {new.event} in {' or '.join(new.source)}"
-    phrases = list(differences(new, old))
+    phrases = list(differences(design, new, old))
     if new.level != old.level:
         phrases.append(f"is {LEVEL_NAMES[new.level]}, not {LEVEL_NAMES[old.level]}")
     return "; ".join(phrases) or "is reworded"
