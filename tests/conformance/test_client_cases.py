@@ -61,7 +61,7 @@ def test_random_turns_find_a_bug_and_the_run_can_stop_there(results, planted):
 
 
 def test_a_misspelt_key_is_named(results, planted):
-    adapter = planted("stop_reason: this", "stopReason: this")
+    adapter = planted("stop_reason: this.#stopReason", "stopReason: this.#stopReason")
     [case] = results("--case", "stop-reason-refusal", "--", *adapter).values()
     assert case["note"] == 'The outcome has the unknown key "stopReason". Is it stop_reason?'
 

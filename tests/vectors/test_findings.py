@@ -6,6 +6,7 @@ from acp_turn_tools.vectors.difference import Difference, contrast, differences
 from acp_turn_tools.vectors.provenance import Provenance
 from support.vectors import CASES
 
+STATUS = ("tool_calls", 0, "status")
 TOTAL = ("usage", "total_tokens")
 
 
@@ -33,6 +34,7 @@ def test_a_list_that_only_has_a_null_more_still_differs():
         ("occupancy-is-not-spend", 1, (("usage",), None, {"total_tokens": 53000}), "C-occupancy"),
         ("token-usage-spares-the-next-turn", 2, (("usage",), None, {"n": 120}), "P-evidence"),
         ("update-behind-the-answer-is-late", 1, (("text",), "", "Late."), "C-late-update"),
+        ("refutes-invented-terminal", 1, (STATUS, "in_progress", "cancelled"), "P-tool-patch"),
         ("cause-token-budget", 1, (("verdict",), "truncated", "completed"), "M-token-budget"),
     ],
 )

@@ -124,7 +124,9 @@ def _leaves(value: Any) -> Iterator[Any]:
 def _comes_from(frame: Json | None, difference: Difference) -> bool:
     """Whether the frame holds something that was seen and not expected."""
     path, expected, seen = difference
-    sent = set(_leaves([_at(frame, ("params", "update")), _at(frame, ("result",))]))
+    answer = _at(frame, ("result",)) if path[0] in ("usage", "stop_reason") else None
+    update = _at(frame, ("params", "update")) if path[0] != "stop_reason" else None
+    sent = set(_leaves([answer, update]))
     if path == ("text",) and isinstance(seen, str):
         return any(isinstance(each, str) and each in seen and each not in expected for each in sent)
     return bool(sent & set(_leaves(seen)) - set(_leaves(expected)))
