@@ -166,4 +166,4 @@ class Model:
                 told.add(value)
         if rest := [f"{name}: {value}" for name, value in values.items() if value not in told]:
             words += f" ({', '.join(rest)})"
-        return words if frame.turn == turn else f"{words} from turn {frame.turn}"
+        return words if frame.turn in (turn, 0) else f"{words} from turn {frame.turn}"

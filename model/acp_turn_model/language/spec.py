@@ -100,7 +100,8 @@ class Spec:
 
     @property
     def changes_nothing(self) -> bool:
-        """Whether it is a design file that leaves the intended design as it is."""
+        """Whether it is a design file that changes nothing, and does not even restate a rule."""
         parts = ("machines", "frames", "steps", "procedures", "properties", "waived", "durations")
         same = (getattr(self, part) == getattr(self.intended, part) for part in parts)
-        return self.base is not None and all(same)
+        restates = any(rule is not self.intended.rules.get(id) for id, rule in self.rules.items())
+        return self.base is not None and all(same) and not restates
