@@ -277,6 +277,11 @@ PERMISSIONS: Scripts = {
         Decide(1000, "ask-2", "allow_once-1"), Decide(1500, "ask-1", "reject_once-2"),
         agent(2000, FINISHED),
     ],
+    "withdrawal-of-null-names-no-request": [
+        *answered(ASK | {"id": None}),
+        agent(1000, f.cancel_request(0) | {"params": {"requestId": None}}),
+        agent(1500, f.cancel_request(0) | {"params": {}}, FINISHED),
+    ],
     "withdrawal-takes-the-oldest-of-one-id": [
         *answered(ASK, f.permission_request("ask-2")),
         agent(1000, f.permission_request("ask-3") | {"id": "ask-1"}, f.cancel_request("ask-1")),

@@ -19,6 +19,7 @@ CLIENT = {
     "each-decision-answers-its-own-request": "P-permission-own",
     "no-handler-decides-before-the-next-frame": "P-permission-at-once",
     "withdrawal-spares-other-requests": "P-withdrawal P-withdrawal-crosses",
+    "withdrawal-of-null-names-no-request": "P-withdrawal-null",
     "null-error-is-no-error": "P-answer-kind",
     "error-outranks-a-result": "P-error-first ACP-unknown-error",
     "error-with-no-integer-code": "P-error-code",

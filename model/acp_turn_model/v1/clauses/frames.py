@@ -88,6 +88,7 @@ WITHDRAWAL = (
         "P-withdrawal":
             "`$/cancel_request` names a request of its sender's, and no session, and that request "
             "still gets one response.",
+        "P-withdrawal-null": "A `requestId` that is null or missing names no request.",
         "P-withdrawal-oldest": "Of several open requests with that id, the oldest is withdrawn.",
         "P-withdrawal-crosses":
             "A `$/cancel_request` for a request that has had its response is ignored.",
