@@ -44,7 +44,7 @@ def differences(expected: Any, seen: Any, path: Path = ()) -> Iterator[Differenc
 def contrast(expected: Any, seen: Any) -> tuple[str, str]:
     """Both values as JSON. Long ones are cut to the part around their first difference."""
     texts = brief(expected), brief(seen)
-    same = len(commonprefix(texts))
+    same = len(commonprefix(texts))  # noqa: RUF071 (these are not paths)
     start = max(0, same - LEAD) if same > LONGEST_QUOTE - LEAD else 0
     return _excerpt(texts[0], start), _excerpt(texts[1], start)
 
