@@ -59,6 +59,7 @@ def test_end_turn_for_a_cancel_is_proved_however_fast_it_comes(case, stop_second
     ("suspect", "proof"),
     [
         (Suspect("end_turn"), "5 of 5 went on when the cancel was held back"),
+        (Suspect("end_turn", stop_seconds=0.4, slow_only_once=True), "cancel was held back"),
         (Suspect("deaf"), "responded to a request behind the cancel 1.40 s earlier"),
         (Suspect("deaf", barriers=False), "too late to have crossed"),
     ],

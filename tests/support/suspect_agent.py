@@ -40,6 +40,7 @@ class Suspect:
     barriers: bool = True
     how_often: float = 1  # the share of cancels that meet the fault "error"
     seed: int = 0
+    slow_only_once: bool = False  # whether `stop_seconds` holds for the first cancel alone
 
     def __post_init__(self):
         self.choices, self.settings = [], []
@@ -260,7 +261,7 @@ class Process:
         self.ever_cancelled.add(session)
         if self.fault in ("stays busy", "dead session"):
             self.tainted.add(session)
-        if self.suspect.stop_seconds:
+        if self.suspect.stop_seconds and not (self.suspect.slow_only_once and self.cancels):
             self.group.start_soon(self.stop_later, id, session)
         else:
             self.stop(id, session)

@@ -167,7 +167,7 @@ async def _examine(subject: Subject, moment: Moment, first: Round) -> Conclusion
         if is_proved or is_rare or not wrong[-1].prompt.answered:
             break
         prompt = await moment.reach(subject)
-        held_back &= not proofs
+        held_back &= not wrong[-1].proof  # A second proof of that kind is the quicker way.
         if not prompt or (held_back and await _ends_by_itself(subject, prompt, wrong)):
             may_race = True
             break
