@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -27,13 +28,15 @@ async def next_command() -> dict | None:
 class Call:
     """One `submit`: its turn, the scope that aborts it, and its update callback."""
 
-    def __init__(self, agent: acp_turn.Agent, session: acp_turn.Session, command: dict) -> None:
+    def __init__(
+        self, new_turn: Callable, command: dict, agent: acp_turn.Agent | None = None
+    ) -> None:
         self.agent, self.number, self.behaviour = agent, command["turn"], command.get("on_update")
         self.abort, self.released, self.delivered = anyio.CancelScope(), anyio.Event(), []
         keys = [key for key in ("wall", "idle", "cleanup") if command[key] is not None]
         deadlines = acp_turn.Deadlines(**{key: command[key] / 1000 for key in keys})
         on_update = self.on_update if self.behaviour else None
-        self.turn = session.turn(command["prompt"], deadlines, on_update=on_update)
+        self.turn = new_turn(command["prompt"], deadlines, on_update=on_update)
 
     async def run(self) -> None:
         with self.abort, suppress(acp_turn.PromptRefused):
@@ -48,10 +51,15 @@ class Call:
             with anyio.CancelScope(shield=self.behaviour == "resists"):
                 await self.released.wait()
 
-    def release(self, once: bool) -> None:
-        self.released.set()
-        if once:
-            self.released = anyio.Event()
+    def obey(self, command: dict) -> None:
+        if command["do"] == "cancel":
+            self.turn.cancel()
+        elif command["do"] == "abort":
+            self.abort.cancel()
+        elif command["do"] == "release":
+            self.released.set()
+            if command["once"]:
+                self.released = anyio.Event()
 
     def report(self) -> None:
         turn, late = self.turn, self.turn.late
@@ -62,8 +70,9 @@ class Call:
             "undelivered": turn.undelivered,
             "late_frames": len(late.frames),
             "late_usage": late.usage and vars(late.usage),
-            "skipped_lines": self.agent.skipped_lines,
         }
+        if self.agent:
+            line["skipped_lines"] = self.agent.skipped_lines
         print(json.dumps(line), flush=True)
 
 
@@ -85,22 +94,16 @@ async def main() -> None:
         session = await agent.new_session(on_permission=handler)
         print(json.dumps({"features": FEATURES}), flush=True)
         while command := await next_command():
-            call = calls.get(command.get("turn"))
-            match command["do"]:
-                case "submit":
-                    call = calls[command["turn"]] = Call(agent, session, command)
-                    tasks.start_soon(call.run)
-                case "cancel":
-                    call.turn.cancel()
-                case "abort":
-                    call.abort.cancel()
-                case "release":
-                    call.release(command["once"])
-                case "decide":
-                    decisions[command["request"]] = command
-                    decided[command["request"]].set()
-                case "die":
-                    os.kill(os.getpid(), signal.SIGKILL)
+            if command["do"] == "submit":
+                calls[command["turn"]] = Call(session.turn, command, agent)
+                tasks.start_soon(calls[command["turn"]].run)
+            elif command["do"] == "decide":
+                decisions[command["request"]] = command
+                decided[command["request"]].set()
+            elif command["do"] == "die":
+                os.kill(os.getpid(), signal.SIGKILL)
+            else:
+                calls[command["turn"]].obey(command)
         # The close waits for user code that resists.
         for event in (*decided.values(), *(call.released for call in calls.values())):
             event.set()
@@ -108,4 +111,5 @@ async def main() -> None:
         call.report()
 
 
-anyio.run(main)
+if __name__ == "__main__":
+    anyio.run(main)

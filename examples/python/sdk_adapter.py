@@ -1,14 +1,13 @@
 """Our turns on the SDK: `acp-turn test-client -- python examples/python/sdk_adapter.py`."""
 
 import json
-import sys
 from collections import defaultdict
-from contextlib import suppress
+from functools import partial
 
 import acp
 import anyio
+from adapter import Call, next_command
 
-import acp_turn
 from acp_turn.sdk import Turns
 
 # The handshake, the close and the framing are the SDK's, and it counts no skipped lines.
@@ -37,53 +36,6 @@ class Client:
         return acp.RequestPermissionResponse(outcome={"outcome": "selected", "optionId": option})
 
 
-async def next_command() -> dict | None:
-    line = await anyio.to_thread.run_sync(sys.stdin.readline, abandon_on_cancel=True)
-    return json.loads(line) if line else None
-
-
-class Call:
-    """One `submit`: its turn, the scope that aborts it, and its update callback."""
-
-    def __init__(self, turns: Turns, session_id: str, command: dict) -> None:
-        self.number, self.behaviour = command["turn"], command.get("on_update")
-        self.abort, self.released, self.delivered = anyio.CancelScope(), anyio.Event(), []
-        keys = [key for key in ("wall", "idle", "cleanup") if command[key] is not None]
-        deadlines = acp_turn.Deadlines(**{key: command[key] / 1000 for key in keys})
-        on_update = self.on_update if self.behaviour else None
-        self.turn = turns.turn(session_id, command["prompt"], deadlines, on_update=on_update)
-
-    async def run(self) -> None:
-        with self.abort, suppress(acp_turn.PromptRefused):
-            await self.turn.run()
-        self.report()
-
-    async def on_update(self, update: dict) -> None:
-        self.delivered.append(update)
-        if self.behaviour == "raises":
-            raise RuntimeError("the callback was told to fail")
-        if self.behaviour != "returns":
-            with anyio.CancelScope(shield=self.behaviour == "resists"):
-                await self.released.wait()
-
-    def release(self, once: bool) -> None:
-        self.released.set()
-        if once:
-            self.released = anyio.Event()
-
-    def report(self) -> None:
-        turn, late = self.turn, self.turn.late
-        line = {
-            "turn": self.number,
-            "outcome": turn.outcome and turn.outcome.model_dump(mode="json"),
-            "delivered": self.delivered,
-            "undelivered": turn.undelivered,
-            "late_frames": len(late.frames),
-            "late_usage": late.usage and vars(late.usage),
-        }
-        print(json.dumps(line), flush=True)
-
-
 async def main() -> None:
     start = await next_command()
     client = Client(resists=start["handler"] == "resists")
@@ -95,20 +47,14 @@ async def main() -> None:
         session = await connection.new_session(cwd="/", mcp_servers=[])
         print(json.dumps({"features": FEATURES}), flush=True)
         while command := await next_command():
-            call = calls.get(command.get("turn"))
-            match command["do"]:
-                case "submit":
-                    call = calls[command["turn"]] = Call(turns, session.session_id, command)
-                    tasks.start_soon(call.run)
-                case "cancel":
-                    call.turn.cancel()
-                case "abort":
-                    call.abort.cancel()
-                case "release":
-                    call.release(command["once"])
-                case "decide":
-                    client.decisions[command["request"]] = command
-                    client.decided[command["request"]].set()
+            if command["do"] == "submit":
+                calls[command["turn"]] = Call(partial(turns.turn, session.session_id), command)
+                tasks.start_soon(calls[command["turn"]].run)
+            elif command["do"] == "decide":
+                client.decisions[command["request"]] = command
+                client.decided[command["request"]].set()
+            else:
+                calls[command["turn"]].obey(command)
         # The close waits for user code that resists.
         for event in (*client.decided.values(), *(call.released for call in calls.values())):
             event.set()

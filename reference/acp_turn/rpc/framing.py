@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pydantic_core import from_json
+from msgspec.json import decode
 
 from acp_turn.errors import CapExceeded
 
@@ -58,8 +58,8 @@ class LineSplitter:
 def load_json(line: bytes) -> Any:
     """The JSON value on a line, or None if there is none. A NaN in it reads as null."""
     try:
-        return from_json(line, allow_inf_nan=False, cache_strings="keys")
-    except ValueError:
+        return decode(line)
+    except (ValueError, RecursionError):
         pass
     try:  # The fast parser refuses lone surrogate escapes, which JavaScript agents do send.
         return json.loads(line.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from sys import float_info
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from acp_turn.rpc.framing import Json, whole_number
 from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
@@ -109,7 +111,7 @@ class OptionFacts(NamedTuple):
     kind: str | None
 
 
-class ToolPatch(NamedTuple):
+class ToolPatch(Struct, frozen=True, gc=False):  # A named tuple takes far longer to make.
     """What a tool update says. None leaves a field as it was."""
 
     id: str
