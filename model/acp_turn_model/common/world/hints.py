@@ -5,9 +5,9 @@ from acp_turn_model.language.model import Hints
 HINTS = Hints(
     # Variables that move together stand together. Those with many values come last.
     layout="""
-        leftover finished_again connected client.link client.state calling sealed collecting stopping_tasks
-        running restarted has_wall wall_set must_end armed_ms triggered cancel_duty client.trigger
-        first_trigger turn client.prompt answer_owed writing_prompt handler_cancelled
+        leftover finished_again connected client.link client.state calling sealed collecting
+        stopping_tasks running restarted has_wall wall_set must_end armed_ms triggered cancel_duty
+        client.trigger first_trigger turn client.prompt answer_owed writing_prompt handler_cancelled
         open_requests unanswered queue to_agent client_output_open * serving served_before
         requests_made awaited agent.close_request close_owed engine prompt_open told_to_stop
         heard_cancel to_client.turn to_client.kind tools_opened tools_open client.tools read_tools
