@@ -49,6 +49,7 @@ def firefox(need, tmp_path, monkeypatch):
         yield driver
     finally:
         driver.cleanup()
+        driver.instance = None  # It holds a spare profile, which fails to tidy up at exit.
 
 
 def test_a_lesson_in_firefox(firefox, shipped):
@@ -59,7 +60,7 @@ def test_a_lesson_in_firefox(firefox, shipped):
         firefox.actions.sequence("key", "keys").send_keys("".join(keys)).perform()
 
     def run(script):
-        return firefox.execute_script("return window.eval(arguments[0])", [script], sandbox=None)
+        return firefox.execute_script(f"return {script}", sandbox=None)
 
     firefox.navigate(shipped.as_uri())
     frame = run("[outerWidth - innerWidth, outerHeight - innerHeight]")
@@ -85,4 +86,4 @@ def test_a_lesson_in_firefox(firefox, shipped):
     Wait(firefox, 30).until(lambda _: "withdraws a permission request" in find("#migrated").text)
     assert find("#problem").text == ""
 
-    assert run(f"({LAYOUT})('{WORDS}, .budget, nav')") == []
+    assert run(f"(\n{LAYOUT})('{WORDS}, .budget, nav')") == []

@@ -12,9 +12,14 @@ from acp_turn_model.language.interpreter import play, take
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import ANSWER, PROMPT
-from acp_turn_tools.explorer.data import COUNTEREXAMPLES
+from acp_turn_tools.explorer import data
 
 LENGTH = 40
+PROPOSALS = sorted(
+    path
+    for path in (Path(__file__).parents[2] / "examples/proposals").glob("*.toml")
+    if not path.stem.endswith("-mended")
+)
 WALKS = Path(__file__).with_name("walks.js")
 RULE_PATHS = Path(__file__).with_name("rule_paths.js")
 # These reach the rules that its search passes by.
@@ -87,10 +92,21 @@ def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
 
 
 def test_the_page_agrees_with_python_on_every_rejected_design(visit):
-    page, stories = visit(), json.loads(COUNTEREXAMPLES.read_bytes())
+    page, stories = visit(), json.loads(data.COUNTEREXAMPLES.read_bytes())
     for design in rejected_designs():
         paths = some_paths(page, design.name, max(1, settings().max_examples // 100))
         compare(page, design, [*paths, stories[design.name]["path"]])
+
+
+@pytest.mark.parametrize("proposal", PROPOSALS, ids=lambda path: path.stem)
+def test_the_page_agrees_with_python_on_a_proposal(visit, design_file, monkeypatch, proposal):
+    monkeypatch.setattr(data, "_checked", lambda design: ([], ""))  # The search is slow.
+    design, file = design_file(proposal.read_text(encoding="utf-8"))
+    page = visit(file=file)
+    paths = some_paths(page, "mine.toml", 2)
+    compare(page, design, paths, "mine.toml")
+    page.evaluate("(path) => go({ path })", paths[1])
+    assert page.inner_text("#caption").startswith(f"Step {len(paths[1])}")
 
 
 def test_the_page_agrees_with_python_on_a_queue_that_overflows(visit, design_file):

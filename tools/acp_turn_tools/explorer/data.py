@@ -75,5 +75,7 @@ def _checked(design: Spec) -> tuple[list[Json], str]:
         verdict.append(f"The checker finds these broken: {', '.join(report.broken)}.")
     if report.stopped:
         verdict.append(f"The checker's search did not finish, because {report.stopped}.")
+    if design.rollout:
+        verdict.append("Only `acp-turn check` tries this design with an old peer.")
     verdict += [result.faults[0] for result in report.results.values() if result.faults]
     return [], " ".join(verdict)

@@ -11,27 +11,29 @@ from acp_turn_model.language.model import Model
 from acp_turn_model.language.nodes import Node
 from acp_turn_model.language.spec import Spec
 
+Sections = dict[str, Mapping[str, object]]
 
-def sections(design: Spec) -> dict[str, Json]:
+
+def sections(design: Spec) -> Sections:
     """Each section maps names to entries, so that two designs can share most of them."""
     model = model_of(design)
     return {
         "variables": {name: _domain(model, name, each) for name, each in model.variables.items()},
-        "initial": plain(model.initial),
-        "settings": plain(model.settings),
+        "initial": model.initial,
+        "settings": model.settings,
         "procedures": {
-            name: plain([list(each.parameters), each.guard, each.body, each.result])
+            name: [list(each.parameters), each.guard, each.body, each.result]
             for name, each in model.procedures.items()
         },
-        "afterStep": {"scratch": plain(model.scratch), "invariants": plain(model.invariants)},
-        "steps": plain(model.steps),
-        "frames": plain(model.frames),
-        "rules": plain(model.rules),
+        "afterStep": {"scratch": model.scratch, "invariants": model.invariants},
+        "steps": model.steps,
+        "frames": model.frames,
+        "rules": model.rules,
         "properties": {id: each.text for id, each in model.properties.items()},
         "tables": {
             side: {
-                "states": plain(table.states),
-                "variables": plain(table.variables),
+                "states": table.states,
+                "variables": table.variables,
                 "outputs": {name: output.meaning for name, output in table.outputs.items()},
                 "rules": [rule.id for rule in table.rules],
             }
@@ -40,12 +42,12 @@ def sections(design: Spec) -> dict[str, Json]:
     }
 
 
-def patch(ours: dict[str, Json], base: dict[str, Json]) -> Json:
+def patch(ours: Sections, base: Sections) -> Json:
     """The entries that the base lacks, and a section's names where they are not the base's."""
     patches = {}
     for name, section in ours.items():
         shared = base.get(name, {})
-        own = {key: entry for key, entry in section.items() if shared.get(key) != entry}
+        own = {key: plain(each) for key, each in section.items() if shared.get(key) != each}
         patches[name] = {"own": own, "names": None if [*section] == [*shared] else [*section]}
     return patches
 
@@ -68,4 +70,4 @@ def plain(value: object) -> Any:
 def _domain(model: Model, name: str, domain: Domain) -> Json:
     if isinstance(domain, Queue):
         return {"slots": model.slots(name), "sender": domain.sender}
-    return {} if isinstance(domain, Set) else {"values": list(domain.values(model.settings))}
+    return {} if isinstance(domain, Set) else {"values": domain.values(model.settings)}

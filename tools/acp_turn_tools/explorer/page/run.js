@@ -77,12 +77,15 @@ class Run {
 
   /** The number of the first step after which this run differs from the intended design's. */
   partsFrom(intended) {
+    // A variable that this design adds to a table counts, once it has been changed. One that it
+    // adds to the world may be only a note for a property.
+    const compared = Object.keys(this.design.initial)
+      .filter((key) => key.includes(".") || key in intended.design.initial);
     return this.moments.find((moment, i) => {
       const { skipped, after, breaches } = intended.moments[i];
-      // A variable that only this design has counts as a difference once it has been changed.
       const expected = { ...this.design.initial, ...after };
-      const alike = Object.keys(moment.after).every((key) => same(moment.after[key], expected[key]))
-        && same(moment.breaches, breaches);
+      const alike = same(moment.breaches, breaches) &&
+        compared.every((key) => same(moment.after[key], expected[key]));
       return moment.name !== WAIT && (skipped || !alike);
     })?.number;
   }
