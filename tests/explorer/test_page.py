@@ -160,7 +160,8 @@ def test_a_missing_rule_is_shown(visit, design_file):
 
 def test_the_page_opens_on_the_timeout_and_says_what_to_do(visit):
     page = visit()
-    expect(page.locator("#caption")).to_contain_text("Press Next to step through: A deadline")
+    expect(page.locator("#caption")).to_contain_text("Press Next")
+    expect(page.locator("#story")).to_have_value("timed-out")
     play_to_the_end(page)
     expect(page.locator(".outcome p")).to_contain_text(["The turn timed out.", "usage is kept"])
 
@@ -199,6 +200,29 @@ def test_a_changed_duration_is_listed_and_marked(visit):
     expect(page.locator(".budget .tag")).to_have_text(["changed"])
     page.click("text=1 change")
     expect(page.locator("#changes li:visible")).to_have_text(["grace is 60 s, not 4.75 s."])
+
+
+def test_a_design_may_add_and_remove_states(visit, design_file):
+    design = """
+        version = 2
+        remove = ["agent.map_refusal"]
+        states.client.unheard = { like = "grace" }
+        replace.C-cancel-failed.dest = "unheard"
+        replace.A-cause-refusal.dest = "map_end_turn"
+    """
+    address = f"#v=2&path={WORKING},wall_expires,write:failed,engine_stops:refusal"
+    page = visit(address, file=design_file(design)[1])
+    assert lit(page) == ["unheard", "map_end_turn", "grace", "map_refusal"]
+    expect(page.locator("#changes li b")).to_have_text(
+        [
+            "C-cancel-failed",
+            "A-cause-refusal",
+            "A-answer-refusal",
+            "The client's state unheard",
+            "The agent's state map_refusal",
+            "These rules",
+        ]
+    )
 
 
 def test_a_restarted_grace_can_expire_once_its_time_is_up(visit):

@@ -29,7 +29,7 @@ def test_on_a_phone_the_rule_and_the_outcome_are_in_view_at_every_step(phone):
 def test_text_that_is_out_of_sight_is_noticed(visit):
     page = visit()
     page.add_style_tag(content=".rules { height: 1rem } #verdict { margin-top: 50rem }")
-    page.evaluate("DESIGNS.length = 1; DESIGNS[0].stories.length = 1")
+    page.evaluate("byId('design').length = 1; DESIGNS[0].stories.length = 1")
     assert "verdict,rules" in page.evaluate(LAYOUT, WORDS)[0]
 
 

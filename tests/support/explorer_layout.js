@@ -1,5 +1,6 @@
 // Steps through each design's own stories, and lists each moment at which text is out of sight.
 (mustShow) => {
+  const byId = (id) => document.getElementById(id);
   const floor = () => {
     const buttons = byId("buttons");
     const isFixed = getComputedStyle(buttons).position === "fixed";
@@ -11,19 +12,26 @@
   };
   const overflows = (e) => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1;
   const all = (selector) => [...document.querySelectorAll(selector)];
+  const choose = (id, value) => {
+    byId(id).value = value;
+    byId(id).dispatchEvent(new Event("change"));
+  };
 
   const faults = [];
-  for (const design of DESIGNS) {
-    for (const story of design.stories) {
-      for (let length = 0; length <= story.path.length; length++) {
-        go({ ...startOf(design, story), path: story.path.slice(0, length) }, false);
+  for (const { value: design } of all("#design option")) {
+    choose("design", design);
+    for (const { value: story } of all("#story > option").slice(1)) {
+      choose("story", story);
+      for (let step = 0; ; step++) {
         const hidden = [
           ...all(mustShow).filter(isOffScreen),
           ...all("nav, .summary, .wires, .rules, .outcome, #verdict, #caption").filter(overflows),
           ...all("html").filter((e) => e.scrollWidth > e.clientWidth),
         ];
         const names = hidden.map((e) => e.id || e.className || e.tagName);
-        if (names.length) faults.push(`${design.name} ${story.name} ${length}: ${names}`);
+        if (names.length) faults.push(`${design} ${story} ${step}: ${names}`);
+        if (byId("next").ariaDisabled === "true") break;
+        byId("next").click();
       }
     }
   }

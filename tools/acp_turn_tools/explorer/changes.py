@@ -1,6 +1,7 @@
 """Every way in which a design differs from the intended one, in words."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from acp_turn_model.language.rules import LEVEL_NAMES, Rule
 from acp_turn_model.language.spec import Spec
@@ -9,7 +10,7 @@ from acp_turn_tools.diagrams.changes import baseline, differences
 
 def changes(design: Spec) -> dict[str, str]:
     """Each subject, such as a rule's id, with the phrase that completes its sentence."""
-    intended, rules, old_rules = design.intended, design.rules, baseline(design)
+    intended, rules, old_rules = design.intended, design.rules, _old_rules(design)
     changed = [id for id in design.changed_rules if rules.get(id) != old_rules.get(id)]
     found = {id: _of_rule(design, rules.get(id), old_rules.get(id)) for id in changed}
     for timer, new in design.durations._asdict().items():
@@ -20,13 +21,23 @@ def changes(design: Spec) -> dict[str, str]:
             ours, theirs = (getattr(each, f"{kind}s") for each in (table, intended.machines[side]))
             found.update(_entries(f"The {side}'s {kind}", ours, theirs))
     if shared := [id for id in design.changed_rules if id not in changed]:
-        found["A new state"] = f"shares these rules: {', '.join(shared)}"
+        found["These rules"] = f"only gain a new state or lose a removed one: {', '.join(shared)}"
     found.update(_entries("The frame", design.frames, intended.frames))
     found.update(_entries("The step", design.steps, intended.steps))
     found.update(_entries("The property", design.properties, intended.properties))
     for id, reason in design.waived.items():
         found[f"The property {id}"] = f"is waived. {reason.rstrip('.')}"
     return found
+
+
+def _old_rules(design: Spec) -> dict[str, Rule]:
+    """The intended rules, as they would stand in this design's states."""
+    rules = baseline(design)
+    for table in design.machines.values():
+        for old in (rules[each.id] for each in table.rules if each.id in rules):
+            source = tuple(state for state in old.source if state in table.states)
+            rules[old.id] = replace(old, source=source)
+    return rules
 
 
 def _entries(

@@ -74,7 +74,7 @@ function drawBar(last, onStory, isRedo) {
   byId("next").firstChild.textContent = next && isRedo ? "Redo" : "Next";
 
   const invitation = story
-    ? `Press Next to step through: ${story.title}.`
+    ? "Press Next to see this story, step by step."
     : "Choose a story, or take a step yourself.";
   fill(byId("caption"),
     html("span", {}, onStory ? `${last.number} of ${story.path.length}` : `Step ${last.number}`),
