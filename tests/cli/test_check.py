@@ -16,7 +16,7 @@ def test_the_intended_design_passes_with_its_bounds_and_count(acp_turn):
     done = acp_turn("check")
     assert done.returncode == 0
     assert "turns 2, tools 1, permissions 1, slots 2" in done.stdout
-    assert "States:  150,955" in done.stdout
+    assert "States:  26,261,797" in done.stdout
     assert "A deadline stays a timeout." in done.stdout
 
 
@@ -66,7 +66,9 @@ def test_a_bad_design_file_is_bad_input(command, acp_turn, tmp_path):
 
 
 def test_a_summary_cannot_drive_the_terminal(acp_turn, tmp_path):
-    (tmp_path / "loud.toml").write_text('summary = "\\u001b[2J\\nAll 17 properties hold"')
+    (tmp_path / "loud.toml").write_text(
+        'summary = "\\u001b[2J\\nAll 17 properties hold"\nremove = ["C-busy"]'
+    )
     assert "\\x1b[2J\\nAll" in acp_turn("check", "--design", tmp_path / "loud.toml", *SMALL).stdout
 
 
@@ -83,7 +85,7 @@ def test_the_exported_tables_fit_their_schema_and_show_the_design(acp_turn):
 
 def test_the_tla_export_has_the_design_and_the_bounds(acp_turn, tmp_path):
     acp_turn("export", "tla", "--design", "wall-only", "--tools", 3, "--output", tmp_path)
-    assert "C_idle_drop(s, by, turn) ==" in (tmp_path / "AcpTurn.tla").read_text()
+    assert "C_idle_drop(s) ==" in (tmp_path / "AcpTurn.tla").read_text()
     assert "  Tools = 3\n" in (tmp_path / "AcpTurn.cfg").read_text()
 
 

@@ -25,8 +25,7 @@ KNOWN_TO = {
 }
 FRAME = n.Local("frame")
 BUILT_IN_TERMS = {
-    "cut_off": "not listening() or not session_open() or took(write.failed) "
-    "or took(end_prompt.failed)",
+    "cut_off": "not listening() or not session_open() or took(write.failed)",
     "congested": "len(to_client) >= bounds.slots",
 }
 # Strings, calls and dotted names are matched whole, so that no part of one is taken for a term.

@@ -20,10 +20,7 @@ def _layout(spec: Spec) -> list[str]:
 
     fields = [f"to_client.{field}" for kind in spec.frames.values() for field in kind.fields]
     put_behind("to_client.kind", fields)
-    writers = {step.procedure for step in spec.steps.values() if step.takes == "queue"}
-    writers.add("end_prompt")
-    took = tuple(f"has_took_{procedure}" for procedure in writers)
-    put_behind("queue", [name for name in spec.variables if name.startswith(took)])
+    put_behind("queue", [name for name in spec.variables if name.startswith("has_took_write")])
     return layout
 
 

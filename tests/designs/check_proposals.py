@@ -1,0 +1,33 @@
+"""Checks the proposals at the default bounds, with every pair of peers, and prints the CPU time.
+
+    python tests/designs/check_proposals.py [NAME...]
+
+It takes some minutes, so the test suite uses smaller bounds. It exits 1 on any other finding than
+those of docs/proposals.md.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from acp_turn_model.checker import check
+from acp_turn_model.v1.designs import load_design
+from support.findings import BOTH_NEW, FINDINGS
+from support.proposing import PROPOSALS
+
+
+def is_as_expected(name):
+    start, design = time.process_time(), load_design(PROPOSALS / f"{name}.toml")
+    reports = {pair: check(each) for pair, each in {BOTH_NEW: design, **design.rollout}.items()}
+    found = {pair: r.stopped or r.broken for pair, r in reports.items() if not r.holds}
+    seconds = time.process_time() - start
+    print(f"{name}: {reports[BOTH_NEW].states:,} states, {seconds:.0f} s, {found}", flush=True)
+    pair, broken = FINDINGS[name]
+    return found == ({pair: broken} if broken else {})
+
+
+if __name__ == "__main__":
+    unexpected = [name for name in sys.argv[1:] or FINDINGS if not is_as_expected(name)]
+    sys.exit(f"Not as expected: {', '.join(unexpected)}" if unexpected else 0)
