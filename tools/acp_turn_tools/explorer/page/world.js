@@ -64,7 +64,7 @@ class World {
     const rest = values.filter(([, value]) => !told.includes(value));
     let words = inWords.reduce((text, [name, v]) => text.replaceAll(`{${name}}`, v), kind.words);
     if (rest.length) words += ` (${rest.map((pair) => pair.join(": ")).join(", ")})`;
-    return frame.turn === turn ? words : `${words} from turn ${frame.turn}`;
+    return [turn, 0].includes(frame.turn) ? words : `${words} from turn ${frame.turn}`;
   }
 }
 
