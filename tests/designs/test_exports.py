@@ -76,7 +76,7 @@ def test_spin_agrees_on_a_proposals_own_liveness(name, holds, need, tmp_path):
 
 def test_awkward_names_and_text_mean_the_same_to_spin(need, tmp_path):
     need("spin")
-    assert agrees(proposal(tmp_path, AWKWARD), SMALLEST, tmp_path) == {"assert"}
+    assert agrees(proposal(tmp_path, AWKWARD), SMALLEST, tmp_path) == {"assert", "complete"}
 
 
 def test_awkward_names_redefine_nothing_in_tla(acp_turn, tmp_path):
