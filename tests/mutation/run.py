@@ -21,6 +21,7 @@ from importlib import import_module
 from itertools import count
 
 import pytest
+import trio
 from mutants import mutants_of
 from score import HERE, Sweep, labelled, list_survivors, options, report
 
@@ -178,6 +179,7 @@ class Scorer:
 
 
 def main():
+    trio._core._run._r.random = lambda: 0  # or its random order of tasks could pass for a kill
     scorer = Scorer(options(__doc__).parse_args())
     folders = [str(HERE.parent / name) for name in ("stateful", "client", "agent")]
     ignored = [f"--ignore={HERE.parent / path}" for path in OWN_PROCESSES]
