@@ -26,8 +26,10 @@ def cases():
     return {name: make(list(FEATURES)) for name, make in makers(acp_only=False, seed=0).items()}
 
 
-async def _status(argv, name):
+async def _status(argv, name, *, once=False):
     suite = Suite(argv, TIMEOUT_S, jobs=1)
+    if once:
+        return (await suite._attempt(name, cases()[name])).result.status
     async with anyio.create_task_group() as group:
         group.start_soon(suite.pulse.beat)
         result = await suite.decide(name, cases()[name])
@@ -40,9 +42,10 @@ def record(port):
     reaches = []
 
     async def play(folder, name, room):
+        is_timed = cases()[name].is_timed  # It then gets a control at each kill.
         async with room:
-            status = await _status(node(folder / "adapter.js", folder / name), name)
-        if status == "failed":
+            status = await _status(node(folder / "adapter.js", folder / name), name, once=is_timed)
+        if status == "failed" and not is_timed:
             print(f"{name} fails with no mutant, and takes no part.")
         else:
             reaches.append(Reach(name, take_probes(folder / name)))

@@ -46,10 +46,17 @@ def sweep_with_test_client(port, mutants, fuzz_killers, vectors, arguments):
     print(f"{len(reaches)} cases", flush=True)
 
     def cases_for(mutant):
-        """First the vector that killed it in `fuzz`, or else the cases that `fuzz` lacks."""
         killer = fuzz_killers.get(mutant.name)
-        names = [each.name for each in reaches if mutant.probe in each.probes]
-        return [Ranked(name, name != killer if killer else name in vectors) for name in names]
+
+        def place(name):
+            """First the vector that killed it in `fuzz`, or else the cases that `fuzz` lacks."""
+            if killer:
+                return name != killer
+            if mutant.file == "process.js" and by_test_client.cases()[name].quirk != "none":
+                return -1
+            return name in vectors or name.startswith("random-")
+
+        return [Ranked(e.name, place(e.name)) for e in reaches if mutant.probe in e.probes]
 
     first_killer = partial(by_test_client.first_killer, port)
     sweep = Sweep("port-test-client", first_killer, cases_for, arguments, arguments.most_cases)

@@ -21,7 +21,6 @@ from importlib import import_module
 from itertools import count
 
 import pytest
-import trio
 from mutants import mutants_of
 from score import HERE, Sweep, labelled, list_survivors, options, report
 
@@ -43,6 +42,8 @@ OWN_PROCESSES = (
     "client/test_harness_page.py",
     "agent/test_stdio.py",
 )
+# trio runs tasks in a random order, which could pass for a kill.
+LEFT_OUT = "not trio and not passes_a_sample_of_test_client"
 
 SLOW_S = 0.1
 TICK_S = 0.1
@@ -157,11 +158,8 @@ class Scorer:
         assert not session.testsfailed, "the tests cannot be collected"
         stateful = [item for item in session.items if item.path.parent.name == "stateful"]
         scripts = scripts_of(stateful)
-        units = [Test(i.nodeid, partial(run_item, i)) for i in session.items if i not in stateful]
-        print(f"\n{len(scripts)} scripts, {len(units)} unit tests", flush=True)
-        gc.collect()
-        gc.freeze()  # or each forked process would scan, and so copy, all the scripts
         by_model = self.sweep("model", scripts, set())
+        units = [Test(i.nodeid, partial(run_item, i)) for i in session.items if i not in stateful]
         by_both = by_model | self.sweep("unit", units, by_model)
 
         names = [mutant.name for mutant in self.mutants]
@@ -173,17 +171,20 @@ class Scorer:
         return True
 
     def sweep(self, name, tests, dead):
+        print(f"\n{len(tests)} {name} tests", flush=True)
+        gc.collect()
+        gc.freeze()  # or each forked process would scan, and so copy, all the scripts
         passed_over = dead | (self.equivalent if self.arguments.resume else set())
         sweep = Sweep(f"reference-{name}", first_killer, partial(reaching, tests), self.arguments)
         return set(sweep.run(each for each in self.mutants if each.name not in passed_over))
 
 
 def main():
-    trio._core._run._r.random = lambda: 0  # or its random order of tasks could pass for a kill
     scorer = Scorer(options(__doc__).parse_args())
     folders = [str(HERE.parent / name) for name in ("stateful", "client", "agent")]
     ignored = [f"--ignore={HERE.parent / path}" for path in OWN_PROCESSES]
     flags = ["-q", "--assert=plain", "--tb=no", "--timeout=0", "--capture=sys"]
+    flags += ["-k", LEFT_OUT]
     failed = pytest.main([*folders, *ignored, *flags], [scorer])
     sys.exit(bool(failed) or scorer.score < TARGET)
 
