@@ -2,7 +2,7 @@
 
     python benchmarks/agents.py [--runs 3] [--into DIR] [AGENT...] [-- TEST-AGENT OPTIONS...]
 
-It needs Linux, `unshare`, `ip`, npm and Node 22 or later, and installs about 1.5 GB. Only npm uses
+It needs Linux, `unshare`, `ip`, npm and Node 22 or later, and installs about 2 GB. Only npm uses
 the network. Each agent runs with an empty environment, in a namespace that has only loopback.
 """
 

@@ -135,7 +135,7 @@ def test_a_known_failure_that_passes_fails_the_run(run):
 @pytest.mark.parametrize(
     ("known", "message"),
     [
-        (b"bad\nbda", "known.txt, line 2: unknown case: 'bda'; did you mean 'bad'?"),
+        (b"bad\nbaad", "known.txt, line 2: unknown case: 'baad'; did you mean 'bad'?"),
         (b"bad ACP-canceled", "line 1: unknown rule: 'ACP-canceled'"),
         ("bad".encode("utf-16"), "known.txt is not UTF-8 text"),
         (b"bad\n" * 300_000, "known.txt is too large: the limit is 1 MiB"),
