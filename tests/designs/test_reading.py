@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from acp_turn_model.language.spec import Durations
 from acp_turn_model.v1.designs import SHELF, InvalidDesign, load_design
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.export.design_schema import design_schema
 from support.designs import design_from
 from support.proposing import ASKING, PROPOSALS, ROOT, proposal
@@ -244,7 +245,7 @@ def test_a_damaged_file_loads_or_is_refused_in_words(tmp_path_factory, path, ran
 
 
 def test_every_shipped_file_loads_and_fits_the_schema():
-    validator = jsonschema.Draft202012Validator(design_schema())
+    validator = jsonschema.Draft202012Validator(design_schema(INTENDED))
     validator.check_schema(validator.schema)
     for path in SHIPPED:
         assert load_design(path).name == path.stem
@@ -258,4 +259,4 @@ def test_every_shipped_file_loads_and_fits_the_schema():
      '[replace.C-fence]\ndestination = "done"'],
 )  # fmt: skip
 def test_the_schema_refuses_a_wrong_file(text):
-    assert not jsonschema.Draft202012Validator(design_schema()).is_valid(tomllib.loads(text))
+    assert not jsonschema.Draft202012Validator(design_schema(INTENDED)).is_valid(tomllib.loads(text))

@@ -25,7 +25,7 @@ from mutants import mutants_of
 from score import HERE, Sweep, labelled, list_survivors, options, report
 
 from acp_turn_tools.lockstep.lockstep import Lockstep
-from acp_turn_tools.vectors.matching import fits
+from acp_turn_tools.lockstep.matching import fits
 
 TARGET = 0.95
 TURN_LOGIC = {

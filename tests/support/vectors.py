@@ -5,8 +5,8 @@ from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.client_driver import ClientDriver
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors import agent_vectors, client_vectors
-from acp_turn_tools.vectors.matching import fits
 from acp_turn_tools.vectors.schema import ClientCase
 from support.stateful import changed_durations
 

@@ -13,8 +13,8 @@ from acp_turn_model.v1.client import CLIENT
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools import vectors
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors import shown
-from acp_turn_tools.vectors.matching import fits
 from acp_turn_tools.vectors.schema import ClientFeature
 from support.vectors import CASES, passes, timed_for
 

@@ -53,6 +53,9 @@ class Comparison:
         memory: int = DEFAULT_MEMORY,
         progress: Callable[[Search], None] = lambda search: None,
     ) -> None:
+        # The two run on the same queues, so those need room for the frames of either.
+        room = max(first.spare_slots, second.spare_slots)
+        first, second = replace(first, spare_slots=room), replace(second, spare_slots=room)
         self._models = _without_observers(first, bounds), _without_observers(second, bounds)
         self._visible, self._memory, self._progress = first.visible, memory, progress
         self._kinds = [NO_RULE, *first.visible]

@@ -22,9 +22,7 @@ States = BCDDFunction
 # For each value that something can have, the states in which it has it. No two overlap.
 Cases = Mapping[Scalar, States]
 
-CACHE = 1 << 20  # results of operations that the library remembers
-THREADS = 1
-FIRST_COLLECTION = 1 << 22  # nodes
+FIRST_COLLECTION = 1 << 24  # nodes
 BYTES_PER_NODE = 32  # with its share of the library's tables
 
 
@@ -38,10 +36,11 @@ class Encoding:
     def __init__(self, model: Model, memory: int) -> None:
         self.model = model
         self.capacity = memory // BYTES_PER_NODE
-        self.manager = BCDDManager(self.capacity, min(self.capacity, CACHE), THREADS)
         self._collect_at = min(FIRST_COLLECTION, self.capacity // 2)
-        self.everything, self.nothing = self.manager.true(), self.manager.false()
         self.values = dict(_in_order(dict(_cells(model)), model.hints.layout.split()))
+        bits = sum((len(values) - 1).bit_length() for values in self.values.values())
+        self.manager = BCDDManager(self.capacity, min(self.capacity // 4, _cache_size(bits)), 1)
+        self.everything, self.nothing = self.manager.true(), self.manager.false()
         self.bits: dict[Cell, range] = {}
         self.now: dict[Cell, Cases] = {}
         self.next: dict[Cell, Cases] = {}
@@ -118,6 +117,11 @@ class Encoding:
                 found.add(node.node_var() or 0)
                 todo += children
         return {cell for cell, bits in self.bits.items() if not found.isdisjoint(bits)}
+
+
+def _cache_size(bits: int) -> int:
+    """How many results the library remembers. Too few make it slow, and many are slow to set up."""
+    return 1 << min(max(16, bits // 12 + 2), 23)
 
 
 def _cells(model: Model) -> Iterator[tuple[Cell, tuple[Scalar, ...]]]:

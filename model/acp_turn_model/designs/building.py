@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from acp_turn_model.common.budget import share_out
 from acp_turn_model.designs import actions, claims, frames, surroundings, tables
 from acp_turn_model.designs.chain import Chain
 from acp_turn_model.designs.draft import PAIRS_WITH_AN_OLD_PEER, Draft, Peers
@@ -11,10 +12,10 @@ from acp_turn_model.designs.hints import hints_for
 from acp_turn_model.designs.mistakes import Mistakes
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.rules import Names, require
-from acp_turn_model.language.spec import Durations, Spec
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.language.typecheck import typecheck
 
-MOST_SPARE_SLOTS = 2
+MOST_SPARE_SLOTS = 1
 
 
 def build(
@@ -77,7 +78,7 @@ def _applied(name: str, chain: Chain, draft: Draft) -> Spec:
         name=name,
         summary=last.summary,
         breaks=last.breaks,
-        durations=Durations.within(**{"cleanup": draft.spec.durations.cleanup, **given}),
+        durations=share_out(**{"cleanup": draft.spec.durations.cleanup, **given}),
         spare_slots=min(len(draft.new_frames), MOST_SPARE_SLOTS),
         capabilities=chain.capabilities,
         hints=hints_for(draft.spec),

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
 from acp_turn_model.language.domains import Domain
 from acp_turn_model.language.model import FrameKind, Hints, Procedure, Property, Step
 from acp_turn_model.language.nodes import Block, Expr
@@ -34,14 +33,6 @@ class Durations(NamedTuple):
     cleanup: int
     grace: int
     drain: int
-
-    @classmethod
-    def within(
-        cls, cleanup: int, grace: int | None = None, drain: int | None = None
-    ) -> "Durations":
-        """Share out the budget as P-budget says, apart from a share that is given."""
-        drain = min(LONGEST_DRAIN_MS, cleanup // 2) if drain is None else drain
-        return cls(cleanup, max(0, cleanup - drain) if grace is None else grace, drain)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,11 +1,12 @@
 """ACP v1 as one value: the design that SPEC.md specifies."""
 
+from acp_turn_model.common.budget import share_out
 from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS
 from acp_turn_model.common.world import PARTS
 from acp_turn_model.common.world.hints import HINTS
 from acp_turn_model.language.expressions import parse
 from acp_turn_model.language.nodes import Choose, Const, Do, Var
-from acp_turn_model.language.spec import Durations, Spec
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.language.translation import translate
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.clauses import CLAUSES
@@ -33,7 +34,7 @@ INTENDED = Spec(
     invariants=(Do("observe"),),
     properties=PROPERTIES,
     clauses=CLAUSES,
-    durations=Durations.within(DEFAULT_CLEANUP_MS),
+    durations=share_out(DEFAULT_CLEANUP_MS),
     visible={
         "the client's frames": (Var("queue"), Var("writing_prompt"), Var("to_agent")),
         "the agent's frames": (Var("to_client"), Var("prompts_refused"), Var("closes_answered")),

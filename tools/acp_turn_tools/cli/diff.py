@@ -1,6 +1,5 @@
 import json
 import sys
-from dataclasses import replace
 
 import click
 from oxidd.util import DDMemoryError
@@ -46,9 +45,6 @@ def command(design: Spec, against: Spec, memory: int, as_json: bool, bounds: Bou
     """
     require_changes(design)
     require_changes(against)
-    # The two run on the same queues, so those need room for the frames of either.
-    room = max(design.spare_slots, against.spare_slots)
-    design, against = replace(design, spare_slots=room), replace(against, spare_slots=room)
     difference, kinds, stopped = None, [], None
     try:
         comparison = Comparison(against, design, bounds, memory=memory, progress=progress())

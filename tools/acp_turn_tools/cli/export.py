@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from acp_turn_model.language.spec import Bounds, Spec
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.model_options import bounds_options, design_option
 from acp_turn_tools.terminal import file_errors, one_line
 
@@ -39,7 +40,7 @@ def export_design_schema() -> None:
     """The JSON Schema of a design file, for an editor."""
     from acp_turn_tools.export.design_schema import design_schema
 
-    click.echo(json.dumps(design_schema(), indent=2))
+    click.echo(json.dumps(design_schema(INTENDED), indent=2))
 
 
 @command.command("promela")

@@ -24,7 +24,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--replay", type=FILE, help="Play only this file of vectors, such as a saved failure."
 )
-@click.option("--no-shrink", is_flag=True, help="Report the first failure as it was found.")
+@click.option("--no-shrink", is_flag=True, help="FuzzResult the first failure as it was found.")
 @click.option("--no-skips", is_flag=True, help="Do not pass if the driver lacks a feature.")
 @click.option("--failures", type=click.Path(file_okay=False, path_type=Path),
               default="acp-turn-failures", help="Where to save a failing script.")  # fmt: skip
@@ -56,7 +56,7 @@ def command(
     from acp_turn_tools.fuzz import saved
     from acp_turn_tools.fuzz.campaign import Campaign, Progress
     from acp_turn_tools.fuzz.pipe import Pipe
-    from acp_turn_tools.fuzz.report import Report
+    from acp_turn_tools.fuzz.report import FuzzResult
     from acp_turn_tools.fuzz.sides import SIDES
     from acp_turn_tools.vectors import COMMITTED
 
@@ -69,7 +69,7 @@ def command(
             junit.parent.mkdir(parents=True, exist_ok=True)
             junit.write_bytes(b"")
 
-    report, progress = Report(side_name, Redactor(driver).command, seed), Progress()
+    report, progress = FuzzResult(side_name, Redactor(driver).command, seed), Progress()
     pipe = Pipe(driver, side_name, side.view, timeout)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -9,7 +9,7 @@ import click
 
 from acp_turn_model.language.rules import require
 from acp_turn_tools.fuzz.pipe import DriverFault, Pipe
-from acp_turn_tools.fuzz.report import RANDOM_SCRIPTS, Report
+from acp_turn_tools.fuzz.report import RANDOM_SCRIPTS, FuzzResult
 from acp_turn_tools.fuzz.search import Search
 from acp_turn_tools.fuzz.shrink import shrink
 from acp_turn_tools.fuzz.sides import Side
@@ -37,7 +37,7 @@ class Progress:
 class Campaign:
     """Each stage writes into the report as it goes, so an interrupt loses nothing."""
 
-    def __init__(self, side: Side, pipe: Pipe, report: Report, progress: Progress) -> None:
+    def __init__(self, side: Side, pipe: Pipe, report: FuzzResult, progress: Progress) -> None:
         try:
             features = pipe.launch()
             for feature in features:

@@ -15,7 +15,7 @@ RANDOM_SCRIPTS = "random-scripts"
 
 
 @dataclass
-class Report:
+class FuzzResult:
     side: str
     driver: str
     seed: int

@@ -16,9 +16,9 @@ from acp_turn_model.timed.script import Json, brief
 from acp_turn_tools.fuzz.agent_machine import AgentMachine
 from acp_turn_tools.fuzz.client_machine import ClientMachine
 from acp_turn_tools.fuzz.contract import AgentView, ClientView, Reply
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.lockstep.port import AgentPort, Breach, ClientPort, DrivenPort, Driver
 from acp_turn_tools.vectors.agent_schema import AgentFeature, AgentVectors
-from acp_turn_tools.vectors.matching import fits
 from acp_turn_tools.vectors.schema import ClientFeature, ClientVectors
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from acp_turn.client.outcome import Outcome
+from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools import vectors
 from acp_turn_tools.diagrams.drawing import is_drawn_from, svg
 from acp_turn_tools.export.design_schema import design_schema
@@ -24,7 +25,11 @@ DIRECTORIES = ("diagrams", "schemas", "vectors")  # these hold nothing that is w
 
 
 def schemas() -> Files:
-    made = {"outcome": schema_of(Outcome), "tables": schema_of(Tables), "design": design_schema()}
+    made = {
+        "outcome": schema_of(Outcome),
+        "tables": schema_of(Tables),
+        "design": design_schema(INTENDED),
+    }
     return {
         f"schemas/{name}.schema.json": json.dumps(schema, indent=2) + "\n"
         for name, schema in made.items()

@@ -7,8 +7,8 @@ from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput, Json, brief
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.lockstep.port import Port
-from acp_turn_tools.vectors.matching import fits
 
 
 class Disagreement(AssertionError):

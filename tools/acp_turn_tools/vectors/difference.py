@@ -6,7 +6,7 @@ from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from acp_turn_model.timed.script import brief
-from acp_turn_tools.vectors.matching import fits
+from acp_turn_tools.lockstep.matching import fits
 
 LONGEST_QUOTE = 300
 LEAD = 40  # how many equal characters are shown ahead of the first that differs

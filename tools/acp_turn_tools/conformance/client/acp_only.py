@@ -16,6 +16,7 @@ from acp_turn_tools.conformance.client.play import LINGER_MS, Play
 from acp_turn_tools.conformance.client.scripted_agent import Heard
 from acp_turn_tools.conformance.client.wording import finding
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.client_frames import (
     ASK,
     CLOSE_TOOL,
@@ -26,7 +27,6 @@ from acp_turn_tools.vectors.client_frames import (
     unknown_request,
 )
 from acp_turn_tools.vectors.difference import quote
-from acp_turn_tools.vectors.matching import fits
 
 PERMISSION = "session/request_permission"
 END_TURN, CANCELLED = f.answer(1, "end_turn"), f.answer(1, "cancelled")

@@ -8,8 +8,8 @@ from acp_turn_tools.conformance.client.case import Case
 from acp_turn_tools.conformance.client.play import LONGEST_CLOSE_S, Play
 from acp_turn_tools.conformance.client.wording import finding
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.difference import quote
-from acp_turn_tools.vectors.matching import fits
 
 OPT_IN = {"clientCapabilities": {"session": {"tokenUsage": {}}}}  # type: ignore[var-annotated]
 

@@ -17,8 +17,8 @@ from acp_turn_tools.conformance.client.play import PATIENCE_MS, Play
 from acp_turn_tools.conformance.client.scripted_agent import Heard
 from acp_turn_tools.conformance.client.wording import CANCELLING, finding
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.difference import contrast, quote
-from acp_turn_tools.vectors.matching import fits
 
 EARLY_MS = 100  # Load can only delay, so this is for a coarse timer.
 LATE_MS = 400  # The faults that the vectors look for cost 500 ms or more.
