@@ -1,4 +1,5 @@
 import json
+import resource
 import signal
 import subprocess
 import sys
@@ -106,4 +107,14 @@ def test_each_story_ends_as_its_title_says():
         "open-permission": "cancelled",
         "limit": "truncated",
         "connection-lost": "failed",
+        "slow-callback": "completed",
+        "stuck-engine": "failed",
     }
+
+
+def test_a_process_with_little_address_space_still_checks(acp_turn):
+    def confine():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    done = acp_turn("check", "--turns=1", "--slots=1", "--tools=0", preexec_fn=confine)
+    assert "properties hold" in done.stdout

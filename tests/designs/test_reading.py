@@ -102,6 +102,7 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
         ("My proposal\n" + NEW,
          "not TOML: Expected '=' after a key in a key/value pair (at line 1"),
         ("summary = " + "[" * 5000, "nested too deeply"),
+        ("\n" + "a." * 45_000 + "a = 1", "line 2 has more than 300 dots"),
         ("#" * 100_001, "a design file holds at most 100,000 bytes"),
     ],
     ids=lambda value: value[:40],
@@ -259,4 +260,6 @@ def test_every_shipped_file_loads_and_fits_the_schema():
      '[replace.C-fence]\ndestination = "done"'],
 )  # fmt: skip
 def test_the_schema_refuses_a_wrong_file(text):
-    assert not jsonschema.Draft202012Validator(design_schema(INTENDED)).is_valid(tomllib.loads(text))
+    assert not jsonschema.Draft202012Validator(design_schema(INTENDED)).is_valid(
+        tomllib.loads(text)
+    )

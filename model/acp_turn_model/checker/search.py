@@ -18,6 +18,7 @@ rounds than a breadth-first search does, but it forgets how far away each state 
 searches breadth first, and only when there is a story to tell.
 """
 
+import sys
 from collections import defaultdict
 
 from acp_turn_model.checker.encoding import Encoding, States
@@ -28,6 +29,12 @@ from acp_turn_model.language.interpreter import Moment, State, take
 from acp_turn_model.language.model import LeadsTo, Model, Step
 
 DEFAULT_MEMORY = 3 << 30  # bytes
+if sys.platform != "win32":
+    import resource
+
+    # The library reserves its room at the start, and ends the process if it may not have it.
+    if (_allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        DEFAULT_MEMORY = min(DEFAULT_MEMORY, _allowed // 4)
 
 
 class Search:

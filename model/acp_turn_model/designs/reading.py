@@ -13,6 +13,7 @@ from acp_turn_model.designs.mistakes import InvalidDesign, Mistakes
 from acp_turn_model.language.rules import unknown
 
 LARGEST_FILE = 100_000  # bytes
+MOST_DOTS = 300  # in a line; the parser's memory grows with the square of a dotted key's length
 LONGEST_CHAIN = 8  # files
 TOP_KEYS = ("version", "summary", "breaks", "builds_on", "remove")
 PATTERNS = {
@@ -42,9 +43,13 @@ def _toml(path: Path, place: str) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
-        if len(content) <= LARGEST_FILE:
+        dots = [line.count(b".") for line in content.split(b"\n")]
+        if len(content) > LARGEST_FILE:
+            fault = f"a design file holds at most {LARGEST_FILE:,} bytes"
+        elif max(dots) > MOST_DOTS:
+            fault = f"line {dots.index(max(dots)) + 1} has more than {MOST_DOTS} dots"
+        else:
             return tomllib.loads(content.decode("utf-8-sig"))
-        fault = f"a design file holds at most {LARGEST_FILE:,} bytes"
     except UnicodeDecodeError as error:
         fault = f"not UTF-8 (byte {error.start}); save it as UTF-8"
     except tomllib.TOMLDecodeError as error:
