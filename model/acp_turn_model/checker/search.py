@@ -18,6 +18,7 @@ rounds than a breadth-first search does, but it forgets how far away each state 
 searches breadth first, and only when there is a story to tell.
 """
 
+import os
 import sys
 from collections import defaultdict
 
@@ -35,6 +36,7 @@ if sys.platform != "win32":
     # The library reserves its room at the start, and ends the process if it may not have it.
     if (_allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         DEFAULT_MEMORY = min(DEFAULT_MEMORY, _allowed // 4)
+        os.environ.setdefault("OXIDD_STACK_SIZE", str(16 << 20))  # in place of 1 GiB
 
 
 class Search:
