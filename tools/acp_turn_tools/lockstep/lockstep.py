@@ -49,7 +49,19 @@ class Lockstep:
     def views(self) -> tuple[Json, Json]:
         """The model's and the port's. A port need not show all that the model does."""
         seen = self.reference.view()
-        return {key: value for key, value in self.model.view().items() if key in seen}, seen
+        expected = {key: value for key, value in self.model.view().items() if key in seen}
+        return _handlers_sorted(expected), _handlers_sorted(seen)
+
+
+def _handlers_sorted(view: Json) -> Json:
+    """Handlers for the requests of one read may start in any order, and on trio they do."""
+    if "handlers_running" not in view:
+        return view
+    return view | {"handlers_running": sorted(view["handlers_running"], key=_in_any_language)}
+
+
+def _in_any_language(name: object) -> str:
+    return repr(int(name) if isinstance(name, float) and name.is_integer() else name)
 
 
 def _show(value: Any) -> str:
