@@ -118,4 +118,9 @@ export class Client {
       else session.late.dropped++;
     }
   }
+
+  /** P-skipped-lines */
+  get skippedLines() {
+    return this.#connection.skippedLines;
+  }
 }

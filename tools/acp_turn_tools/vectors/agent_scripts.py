@@ -218,7 +218,7 @@ LIMITED_SCRIPTS: dict[str, tuple[dict[Limit, int], list[AgentInput]]] = {
         [START, Delegate(100), Spend(200, 100, 20), Spend(300, 1, 1), Stop(400, "done")],
     ),
     "last-allowed-call-may-overshoot": (
-        {"max_total_turns": 1, "max_total_tokens": 50, "token_budget": 5},
+        {"max_total_turns": 1, "max_total_tokens": 1, "token_budget": 1},
         [*SPENDING, Stop(200, "done")],
     ),
     "token-budget-comes-first": (

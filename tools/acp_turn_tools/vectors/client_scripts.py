@@ -300,7 +300,7 @@ PERMISSIONS: Scripts = {
         agent(4000, CANCELLED),
     ],
     "withdrawal-spares-other-requests": [
-        *answered(f.permission_request(7), ASK),
+        *answered(f.permission_request(7), ASK, f.cancel_request("ask-1") | {"method": "$/other"}),
         agent(1000, f.cancel_request("7"), f.cancel_request(7), f.cancel_request(7)),
         Decide(1500, "ask-1", "allow_once-1"), agent(2000, f.cancel_request("ask-1"), FINISHED),
     ],

@@ -141,7 +141,8 @@ class ScriptedAgent:
                 self._note_farewell("the end of stdin")
                 if self.quirk == "orphan":
                     await self._exit()
-                elif self.quirk not in ("stubborn", "last_words"):
+                # Node ends a child's input when it exits, and a held pipe must outlast that.
+                elif self.quirk not in ("stubborn", "last_words", "held_pipe"):
                     self._hanging_up.cancel()
 
     async def _hear(self, line: bytes) -> None:
