@@ -40,11 +40,13 @@ def mutants_of(module):
     """Every mutant of every function in the module."""
     for function, node, holder in _functions(ast.parse(inspect.getsource(import_module(module)))):
         seen = Counter()
+        # A mutant must have the free variables of its function, even if it drops a `super()`.
+        tail = "\n        __class__" if "super()" in ast.unparse(node) else ""
         for change, lines in _changes(node, node):
             seen[change] += 1
             name = f"{module.removeprefix('acp_turn.')}.{function}: {change}"
             name += f" ({seen[change]})" if seen[change] > 1 else ""
-            yield Mutant(module, function, name, lines, ast.unparse(holder))
+            yield Mutant(module, function, name, lines, ast.unparse(holder) + tail)
 
 
 def _functions(parent):
