@@ -10,7 +10,7 @@ import pytest
 from acp_turn_model.v1.stories import STORIES
 from support.designs import REJECTED
 
-SMALL = ("--turns", 1, "--slots", 1)
+SMALL = ("--turns", 1, "--slots", 1, "--tools", 0, "--permissions", 0)
 
 
 def test_the_intended_design_passes_with_its_bounds_and_count(acp_turn):

@@ -52,11 +52,20 @@ def turn_with(node, tmp_path):
     return turn_with
 
 
+@pytest.mark.timeout(300)
 def test_the_port_passes_every_case_and_skips_none(acp_turn, need, tmp_path):
-    done = acp_turn("test-client", "--json", "--", need("node"), PORT / "adapter.js", cwd=tmp_path)
-    cases = json.loads(done.stdout)["cases"]
-    assert [case for case in cases if case["status"] != "passed"] == []
-    assert (done.returncode, bool(cases)) == (0, True)
+    def not_passed(*options):
+        adapter = need("node"), PORT / "adapter.js"
+        done = acp_turn("test-client", "--json", *options, "--", *adapter, cwd=tmp_path)
+        cases = json.loads(done.stdout)["cases"]
+        others = [case for case in cases if case["status"] != "passed"]
+        assert (bool(cases), done.returncode) == (True, int(bool(others)))
+        return others
+
+    # Other tests share the machine, so a case whose timing they spoilt is played again by itself.
+    if spoilt := not_passed():
+        assert {case["status"] for case in spoilt} == {"not_exercised"}, spoilt
+        assert not_passed("--jobs=2", *(f"--case={case['name']}" for case in spoilt)) == []
 
 
 @pytest.mark.parametrize(

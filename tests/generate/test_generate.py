@@ -1,15 +1,15 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from acp_turn_model.checker import check
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.checker import Check
+from acp_turn_model.v1.designs import SHELF, InvalidDesign, counterexamples, load_design
 from acp_turn_tools import generate as generated
 from acp_turn_tools.cli import main
-from acp_turn_tools.generate import gallery, spec
-from acp_turn_tools.terminal import BadInput
+from acp_turn_tools.generate import spec
 
 ROOT = Path(__file__).parents[2]
 
@@ -118,11 +118,11 @@ def test_outside_a_checkout_nothing_is_written(tmp_path, monkeypatch):
 
 
 def test_the_counterexample_that_is_drawn_is_the_one_that_check_tells():
-    design = load_design("coupled-supervisor")
-    assert gallery.refute(design) == check(design).results["grace-kept"].counterexample
+    told = Check(load_design("coupled-supervisor")).first_story()
+    assert counterexamples()["coupled-supervisor"].path == told.path
 
 
 def test_a_rejected_design_that_breaks_nothing_is_not_drawn(tmp_path):
     (tmp_path / "sound.toml").write_text('breaks = "grace-kept"')
-    with pytest.raises(BadInput, match="sound does not break grace-kept"):
-        gallery.refute(load_design(tmp_path / "sound.toml"))
+    with pytest.raises(InvalidDesign, match="sound does not break grace-kept"):
+        assert replace(SHELF, directory=tmp_path).counterexamples

@@ -47,7 +47,9 @@ def file_errors() -> Iterator[None]:
 def wrapped(text: str, indent: int, first: str = "") -> str:
     """Any text as an indented paragraph, with `first` in the margin of its first line."""
     margin = " " * indent
-    lines = textwrap.fill(one_line(text), 100, initial_indent=margin, subsequent_indent=margin)
+    lines = textwrap.fill(
+        one_line(text), 100, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )
     if len(click.unstyle(first)) >= indent > 0:
         return f"{first}\n{lines}"
     return first + lines[len(click.unstyle(first)) :]
