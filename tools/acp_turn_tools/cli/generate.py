@@ -3,8 +3,9 @@ from pathlib import Path
 
 import click
 
+from acp_turn_model.designs import InvalidDesign
 from acp_turn_tools import generate
-from acp_turn_tools.terminal import file_errors, one_line
+from acp_turn_tools.terminal import BadInput, file_errors, one_line
 
 
 @click.command()
@@ -16,7 +17,10 @@ def command(check: bool) -> None:
     """
     with file_errors():
         root = generate.find_checkout(Path.cwd())
-        wanted = generate.files(root)
+        try:
+            wanted = generate.files(root)
+        except InvalidDesign as error:
+            raise BadInput(str(error)) from error
         faults = generate.faults(root, wanted)
         for name, fault in list(faults.items()):
             if check or fault == "left over":
