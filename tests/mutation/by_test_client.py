@@ -42,7 +42,7 @@ def record(port):
     reaches = []
 
     async def play(folder, name, room):
-        is_timed = cases()[name].is_timed  # It then gets a control at each kill.
+        is_timed = cases()[name].is_timed  # The control at each kill will judge it.
         async with room:
             status = await _status(node(folder / "adapter.js", folder / name), name, once=is_timed)
         if status == "failed" and not is_timed:
@@ -69,8 +69,8 @@ def first_killer(port, mutant, reaches):
         for name in names:
             if await _status(node(folder / "adapter.js"), name) != "failed":
                 continue
-            # A busy machine can fail a timed case, so the mutant must fail again after a control.
-            if not cases()[name].is_timed or (
+            # A busy machine can fail a case, so the mutant must fail again after a control.
+            if (
                 await _status(node(sound / "adapter.js"), name) == "passed"
                 and await _status(node(folder / "adapter.js"), name) == "failed"
             ):
