@@ -49,6 +49,12 @@ class Check:
         self._fired: set[str] | None = None
         self._states = 1
 
+    def like(self, spec: Spec, progress: Callable[[Search], None]) -> "Check":
+        """A check of another specification, within the same bounds and limits."""
+        return Check(
+            spec, self.bounds, max_states=self._max_states, memory=self._memory, progress=progress
+        )
+
     @cached_property
     def model(self) -> Model:
         typecheck(model := model_of(self.spec, self.bounds))
@@ -67,10 +73,12 @@ class Check:
         ids = list(self.model.properties) if wanted is None else [wanted]
         with self._stopping():
             while self.search.broken.isdisjoint(ids) and self._advance():
-                self.search.look_for_breaches()
+                if self.search.is_worth_a_look:
+                    self.search.look_for_breaches()
+            if self.search.broken.isdisjoint(ids):
+                self._conclude()
             if self.search.broken.intersection(ids):
                 return self._tell(ids)
-            self._conclude()
             if endless := [id for id in ids if id in self._traps]:
                 return self._tell_endless(endless[0])
             if wanted is None and OVERFLOW in self.search.broken:

@@ -3,7 +3,7 @@
 A fair move that stays possible is taken in the end. No other move has to happen at all. So a run
 can wait for ever if, without passing the goal, it can again and again *serve* each fair move: take
 it, or come to a state in which it is not possible. The states from which that can be done are
-the *trap*. To find it, start with all states short of the goal, and throw out those that cannot
+the *trap*. To find it, begin with the states in which a run waits, and throw out those that cannot
 serve some fair move, until none is thrown out.
 
 That takes many passes, so it is first done on a small *view* of the states: the cells that the
@@ -36,7 +36,8 @@ def trap_of(search: Search, claim: LeadsTo) -> States | None:
             if move in fair or move.changed & cells
         }
         serving = [(move.possible, moves[move]) for move in fair]
-        trap &= _fair_core(trap.exists(forget), list(moves.values()), serving)
+        waiting = _onward(trap.exists(forget), start, list(moves.values()))
+        trap &= _fair_core(waiting, list(moves.values()), serving)
         if not encoding.meet(trap, start):
             return None
     return trap
@@ -45,6 +46,16 @@ def trap_of(search: Search, claim: LeadsTo) -> States | None:
 def _as_seen(move: Move, sources: States, cells: set[Cell], forget: States) -> Relation:
     pairs = sources.apply_exists(AND, move.pairs, forget)
     return Relation(move.encoding, pairs, move.changed & cells)
+
+
+def _onward(states: States, start: States, moves: Sequence[Relation]) -> States:
+    """Those of the states that a run can be in once it has started to wait."""
+    found, known = states & start, None
+    while found not in (known, states):
+        known = found
+        for move in moves:
+            found |= states & move.after(found)
+    return found
 
 
 def _fair_core(

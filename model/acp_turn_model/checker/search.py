@@ -29,6 +29,7 @@ from acp_turn_model.language import nodes as n
 from acp_turn_model.language.interpreter import Moment, State, take
 from acp_turn_model.language.model import LeadsTo, Model, Step
 
+LARGE_DIAGRAM = 100_000  # nodes
 DEFAULT_MEMORY = 3 << 30  # bytes
 if sys.platform != "win32":
     import resource
@@ -123,6 +124,11 @@ class Search:
             [self.relations[entry] for entry in stage if entry in self.relations]
             for stage in (first, later + first)
         ]
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        """A look at a large diagram costs half a round, so it is taken only now and then."""
+        return self.rounds % 4 == 0 or self.reached.node_count() < LARGE_DIAGRAM
 
     def look_for_breaches(self) -> None:
         for id in {*self.wrong_states, *self.wrong_steps} - self.broken:

@@ -1,6 +1,6 @@
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from acp_turn_tools.cli.model_options import (
     progress,
     require_changes,
 )
+from acp_turn_tools.cli.old_peers import OldPeers
 from acp_turn_tools.diagrams import storytelling
 from acp_turn_tools.diagrams.saving import save_story, suffix_of
 from acp_turn_tools.terminal import BadInput, one_line, wrapped
@@ -105,7 +106,11 @@ def command(
         story = _find(start(design), find, as_json=as_json)
         passed = story is not None
     else:
-        story, passed = _check(start, design, wanted, as_json=as_json)
+        old_peers = OldPeers(check := start(design))
+        try:
+            story, passed = _check(check, old_peers, wanted, as_json=as_json)
+        finally:
+            old_peers.stop()
     if story:
         for path in save:
             save_story(story, path)
@@ -126,10 +131,10 @@ def _blaming(option: str) -> Iterator[None]:
 
 
 def _check(
-    start: Callable[[Spec], Check], design: Spec, wanted: str | None, *, as_json: bool
+    check: Check, old_peers: OldPeers, wanted: str | None, *, as_json: bool
 ) -> tuple[Counterexample | None, bool]:
     """Each part of the report is printed as soon as it is known."""
-    check = start(design)
+    design = check.spec
     if not design.base:  # It is not expected to break, so it is not watched round by round.
         check.report()
     story = check.first_story(wanted or design.breaks) or check.first_story(wanted)
@@ -138,9 +143,9 @@ def _check(
     reports = {BOTH_NEW: check.report()}
     if not as_json:
         check_report.print_results(reports[BOTH_NEW], story)
-    for pair, spec in design.rollout.items():
-        if not check.interrupted:
-            reports[pair] = (check := start(spec)).report()
+    if check.interrupted:
+        old_peers.stop()
+    reports |= old_peers.reports()
 
     passed = all(each.holds for each in reports.values())
     if as_json:
