@@ -117,7 +117,7 @@ def test_a_design_that_can_never_complete_a_turn_lacks_an_ending(tmp_path):
 @pytest.mark.parametrize(
     "harmless",
     [
-        '[replace.C-occupancy]\noutputs = ["deliver", "arm idle"]',
+        '[replace.C-update]\noutputs = ["deliver", "arm idle"]',
         '[replace.C-cancel-written]\ndest = "stay"\n[replace.C-cancel-failed]\ndest = "stay"',
     ],
 )

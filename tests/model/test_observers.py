@@ -59,6 +59,8 @@ PLANTED = {
     "The outcome has an answer": "C-grace-expired assign = { answer = 'cancelled' }",
     "The answer that was read": "C-answer assign = { prompt = 'settled', usage = 'response' }",
     "A tool update that was read": "C-tool-open assign = {}",
+    "An update that is not activity": "C-occupancy outputs = ['deliver', 'arm idle']",
+    "A tool call is reported as failed": "A-update outputs = ['send', 'close_tools']",
     "The agent neither starts": "A-prompt outputs = []",
     "The agent has read a cancel, and lets": "A-cancel outputs = []",
     "The engine's update or request": "A-update outputs = []",

@@ -98,8 +98,7 @@ class Check:
             "complete": [f for t in tables for f in structure.gaps(t, intended[t.name])],
         }
         ids, warnings = list(self.model.properties), []
-        # Smaller bounds leave rules unused through no fault of the design.
-        if any(ours < usual for ours, usual in zip(self.bounds, DEFAULT_BOUNDS, strict=True)):
+        if self.bounds.are_narrow:
             ids.remove("reachable")
         elif self._fired is not None:
             faults["reachable"] = [f for t in tables for f in structure.unreached(t, self._fired)]

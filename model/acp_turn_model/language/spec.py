@@ -23,6 +23,11 @@ class Bounds(NamedTuple):
         """More frames than this in one place, and a design is queueing without end."""
         return self.slots + self.permissions + 2
 
+    @property
+    def are_narrow(self) -> bool:
+        """Bounds below the default ones leave rules unused, through no fault of the design."""
+        return any(ours < usual for ours, usual in zip(self, Bounds(), strict=True))
+
 
 DEFAULT_BOUNDS = Bounds()
 

@@ -41,7 +41,7 @@ STOPPING = {
     ),
     "deadlines-armed": Property(
         "Until a trigger, the wall timer runs to the end of the turn, and the idle timer to the "
-        "seal."
+        "seal. Housekeeping does not restart it."
     ),
     "sealed-for-cause": Property(
         "With no trigger, nothing is sealed while an answer can still come. Once none can, or on "
@@ -134,7 +134,7 @@ ANSWERING = {
     ),
     "agent-tidy": Property(
         "A conforming agent cancels its engine on reading a cancel, withdraws a request that it "
-        "drops, and closes its tool calls before it answers."
+        "drops, and closes its tool calls before it answers, but none that is still at work."
     ),
     "close-answered": Property(
         "`session/close` gets one response, straight behind the answer to any open prompt."

@@ -113,6 +113,8 @@ def print_results(report: Report, told: Counterexample | None) -> None:
     if others:
         click.echo(wrapped(f"For another story, add --property {' or '.join(others)}.", 0))
     if report.holds:
+        if report.bounds.are_narrow:
+            click.echo("These bounds are below the default ones, so a rule may have gone untried.")
         waived = f", with {', '.join(report.design.waived)} waived" * bool(report.design.waived)
         click.echo(f"All {len(report.results)} properties hold within these bounds{waived}.")
 

@@ -102,6 +102,10 @@ class AgentObserver(Observer):
             self.breaks("agent-tidy", "The agent withdraws a request that it has not dropped.")
         self.agent_meets("withdraw")
 
+    def saw_tools_closed(self, engine_runs: bool) -> None:
+        if engine_runs and not self.heard_cancel:
+            self.breaks("agent-tidy", "A tool call is reported as failed while it still runs.")
+
     def saw_answer_queued(self, answer: str, cause: str, tool_open: bool, runs: bool) -> None:
         if not self.prompt_open:
             self.breaks("one-answer", "The prompt is answered a second time.")

@@ -60,6 +60,7 @@ class AgentOutputs(Wires):
 
     def agent_close_tools(self) -> None:
         if self.tools_open > 0:
+            self.agent_notes.saw_tools_closed(self.engine == "running")
             self.tools_open = 0
             self.agent_sends(Frame("tools_closed", self.serving))  # One stands for them all.
 

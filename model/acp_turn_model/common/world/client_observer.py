@@ -17,6 +17,7 @@ class ClientObserver(Observer):
         scratch=True,
     )  # fmt: skip
     stale = flag(scratch=True)  # it belongs to an earlier turn
+    housekeeping = flag(scratch=True)  # it shows no progress by the agent
     may_seal = flag(scratch=True)
     may_abandon = flag(scratch=True)
 
@@ -95,6 +96,7 @@ class ClientObserver(Observer):
             self.duty = "restart_drain"
 
     def saw_read(self, kind: str, current: bool, request_open: bool) -> None:
+        self.housekeeping = kind == "occupancy"
         if kind == "permission_request":
             self.unanswered += 1
         if not current:
@@ -166,6 +168,10 @@ class ClientObserver(Observer):
         self.saw_effect()
         if timer == "drain":
             self.meet("restart_drain")
+        elif timer == "idle" and self.housekeeping:
+            self.breaks(
+                "deadlines-armed", "An update that is not activity puts off the idle timer."
+            )
         if timer in ("grace", "drain") and self.triggered:
             length = self.settings.grace if timer == "grace" else self.settings.drain
             if self.armed_ms + length > self.settings.cleanup:
