@@ -97,16 +97,14 @@ def command(
         with _blaming("--find"):
             design = seeking(design, find)
 
-    def start(spec: Spec) -> Check:
-        return Check(spec, bounds, max_states=max_states, memory=memory, progress=progress())
-
+    check = Check(design, bounds, max_states=max_states, memory=memory, progress=progress())
     if not as_json:
         check_report.print_heading(design, bounds, PAIRS[old] if old else None)
     if find is not None:
-        story = _find(start(design), find, as_json=as_json)
+        story = _find(check, find, as_json=as_json)
         passed = story is not None
     else:
-        old_peers = OldPeers(check := start(design))
+        old_peers = OldPeers(check)
         try:
             story, passed = _check(check, old_peers, wanted, as_json=as_json)
         finally:
