@@ -143,6 +143,7 @@ def test_the_reference_agent_recorded_through_a_cancel_passes_the_audit(trace):
         frame = call(cancel(session)[1])
         while frame.get("id") != 3:
             frame = json.loads(recorder.stdout.readline())
+        recorder.communicate()  # The trace is complete only once the recorder has ended.
     report = audited(trace.read_text())
     assert [turn["stop_reason"] for turn in report["turns"]] == [frame["result"]["stopReason"]]
     assert "violation" not in [each["level"] for each in report["findings"]]
