@@ -1,0 +1,1 @@
+"""How work ends in ACP v2."""

@@ -1,0 +1,1 @@
+"""Requirements of v2 that are sentences, not transitions."""
