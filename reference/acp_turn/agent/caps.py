@@ -7,7 +7,13 @@ from acp_turn.rpc.framing import INVALID_REQUEST
 
 MAX_SESSIONS = 100_000
 MAX_REQUESTS = 10_000
-MAX_HELD_BYTES = 256 * 2**20  # for each of the two, counted in the frames that asked for them
+MAX_HELD_PROMPTS = 1000
+MAX_HELD_BYTES = 256 * 2**20  # for each of those three, counted in the frames that asked for them
+MAX_KEYS = 1_000_000
+
+
+def at_cap(most: int, kind: str) -> RpcError:
+    return RpcError(INVALID_REQUEST, f"The agent is at its cap of {most} {kind}")
 
 
 class Allowance:
@@ -21,7 +27,7 @@ class Allowance:
     def take(self, key: Hashable, size: int) -> None:
         """A key that is held already takes the new size."""
         if key not in self._sizes and len(self._sizes) >= self._most:
-            raise RpcError(INVALID_REQUEST, f"The agent is at its cap of {self._most} {self._kind}")
+            raise at_cap(self._most, self._kind)
         total = self._bytes - self._sizes.get(key, 0) + size
         if total > MAX_HELD_BYTES:
             cap = f"{MAX_HELD_BYTES >> 20} MiB for {self._kind}"

@@ -57,7 +57,7 @@ class HandlerCall:
         request: Request,
         accept: Callable[[Json], Json] = lambda result: result,
     ) -> None:
-        self.request_id = request_id
+        self._request_id = request_id
         self.answered = anyio.Event()
         self.failure: BaseException | None = None
         self._connection = connection
@@ -88,12 +88,12 @@ class HandlerCall:
             raise TypeError(f"A handler returns a dict or None, not {type(result).__name__}")
         if not self.answered.is_set():
             encode({"result": result})  # No session opens on a result that cannot be sent.
-            self._connection.respond(self.request_id, self._accept(result or {}))
+            self._connection.respond(self._request_id, self._accept(result or {}))
             self._end()
 
     def _fail(self, error: RpcError) -> None:
         if not self.answered.is_set():
-            refuse(self._connection, self.request_id, error)
+            refuse(self._connection, self._request_id, error)
             self._end()
 
     def _end(self) -> None:

@@ -7,6 +7,7 @@ from acp_turn.agent.limits import Ledger, Stop
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import Outgoing
+from acp_turn.wire.agent_v1 import Voice
 from acp_turn.wire.v1 import decode_tool, update_kind
 from acp_turn_model.common.vocabulary import FINAL_TOOL_STATUSES
 
@@ -14,13 +15,11 @@ BACKLOG_BYTES = 2**20  # Past this, an engine waits for the client. The writer's
 
 
 class Output:
-    def __init__(
-        self, connection: Connection, session_id: str, *, token_usage: bool = False
-    ) -> None:
+    def __init__(self, connection: Connection, session_id: str, voice: Voice) -> None:
         self.closed = False
         self._connection = connection
         self._session_id = session_id
-        self._token_usage = token_usage
+        self._voice = voice
         self._thread = get_ident()
         self._last: Outgoing | None = None
         self._tool_is_open: dict[str, bool] = {}
@@ -30,7 +29,9 @@ class Output:
     def update(self, update: Json) -> None:
         if self.closed:  # A-late-update, A-stale-update, A-abandoned-update
             return
-        params = {"sessionId": self._session_id, "update": update}
+        if (spoken := self._voice.update(update)) is None:
+            return
+        params = {"sessionId": self._session_id, "update": spoken}
         self._last = self._connection.notify("session/update", params)  # A-update
         patch = decode_tool(update) if update_kind(update) == "tool" else None
         if patch and self._tool_is_open.get(patch.id, True):  # A finished call does not reopen.
@@ -41,7 +42,7 @@ class Output:
 
         A report from another thread, or to a client that is far behind, is left to the next one.
         """
-        if not self._token_usage or get_ident() != self._thread:
+        if not self._voice.reports_spend or get_ident() != self._thread:
             return
         usage = ledger.usage()
         if usage != self._reported and (last or not self._is_behind()):
@@ -54,7 +55,7 @@ class Output:
     async def request(self, method: str, params: Json) -> Any:
         if self.closed:  # A-late-update, A-stale-update, A-abandoned-update
             raise Stop("cancelled")
-        params = {"sessionId": self._session_id, **params}
+        params = {"sessionId": self._session_id, **self._voice.request(method, params)}
         # A-update. A cancel leaves the request queued, and the answer goes behind it.
         frame, result = self._connection.start_call(
             method, params, lambda _: self._settle(frame), lambda: self._settle(frame)
@@ -87,12 +88,13 @@ class Output:
     def close_tool(self, call_id: str, status: str) -> None:
         """Give a tool call its final status, unless it has one."""
         if self._tool_is_open.get(call_id):
+            status = self._voice.cancelled_tool_status if status == "cancelled" else status
             update = {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}
             self.update(update)
 
-    def close_tools(self) -> None:  # P-agent-closes-tools
+    def close_tools(self, status: str) -> None:  # P-agent-closes-tools
         for call_id in self._tool_is_open:
-            self.close_tool(call_id, "failed")
+            self.close_tool(call_id, status)
 
     # Waiting for the client
 

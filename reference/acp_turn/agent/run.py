@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from uuid import uuid4
 
+from anyio import get_cancelled_exc_class
 from anyio.lowlevel import checkpoint
 
 from acp_turn.agent.failures import first_in, logger
 from acp_turn.agent.limits import Ledger, Stop, reached
 from acp_turn.agent.output import Output
 from acp_turn.errors import RpcError
-from acp_turn.wire.v1 import object_at
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED, Cause
 
 Engine = Callable[["Run"], Awaitable[None]]
@@ -30,20 +30,24 @@ class Session:
     mcp_servers: list[Any]
     client_capabilities: dict[str, Any]
     memory: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def wants_token_usage(self) -> bool:
-        return isinstance(object_at(self.client_capabilities, "session").get("tokenUsage"), dict)
+    protocol: int = 1
 
 
 class Run:
     """The root agent's work on a prompt, or a child's on what was delegated to it."""
 
     def __init__(
-        self, session: Session, prompt: list[Any], output: Output, ledger: Ledger, depth: int = 0
+        self,
+        session: Session,
+        prompt: list[Any],
+        message_id: str,
+        output: Output,
+        ledger: Ledger,
+        depth: int = 0,
     ) -> None:
         self.session = session
         self.prompt = prompt
+        self.message_id = message_id
         self.depth = depth
         self._output = output
         self._ledger = ledger
@@ -129,6 +133,9 @@ class Run:
             await self.update({"sessionUpdate": "tool_call", **call})
             yield tool
             status = "completed"
+        except BaseException as error:
+            status = "cancelled" if _is_a_cancel(first_in(error)) else "failed"
+            raise
         finally:
             self._output.close_tool(tool.id, status)
 
@@ -138,7 +145,8 @@ class Run:
         """Run a child, and return why it stopped. A shared limit stops the parent as well."""
         if reached(self.depth, self._ledger.limits.max_depth):  # P-agent-depth
             return "depth_limit"
-        child = Run(self.session, [_text_block(prompt)], self._output, self._ledger, self.depth + 1)
+        blocks, depth = [_text_block(prompt)], self.depth + 1
+        child = Run(self.session, blocks, self.message_id, self._output, self._ledger, depth)
         cause = await drive(engine, child)
         if self._ledger.stopped_by:  # P-agent-limit-root
             raise Stop(self._ledger.stopped_by)
@@ -193,6 +201,11 @@ class Tool:
                 raise Stop("cancelled")
         self._run._output.close_tool(self.id, "failed")
         return False
+
+
+def _is_a_cancel(error: BaseException) -> bool:
+    gave_up = isinstance(error, Stop) and error.cause == "cancelled"
+    return gave_up or isinstance(error, get_cancelled_exc_class())
 
 
 def _text_block(text: str) -> dict[str, str]:

@@ -3,18 +3,15 @@
 from collections.abc import Callable
 
 from acp_turn.agent import caps
-from acp_turn.agent.handlers import HandlerCall
 from acp_turn.agent.run import Session
 from acp_turn.agent.turn import AgentTurn
+from acp_turn.agent.workload import Work
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import INVALID_PARAMS, INVALID_REQUEST, Json
 from acp_turn.wire.v1 import string_at
 from acp_turn_model.common.vocabulary import AgentPhase
 
 RESOURCE_NOT_FOUND = -32002
-
-# What a request sets going, and what can be cancelled.
-Work = AgentTurn | HandlerCall
 
 
 def session_id_in(params: Json) -> str:
@@ -49,10 +46,18 @@ class Sessions:
             return turn.phase
         return "answered" if session_id in self._prompted else "idle"
 
+    def is_free(self, session_id: str) -> bool:
+        return session_id not in self._busy_with
+
+    def is_working(self, session_id: str) -> bool:
+        """Whether a turn has begun that has not been answered."""
+        turn = self._turn(session_id)
+        return turn is not None and not turn.answered.is_set()
+
     def require_free(self, session_id: str) -> None:
         if self.phase(session_id) == "abandoned":  # A-abandoned-prompt
             raise RpcError(INVALID_REQUEST, "The engine of the cancelled turn has not yet stopped")
-        if session_id in self._busy_with:  # A-busy
+        if not self.is_free(session_id):  # A-busy
             raise RpcError(INVALID_REQUEST, "The session is busy with an earlier request")
 
     def occupy(self, session_id: str, work: Work) -> None:

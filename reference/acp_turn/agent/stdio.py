@@ -69,7 +69,7 @@ def _exit_if_stuck(agent: Agent, stdin: int) -> Iterator[None]:  # P-agent-exits
         while not (agent._stop_called.wait(WATCH_INTERVAL_S) or served.is_set()):
             if any(events & select.POLLHUP for _, events in hang_up.poll(0)):
                 break
-        time.sleep(agent._grace + LAST_WRITES_S + WIND_UP_S)
+        time.sleep(agent._program.grace + LAST_WRITES_S + WIND_UP_S)
         if not served.is_set() or any(thread.is_alive() for thread in left_running):
             try:
                 os.write(2, b"acp-turn: exiting, though an engine or its thread still runs\n")

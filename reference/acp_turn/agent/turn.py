@@ -2,6 +2,7 @@
 
 `cancel` is called by the reader, between any two awaits of `run`. The phase is all that they share.
 The engine may never stop, so a cancel also starts a timer, which can answer in place of `run`.
+The turn is the same in every version of ACP. Only the frame that carries its answer differs.
 """
 
 from collections.abc import Callable
@@ -11,11 +12,10 @@ from typing import cast
 import anyio
 
 from acp_turn.agent.failures import describe, failure_of, logger
-from acp_turn.agent.limits import Ledger, Limits
-from acp_turn.agent.output import Output
-from acp_turn.agent.run import Engine, Run, Session, drive
-from acp_turn.rpc.connection import Connection
-from acp_turn.rpc.framing import INTERNAL_ERROR, Json
+from acp_turn.agent.run import Engine, Run, drive
+from acp_turn.rpc.framing import Json
+from acp_turn.rpc.tasks import Background
+from acp_turn.wire.agent_v1 import TurnEnd
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_model.common.vocabulary import SNAPSHOT_KEY, AgentPhase, Cause
 
@@ -23,35 +23,32 @@ from acp_turn_model.common.vocabulary import SNAPSHOT_KEY, AgentPhase, Cause
 class AgentTurn:
     def __init__(
         self,
-        connection: Connection,
-        request: Json,
-        session: Session,
+        background: Background,
         engine: Engine,
-        limits: Limits,
+        root: Run,
         grace: float,
+        send_answer: Callable[[TurnEnd], object],
     ) -> None:
         # A-prompt: the reader itself makes the turn, so a cancel right behind the prompt counts.
         self.phase: AgentPhase = "working"
-        self.request_id = request["id"]
         self.answered = anyio.Event()
         self.failure: BaseException | None = None
-        self._connection = connection
+        self._background = background
         self._engine = engine
+        self._root, self._output, self._ledger = root, root._output, root._ledger
         self._grace = grace
+        self._send_answer = send_answer
         self._engine_scope = anyio.CancelScope()
         self._grace_timer: anyio.CancelScope | None = None
         self._behind_answer: Callable[[], object] | None = None
         self._cause: Cause = "cancelled"
-        self._output = Output(connection, session.id, token_usage=session.wants_token_usage)
-        self._ledger = Ledger(limits)
-        self._root = Run(session, request["params"]["prompt"], self._output, self._ledger)
 
     def cancel(self) -> None:
         if self.phase == "working":  # A-cancel
             self.phase = "cancelling"
             self._engine_scope.cancel()
             abandon = partial(self._abandon_at, anyio.current_time() + self._grace)
-            self._grace_timer = self._connection.background.start(abandon)
+            self._grace_timer = self._background.start(abandon)
         elif self.phase.startswith("map_"):  # A-late-cancel
             self._map("cancelled")
         # Otherwise nothing changes: A-cancel-again, A-idle-cancel, A-abandoned-cancel.
@@ -72,13 +69,13 @@ class AgentTurn:
             logger.warning("The abandoned engine has stopped, with usage %s", self._ledger.usage())
             self.phase = "answered"
             return
-        self._close_output()
         if self.phase == "cancelling":  # A-stopped
             self._map("cancelled")
         else:  # P-agent-limit-stands
             self._map(
                 self._root._spent_limit or ("error" if self.failure is not None else self._cause)
             )
+        self._close_output()
         await self._output.flush()  # P-agent-updates-first
         self._answer("answered")
 
@@ -89,8 +86,8 @@ class AgentTurn:
     async def _abandon_at(self, deadline: float) -> None:  # A-abandon, P-agent-in-grace
         await anyio.sleep_until(deadline)
         if self.phase == "cancelling":
-            self._close_output()
             self._cause = "cancelled"
+            self._close_output()
             self._answer("abandoned")
             logger.warning(
                 "The engine still runs %g s after a cancel, and is abandoned", self._grace
@@ -98,7 +95,7 @@ class AgentTurn:
 
     def _close_output(self) -> None:
         self._output.withdraw_requests()
-        self._output.close_tools()
+        self._output.close_tools("cancelled" if self._cause == "cancelled" else "failed")
         self._output.report_usage(self._ledger, last=True)
         self._output.closed = True
 
@@ -113,17 +110,13 @@ class AgentTurn:
         snapshot: Json = {"last_stop_reason": self._cause}  # P-agent-snapshot
         if phase == "abandoned":  # P-agent-engine-running
             snapshot["engine_running"] = True
-        body: Json = {"_meta": {SNAPSHOT_KEY: snapshot}}
+        report: Json = {"_meta": {SNAPSHOT_KEY: snapshot}}
         if usage := self._ledger.usage():  # P-agent-usage, P-agent-no-usage
-            body["usage"] = usage
-        answer = ANSWER_FOR_CAUSE[self._cause]
-        if answer == "error":  # A-answer-error
-            message = "The engine failed" if self.failure is None else describe(self.failure)
-            self._connection.respond_error(self.request_id, INTERNAL_ERROR, message, body)
-        else:
-            # A-answer-end-turn, A-answer-max-tokens, A-answer-max-turn-requests, A-answer-refusal,
-            # A-answer-cancelled
-            self._connection.respond(self.request_id, {"stopReason": answer, **body})
+            report["usage"] = usage
+        message = "The engine failed" if self.failure is None else describe(self.failure)
+        # A-answer-end-turn, A-answer-max-tokens, A-answer-max-turn-requests, A-answer-refusal,
+        # A-answer-cancelled, A-answer-error
+        self._send_answer(TurnEnd(ANSWER_FOR_CAUSE[self._cause], report, message))
         self.phase = phase
         self.answered.set()
         if self._behind_answer:
