@@ -140,7 +140,9 @@ class Service(ABC):
         accept: Callable[[Json], Json],
         voice: Voice | None = None,
     ) -> HandlerCall:
-        output = session and Output(self._connection, session.id, voice or self._voice(session))
+        output = None
+        if session:
+            output = Output(self._connection, session.id, voice or self._voice(session))
         given = Request(request.method, request.params, session, output)
         handler = self._program.handlers[request.method]
         return HandlerCall(self._connection, request.id, handler, given, accept)

@@ -30,7 +30,15 @@ EPILOG = "\b\nScenarios:\n" + "\n".join(
     metavar="S",
     help="How long the long tool call takes.",
 )
-def command(scenario: str, tool_seconds: float) -> None:
+@click.option(
+    "--max-protocol",
+    type=click.IntRange(1, 2),
+    default=2,
+    show_default=True,
+    metavar="N",
+    help="The newest version of ACP to speak, if the client offers it.",
+)
+def command(scenario: str, tool_seconds: float, max_protocol: int) -> None:
     """Serve the reference agent on stdio, with a scripted model.
 
     No real model is called, no file is touched, and the prompt does not change the script.
@@ -38,4 +46,4 @@ def command(scenario: str, tool_seconds: float) -> None:
     chosen = SCENARIOS[scenario]
     engine = ScriptedEngine(chosen, tool_seconds)
     info = {"name": "acp-turn (scripted model)", "version": version("acp-turn")}
-    anyio.run(serve_stdio, Agent(engine, chosen.limits, info=info))
+    anyio.run(serve_stdio, Agent(engine, chosen.limits, info=info, max_protocol=max_protocol))
