@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         RpcError,
         SpawnFailed,
     )
-    from acp_turn.wire.v1_settings import Choice
+    from acp_turn.wire.settings import Choice
 else:
     _MODULES = (
         "errors",

@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 from acp_turn import Outcome, Usage
 from acp_turn.client.evidence import Evidence
 from acp_turn.client.late import MAX_LATE_BYTES
-from acp_turn.wire.v1 import USAGE_FIELDS, decode_answer
+from acp_turn.wire.common import USAGE_FIELDS, decode_answer
 from support.scene import KEPT_USAGE, USAGE, outcome_of, scene, settle
 
 pytestmark = pytest.mark.anyio

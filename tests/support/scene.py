@@ -65,6 +65,7 @@ class Wire:
     """Both of the client's streams. It answers the handshake; the test writes the rest."""
 
     def __init__(self):
+        self.greetings = [{"result": {"protocolVersion": 1}}]  # the last answers any more offers
         self.exchange = []  # (sender, message), for frames that got through
         self.failing, self.stalling = set(), set()  # methods whose writes do that
         self.release = anyio.Event()
@@ -85,7 +86,8 @@ class Wire:
             raise anyio.BrokenResourceError("broken pipe")
         self.exchange.append(("client", message))
         if method == "initialize":
-            self.emit(id=message["id"], result={"protocolVersion": 1})
+            self.emit(id=message["id"], **self.greetings[0])
+            self.greetings = self.greetings[1:] or self.greetings
         elif method == "session/new":
             self.emit(id=message["id"], result={"sessionId": f"s{message['id']}"})
 
@@ -172,5 +174,50 @@ async def outcome_of(turn):
 async def scene(on_permission=None):
     wire = Scene()
     async with anyio.create_task_group() as wire.group, acp_turn.connect(wire, wire) as wire.agent:
+        wire.session = await wire.agent.new_session(on_permission=on_permission)
+        yield wire
+
+
+V2_GREETING = {"protocolVersion": 2, "info": {"name": "test", "version": "1"}}
+
+
+class SceneV2(Scene):
+    """The test plays an agent of ACP v2."""
+
+    def __init__(self):
+        super().__init__()
+        self.greetings = [{"result": V2_GREETING}]
+
+    def state(self, state, session="s1", **fields):
+        self.update("state_update", session, state=state, **fields)
+
+    def idle(self, reason="end_turn", **fields):
+        self.state("idle", stopReason=reason, **fields)
+
+    def echo(self, message_id="m"):
+        self.update("user_message", messageId=message_id, content=[])
+
+    def ack(self, message_id="m"):
+        self.respond(result={"messageId": message_id})
+
+    def insert(self, message_id="m"):
+        self.echo(message_id)
+        self.ack(message_id)
+        self.state("running")
+
+    def say(self, text, message_id="a"):
+        block = {"type": "text", "text": text}
+        self.update("agent_message_chunk", messageId=message_id, content=block)
+
+    def ask(self, request_id=0, **fields):
+        params = {"sessionId": "s1", "title": "May I?", "options": OPTIONS, **fields}
+        self.emit(id=request_id, method="session/request_permission", params=params)
+
+
+@asynccontextmanager
+async def scene_v2(on_permission=None):
+    wire = SceneV2()
+    connecting = acp_turn.connect(wire, wire, protocol=2)
+    async with anyio.create_task_group() as wire.group, connecting as wire.agent:
         wire.session = await wire.agent.new_session(on_permission=on_permission)
         yield wire

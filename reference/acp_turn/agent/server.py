@@ -20,7 +20,7 @@ from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import INVALID_REQUEST, Json, encode, whole_number
 from acp_turn.wire.agent_v1 import Offer
-from acp_turn.wire.v1 import UNSUPPORTED_VERSION, object_at, string_at
+from acp_turn.wire.common import UNSUPPORTED_VERSION, object_at, string_at
 from acp_turn_model.common.vocabulary import AGENT_GRACE_MS, AgentPhase
 
 SERVICES: dict[int, type[Service]] = {1: V1Service, 2: V2Service}

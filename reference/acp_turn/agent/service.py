@@ -21,7 +21,7 @@ from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import INVALID_PARAMS, METHOD_NOT_FOUND, Json
 from acp_turn.wire.agent_v1 import Offer, TurnEnd, Voice, is_content_block
-from acp_turn.wire.v1 import string_at
+from acp_turn.wire.common import string_at
 
 # The library refuses these if they name no open session.
 SESSION_METHODS = (

@@ -8,7 +8,7 @@ from acp_turn.agent.turn import AgentTurn
 from acp_turn.agent.workload import Work
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import INVALID_PARAMS, INVALID_REQUEST, Json
-from acp_turn.wire.v1 import string_at
+from acp_turn.wire.common import string_at
 from acp_turn_model.common.vocabulary import AgentPhase
 
 RESOURCE_NOT_FOUND = -32002

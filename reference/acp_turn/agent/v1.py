@@ -9,7 +9,7 @@ from acp_turn.agent.service import Incoming, Service, blocks_in
 from acp_turn.agent.sessions import session_id_in
 from acp_turn.rpc.framing import INTERNAL_ERROR
 from acp_turn.wire import agent_v1
-from acp_turn.wire.v1 import object_at
+from acp_turn.wire.common import object_at
 
 REOPENING_METHODS = ("session/load", "session/resume")
 

@@ -14,7 +14,7 @@ from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import INVALID_PARAMS, Json
 from acp_turn.wire import agent_v2
-from acp_turn.wire.v1 import object_at, string_at
+from acp_turn.wire.common import object_at, string_at
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 
 # A handler that was written for v1 serves the request that took its place.

@@ -13,14 +13,22 @@ from acp_turn.client.router import Router
 from acp_turn.client.rpc_link import RpcLink
 from acp_turn.client.services import Services
 from acp_turn.client.session import Session
+from acp_turn.client.work_link import WorkLink
 from acp_turn.errors import HandshakeFailed
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.process import AgentProcess
-from acp_turn.wire import v1 as wire
-from acp_turn.wire.v1_settings import SETTING_UPDATES, Settings
+from acp_turn.wire import common
+from acp_turn.wire.settings import SETTING_UPDATES, Settings
 
 DEFAULT_HANDSHAKE_S = 60.0  # A launcher such as npx may download the agent first.
+
+LINKS: dict[int, type[RpcLink]] = {1: RpcLink, 2: WorkLink}
+
+# An agent may report a session's state ahead of the result that names the session. It also reports
+# the states of its subagents, which we never take up, so only the newest of these are kept.
+MAX_UNCLAIMED_SESSIONS = 1000
+MAX_UNCLAIMED_ID_CHARS = 10_000
 
 
 class Agent:
@@ -40,6 +48,9 @@ class Agent:
         self._handshake = Handshake(connection, handshake, process.with_stderr if process else str)
         self._services = Services(self._link, dict(handlers))
         self._sessions: dict[str | None, Session] = {}
+        self._links: dict[str, RpcLink] = {}
+        self._unclaimed: dict[str, RpcLink] = {}
+        self._watched: tuple[str, ...] = ()  # the updates that concern more than a turn
         self._on_permission: dict[str, PermissionHandler] = {}
 
     @property
@@ -53,13 +64,18 @@ class Agent:
         return self._handshake.info
 
     @property
+    def protocol(self) -> int:
+        """The version of ACP that was agreed."""
+        return self._handshake.wire.PROTOCOL_VERSION
+
+    @property
     def skipped_lines(self) -> int:
         """How many lines of the agent's output were not JSON-RPC."""
         return self._connection.skipped_lines
 
     async def authenticate(self, method_id: str) -> None:
         """Authenticate by one of `info["authMethods"]`, within the handshake's deadline."""
-        await self._handshake.call(*wire.authenticate(method_id))
+        await self._handshake.call(*self._handshake.wire.authenticate(method_id))
 
     async def new_session(
         self,
@@ -71,13 +87,14 @@ class Agent:
         """Open a session. With no `on_permission`, every permission request is rejected."""
 
         def take_up(result: Any) -> None:
-            if (session_id := wire.decode_new_session(result)) is not None:
+            if (session_id := common.decode_new_session(result)) is not None:
                 session = self.session(session_id, on_permission=on_permission)
                 session._settings.read_opening(result)
 
         # The reader takes it up, because updates often come right behind the answer.
-        result = await self._handshake.call(*wire.new_session(_absolute(cwd), mcp_servers), take_up)
-        if session := self._sessions.get(wire.decode_new_session(result)):
+        call = self._handshake.wire.new_session(_absolute(cwd), mcp_servers)
+        result = await self._handshake.call(*call, take_up)
+        if session := self._sessions.get(common.decode_new_session(result)):
             return session
         raise HandshakeFailed("the agent's answer to session/new has no sessionId")
 
@@ -93,7 +110,8 @@ class Agent:
 
         Like `request`, it has no deadline, and raises `RpcError` or `ConnectionLost`.
         """
-        await self.request(*wire.load_session(session_id, _absolute(cwd), mcp_servers))
+        call = self._handshake.wire.load_session(session_id, _absolute(cwd), mcp_servers)
+        await self.request(*call)
         return self.session(session_id, on_permission=on_permission)
 
     def session(
@@ -103,49 +121,71 @@ class Agent:
         if on_permission:
             self._on_permission[session_id] = on_permission
         if session_id not in self._sessions:
-            router, settings = Router(self._link, session_id), Settings(session_id)
+            link = self._unclaimed.pop(session_id, None) or LINKS[self.protocol](self._connection)
+            self._links[session_id] = link
+            router, settings = Router(link, session_id), Settings(session_id, link.wire)
             self._sessions[session_id] = Session(router, settings, self._handshake)
         return self._sessions[session_id]
 
     async def request(self, method: str, params: Json | None = None) -> Any:
         """Send any other ACP request, with no deadline. Raises `RpcError` or `ConnectionLost`."""
-        call = wire.Call(method, params or {})
-        if (session_id := wire.session_replayed_by(call)) is not None:
+        call = common.Call(method, params or {})
+        session_id = common.string_at(params, "sessionId")
+        if method == self._handshake.wire.LOAD_SESSION and session_id is not None:
             session = self.session(session_id)
+            self._links[session_id].note_load()
             return await session._router.load(
                 self._connection, call, session._settings.read_opening
             )
         return await self._connection.call(*call)
 
     @asynccontextmanager
-    async def _open(self, capabilities: Json) -> AsyncIterator[None]:
+    async def _open(self, capabilities: Json, protocol: int) -> AsyncIterator[None]:
         async with self._connection.open(self._read_call, self._output_ended):
-            await self._handshake.initialize(capabilities)
+            await self._handshake.initialize(capabilities, protocol, self._take_up_version)
             yield
 
+    def _take_up_version(self) -> None:
+        self._watched = (*SETTING_UPDATES, *LINKS[self.protocol].WATCHED_UPDATES)
+
     def _read_call(self, message: Json, size: int) -> None:
-        if addressed := wire.decode_update(message):
+        if addressed := common.decode_update(message):
             session_id, update = addressed
             if session := self._sessions.get(session_id):  # P-sessions
-                if update.get("sessionUpdate") in SETTING_UPDATES:
-                    session._settings.read_change(update)
                 session._router.read_update(update, message, size, self._connection.read_at)
+            if update.get("sessionUpdate") in self._watched:
+                self._observe(session_id, update, message)
         elif "id" in message:
             self._read_request(message, size)
-        elif wire.call_kind(message) == "withdrawal":
-            self._read_withdrawal(wire.decode_withdrawal(message))
+        elif common.call_kind(message) == "withdrawal":
+            self._read_withdrawal(common.decode_withdrawal(message))
+
+    def _observe(self, session_id: str, update: Json, message: Json) -> None:
+        session = self._sessions.get(session_id)
+        if update["sessionUpdate"] in SETTING_UPDATES:
+            if session:
+                session._settings.read_change(update)
+        elif session:
+            self._links[session_id].observe(update, message, is_replayed=session._router.is_loading)
+        elif len(session_id) <= MAX_UNCLAIMED_ID_CHARS:
+            link = self._unclaimed.pop(session_id, None) or LINKS[self.protocol](self._connection)
+            link.observe(update, message, is_replayed=False)
+            self._unclaimed[session_id] = link
+            if len(self._unclaimed) > MAX_UNCLAIMED_SESSIONS:
+                del self._unclaimed[next(iter(self._unclaimed))]
 
     def _read_request(self, message: Json, size: int) -> None:
-        session_id, params = wire.session_of(message), wire.object_at(message, "params")
+        session_id, params = common.session_of(message), common.object_at(message, "params")
         router = self._sessions[session_id]._router if session_id in self._sessions else None
         if router:
-            router.read_request(self._connection.read_at)
-        if wire.call_kind(message) != "permission_request":
+            router.read_request(message, self._connection.read_at)
+        if common.call_kind(message) != "permission_request":
             request = Request(message["method"], params, session_id)
             self._services.read(message["id"], size, request, router)
         elif router:
             handler = self._on_permission.get(router.session_id)
-            router.ask(message["id"], size, PermissionRequest.decode(params), handler)
+            question = PermissionRequest.decode(params, router.link.wire)
+            router.ask(message["id"], size, question, handler)
         else:
             self._link.answer_permission(message["id"], None)
 

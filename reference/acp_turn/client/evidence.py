@@ -2,20 +2,20 @@
 
 from msgspec import Struct
 
+from acp_turn.client.text import Text
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import (
+from acp_turn.wire import v1, v2
+from acp_turn.wire.common import (
     META,
     AnswerFacts,
     CostFacts,
     Counts,
     Signs,
     ToolPatch,
-    decode_cost,
+    Wire,
     decode_meta,
     decode_text,
-    decode_tool,
     decode_usage,
-    update_kind,
 )
 from acp_turn_model.common.dialects import DIALECTS
 from acp_turn_model.common.stop_reasons import (
@@ -32,7 +32,7 @@ MAX_TEXT_CHARS = 32 * 2**20
 MAX_TOOL_CALLS = 250_000
 MAX_TOOL_CHARS = 32 * 2**20  # in the ids, titles, kinds and statuses of all calls together
 
-CHUNKS_IN_A_BLOCK = 1000
+TEXTS = ("text", "chunk", "message")
 
 
 class Tool(Struct, gc=False):  # It holds no containers, so the collector need not visit it.
@@ -51,8 +51,8 @@ class Tool(Struct, gc=False):  # It holds no containers, so the collector need n
         if status is not None and (self.is_open or status in FINAL_TOOL_STATUSES):
             growth += len(status) - len(self.status)
             self.status, self.is_open = status, status not in FINAL_TOOL_STATUSES
-        if patch.title is not None:
-            growth += len(patch.title) - len(self.title or "")
+        if patch.title is not None or patch.clears_title:
+            growth += len(patch.title or "") - len(self.title or "")
             self.title = patch.title
         if patch.kind is not None:
             growth += len(patch.kind) - len(self.kind or "")
@@ -63,16 +63,16 @@ class Tool(Struct, gc=False):  # It holds no containers, so the collector need n
 class Evidence:
     """Without `keep_text`, its size does not grow with the agent's message."""
 
-    def __init__(self, *, keep_text: bool = True) -> None:
+    def __init__(self, wire: Wire = v1, *, keep_text: bool = True) -> None:
         self.tools: dict[str, Tool] = {}
         self.answer: AnswerFacts | None = None
         self.cost: CostFacts | None = None
-        self.dropped_text_chars = 0
         self.dropped_tool_updates = 0
-        self._keep_text = keep_text
-        self._chunks: list[str] = []
-        self._blocks: list[str] = []  # A tiny chunk on its own takes many times its size.
-        self._text_room = MAX_TEXT_CHARS
+        self.early_usage: Counts | None = None  # of an idle that is ahead of the prompt's response
+        self._wire, self._kinds = wire, wire.UPDATE_KINDS
+        if not keep_text:
+            self._kinds = {name: kind for name, kind in self._kinds.items() if kind not in TEXTS}
+        self._text = Text(MAX_TEXT_CHARS)
         self._tool_chars = 0
         self._spent: Counts | None = None
         self._spent_in_meta: Counts | None = None
@@ -85,26 +85,20 @@ class Evidence:
             self._signs |= meta.signs
             if meta.usage:
                 self._spent_in_meta = _sum(self._spent_in_meta, meta.usage)
-        kind = update_kind(update)
+        name = update.get("sessionUpdate")
+        kind = self._kinds.get(name) if type(name) is str else None
         if kind == "text":  # C-update, P-text
-            if self._keep_text:
-                text = decode_text(update)
-                self._text_room -= len(text)
-                if self._text_room < 0:
-                    text = text[: self._text_room]
-                    self.dropped_text_chars -= self._text_room
-                    self._text_room = 0
-                if text:
-                    self._chunks.append(text)
-                if len(self._chunks) == CHUNKS_IN_A_BLOCK:
-                    self._blocks.append("".join(self._chunks))
-                    self._chunks.clear()
-        elif kind == "tool" and (patch := decode_tool(update)):  # C-tool-open, C-tools-closed
-            return self._patch_tool(patch)
+            self._text.append(None, decode_text(update))
+        elif kind == "chunk":
+            self._text.append(update.get("messageId"), decode_text(update))
+        elif kind == "tool" and (patch := self._wire.decode_tool(update)):
+            return self._patch_tool(patch)  # C-tool-open, C-tools-closed
+        elif kind == "message":
+            self._text.replace(update.get("messageId"), v2.decode_message(update))
         elif kind == "spend" and (counts := decode_usage(update)):  # C-spend
             self._spent = _sum(self._spent, counts)
         elif kind == "occupancy":  # C-occupancy, P-cost
-            self.cost = decode_cost(update) or self.cost
+            self.cost = self._wire.cost_after(update, self.cost)
         return None
 
     def forget_tool(self, call_id: str) -> None:
@@ -131,12 +125,11 @@ class Evidence:
 
     @property
     def text(self) -> str:
-        text = "".join(self._blocks + self._chunks)
-        if text.isascii():
-            return text
-        # A JavaScript agent may cut a chunk between the two halves of a surrogate pair. A half
-        # that stands alone becomes U+FFFD.
-        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+        return self._text.joined()
+
+    @property
+    def dropped_text_chars(self) -> int:
+        return self._text.dropped_chars
 
     @property
     def pending_tool_call_ids(self) -> list[str]:
@@ -147,6 +140,8 @@ class Evidence:
         """One carrier, never two added together (P-usage)."""
         if self.answer and self.answer.usage:  # C-answer
             return self.answer.usage, "response"
+        if self.early_usage:  # C-early-ending
+            return self.early_usage, "response"
         if self._spent is not None:  # C-answer-no-usage
             return self._spent, "token_usage"
         if self._spent_in_meta is not None:  # C-meta-usage, C-meta-usage-outranked

@@ -3,7 +3,7 @@
 from acp_turn.client.outcome import Usage
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import FRAME_OVERHEAD_BYTES
-from acp_turn.wire.v1 import AnswerFacts
+from acp_turn.wire.common import AnswerFacts
 
 MAX_LATE_BYTES = 4 * 2**20  # Some agents report a whole command's output behind the answer.
 MAX_HISTORY_BYTES = 256 * 2**20
@@ -25,9 +25,10 @@ class LateEvidence:
         self.frames.append(message)
         return True
 
-    def keep_answer(self, answer: AnswerFacts, response: Json) -> None:
+    def keep_answer(self, answer: AnswerFacts, message: Json) -> None:
         """A turn has one answer, so it is kept whatever the cap."""
-        self.frames.append(response)
+        if not (self.frames and self.frames[-1] is message):  # An idle is an update too.
+            self.frames.append(message)
         if answer.usage:
             self.usage = Usage(**answer.usage)
 

@@ -6,12 +6,12 @@ hands each update, each request and the end of the agent's output. No method her
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Background
-from acp_turn.wire.v1 import AnswerFacts
+from acp_turn.wire.common import AnswerFacts, Counts, Wire
 
 RequestId = int | str | None
 
@@ -19,7 +19,19 @@ RequestId = int | str | None
 Withdraw = Callable[[], bool]
 
 
+class Listener(NamedTuple):
+    """Whom to tell what becomes of a prompt."""
+
+    on_answer: Callable[[AnswerFacts, Json], None]  # with the message that completed the answer
+    on_early_usage: Callable[[Counts | None], None]  # what counts if the answer is never complete
+    on_failed_write: Callable[[str], None]
+
+
 class Link(Protocol):
+    @property
+    def wire(self) -> Wire:
+        """The version of ACP that it speaks."""
+
     @property
     def background(self) -> Background:
         """For tasks that may outlive their turn."""
@@ -28,14 +40,8 @@ class Link(Protocol):
     def lost(self) -> str | None:
         """Why the connection has ended, if it has."""
 
-    def send_prompt(
-        self,
-        session_id: str,
-        blocks: list[Json],
-        on_answer: Callable[[AnswerFacts, Json], None],
-        on_failed_write: Callable[[str], None],
-    ) -> Withdraw:
-        """`on_answer` gets what the answer says, and the message that carried it."""
+    def send_prompt(self, session_id: str, blocks: list[Json], listener: Listener) -> Withdraw:
+        """The prompt is written as soon as the session can take it."""
 
     def send_cancel(self, session_id: str, on_write_ended: Callable[[], None]) -> None:
         """The cancel is written behind the prompt. Its write may end well or badly."""

@@ -14,14 +14,13 @@ from acp_turn.client.link import Link, RequestId
 from acp_turn.client.permissions import PermissionHandler, PermissionRequest, decision_of
 from acp_turn.client.requests import Request, RequestHandler, reply_for_failure, reply_of
 from acp_turn.errors import RpcError
-from acp_turn.rpc.framing import INTERNAL_ERROR
-from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
+from acp_turn.rpc.framing import INTERNAL_ERROR, Json
+from acp_turn.wire.common import CANCELLED
 
 # P-evidence-caps
 MAX_OPEN_REQUESTS = 1000
 MAX_OPEN_REQUEST_BYTES = 64 * 2**20
 
-CANCELLED = RpcError(REQUEST_CANCELLED, "Request cancelled")
 TOO_MANY = RpcError(INTERNAL_ERROR, "The client has too many open requests")
 
 Reply = TypeVar("Reply")
@@ -32,6 +31,7 @@ class OpenRequest(NamedTuple):
     size: int
     handler: anyio.CancelScope
     answer_cancelled: Callable[[], None]
+    reply_if_withdrawn: Json | RpcError
     suspends_idle: bool
 
 
@@ -60,7 +60,8 @@ class OpenRequests:
             return
         decide = partial(decision_of, handler, request)
         ticket, asking = self._start(decide, lambda _: request.reject(), answer)
-        self._add(ticket, OpenRequest(id, size, asking, partial(answer, None), True))
+        withdrawn = self._link.wire.WITHDRAWN_PERMISSION
+        self._add(ticket, OpenRequest(id, size, asking, partial(answer, None), withdrawn, True))
 
     def serve(
         self, id: RequestId, size: int, request: Request, handler: RequestHandler, *, suspends: bool
@@ -71,13 +72,15 @@ class OpenRequests:
             return
         work = partial(reply_of, handler, request)
         ticket, serving = self._start(work, reply_for_failure, respond)
-        self._add(ticket, OpenRequest(id, size, serving, partial(respond, CANCELLED), suspends))
+        refuse = partial(respond, CANCELLED)
+        self._add(ticket, OpenRequest(id, size, serving, refuse, CANCELLED, suspends))
 
     def withdraw(self, request_id: int | str) -> None:
         ticket = next((key for key, each in self._open.items() if each.id == request_id), None)
         if ticket is not None:  # C-withdrawal, ACP-cancel-request, else C-late-withdrawal
-            self._close(ticket).handler.cancel()
-            self._link.respond(request_id, CANCELLED)
+            request = self._close(ticket)
+            request.handler.cancel()
+            self._link.respond(request_id, request.reply_if_withdrawn)
             self._on_answered()
 
     def cancel_all(self) -> None:  # ACP-permission-cancelled

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ import anyio
 from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
 
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S, Agent
+from acp_turn.client.handshake import WIRES, FallbackRefused
 from acp_turn.client.requests import RequestHandler
 from acp_turn.rpc.connection import Connection, Tap
 from acp_turn.rpc.framing import Json
@@ -24,6 +25,7 @@ async def connect(
     receive: AnyByteReceiveStream,
     send: AnyByteSendStream,
     *,
+    protocol: int = 1,
     handshake: float = DEFAULT_HANDSHAKE_S,
     handlers: Mapping[str, RequestHandler] | None = None,
     capabilities: Json | None = None,
@@ -32,11 +34,11 @@ async def connect(
     tap: Tap | None = None,
 ) -> AsyncIterator[Agent]:
     """Speak to an agent over a pair of byte streams, and close both on leaving."""
-    capabilities = capabilities_for(handlers or {}, capabilities or {})
+    capabilities = _check_offer(protocol, handlers or {}, capabilities or {})
     async with _tracing(trace, keep_content, tap) as (trace_path, tap):
         connection = Connection(receive, send, peer="agent", tap=tap)
         agent = Agent(connection, handshake, handlers or {}, trace_path)
-        async with agent._open(capabilities):
+        async with agent._open(capabilities, protocol):
             yield agent
 
 
@@ -46,6 +48,7 @@ async def spawn(
     *,
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
+    protocol: int = 1,
     handshake: float = DEFAULT_HANDSHAKE_S,
     handlers: Mapping[str, RequestHandler] | None = None,
     capabilities: Json | None = None,
@@ -55,15 +58,32 @@ async def spawn(
     tap: Tap | None = None,
 ) -> AsyncIterator[Agent]:
     """Start an agent and speak to it on its stdio. On leaving, end it and its process group."""
-    capabilities = capabilities_for(handlers or {}, capabilities or {})
+    capabilities = _check_offer(protocol, handlers or {}, capabilities or {})
+
+    @asynccontextmanager
+    async def start(protocol: int) -> AsyncIterator[Agent]:
+        async with open_process(argv, cwd, env, on_stderr) as process:
+            connection = Connection(process, process, peer="agent", tap=tap)
+            agent = Agent(connection, handshake, handlers or {}, trace_path, process)
+            async with agent._open(capabilities, protocol):
+                yield agent
+
     async with (
         _tracing(trace, keep_content, tap, argv, env) as (trace_path, tap),
-        open_process(argv, cwd, env, on_stderr) as process,
+        AsyncExitStack() as stack,
     ):
-        connection = Connection(process, process, peer="agent", tap=tap)
-        agent = Agent(connection, handshake, handlers or {}, trace_path, process)
-        async with agent._open(capabilities):
-            yield agent
+        try:
+            agent = await stack.enter_async_context(start(protocol))
+        except FallbackRefused:
+            agent = await stack.enter_async_context(start(1))
+        yield agent
+
+
+def _check_offer(protocol: int, handlers: Mapping[str, RequestHandler], more: Json) -> Json:
+    """The capabilities to offer. Raises `ValueError`, before anything is started."""
+    if protocol not in WIRES:
+        raise ValueError(f"protocol must be 1 or 2, not {protocol!r}")
+    return capabilities_for(handlers, more, protocol)
 
 
 @asynccontextmanager

@@ -6,7 +6,8 @@ from inspect import isawaitable
 from typing import Self
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import decode_permission_request
+from acp_turn.wire import v1
+from acp_turn.wire.common import Wire
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,17 @@ class PermissionOption:
 
 @dataclass(frozen=True)
 class PermissionRequest:
-    tool_call: Json  # as sent
+    tool_call: Json  # as sent; in v2 it is empty unless the subject is a tool call
     options: tuple[PermissionOption, ...]
+    title: str | None = None  # the request's own in v2, and its tool call's in v1
+    description: str | None = None  # only in v2
+    subject: Json | None = None  # as sent, and only in v2
 
     @classmethod
-    def decode(cls, params: Json) -> Self:
-        tool_call, options = decode_permission_request(params)
-        return cls(tool_call, tuple(PermissionOption(*each) for each in options))
+    def decode(cls, params: Json, wire: Wire = v1) -> Self:
+        facts = wire.decode_permission(params)
+        options = tuple(PermissionOption(*each) for each in facts.options)
+        return cls(facts.tool_call, options, facts.title, facts.description, facts.subject)
 
     def choose(self, *kinds: str) -> str | None:
         """The id of the first option of the first of these kinds that is on offer."""

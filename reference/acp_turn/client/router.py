@@ -14,7 +14,7 @@ from acp_turn.errors import ConnectionLost, PromptRefused
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import Outgoing
-from acp_turn.wire import v1 as wire
+from acp_turn.wire.common import Call
 
 
 class Router:
@@ -23,7 +23,7 @@ class Router:
         self.late = LateEvidence()  # the latest turn's, or what came before the first
         self.history: list[Json] = []
         self._turn: TurnMachine | None = None
-        self._loads: list[Outgoing] = []  # each `session/load` that has had no response
+        self._loads: list[Outgoing] = []  # each load that has had no response
 
     @property
     def prompting_turn(self) -> TurnMachine | None:
@@ -44,7 +44,7 @@ class Router:
             raise PromptRefused(f"the connection is lost: {self.link.lost}")
         if self.is_answer_owed:  # C-fence
             raise PromptRefused("the session is busy: the agent has not answered the last prompt")
-        if self._is_loading:  # P-history
+        if self.is_loading:  # P-history
             raise PromptRefused("the session is busy: the agent is still replaying its history")
         turn.submit(blocks)
         self._turn, self.late = turn, turn.late
@@ -55,7 +55,7 @@ class Router:
             self._turn = None
 
     async def load(
-        self, connection: Connection, call: wire.Call, on_result: Callable[[Any], None]
+        self, connection: Connection, call: Call, on_result: Callable[[Any], None]
     ) -> Any:  # P-history
         def end_replay() -> None:
             self._loads.remove(frame)
@@ -79,7 +79,7 @@ class Router:
             connection.writer.withdraw(frame)
 
     @property
-    def _is_loading(self) -> bool:
+    def is_loading(self) -> bool:
         return any(frame.state not in ("withdrawn", "failed") for frame in self._loads)
 
     # The reader
@@ -87,11 +87,14 @@ class Router:
     def read_update(self, update: Json, message: Json, size: int, now: float) -> None:
         if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
             self._turn.read_update(update, size, now)
-        elif self.late.keep_update(message, size) and self._is_loading:  # C-late-update
+        elif self.late.keep_update(message, size) and self.is_loading:  # C-late-update
             self.history.append(update)
 
-    def read_request(self, now: float) -> None:
+    def read_request(self, request: Json, now: float) -> None:
         """Take note of any request, whoever serves it."""
+        update = self.link.wire.update_implied_by(request)
+        if update and self._turn and self._turn.phase in WAITING:
+            self._turn.read_implied_update(update, now)
         if turn := self.prompting_turn:
             turn.read_request(now)
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from acp_turn.client.callbacks import Callbacks
 from acp_turn.client.link import Link, RequestId
-from acp_turn.client.open_requests import CANCELLED, OpenRequests
+from acp_turn.client.open_requests import OpenRequests
 from acp_turn.client.requests import Request, RequestHandler
 from acp_turn.client.router import Router
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import METHOD_NOT_FOUND
+from acp_turn.wire.common import CANCELLED
 from acp_turn.wire.v1_services import ACTIONS, TIDYING, WAIT_FOR_COMMAND
 
 

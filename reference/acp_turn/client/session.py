@@ -14,8 +14,8 @@ from acp_turn.client.outcome import Outcome
 from acp_turn.client.router import Router
 from acp_turn.client.turn import TurnMachine
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import Call, text_block
-from acp_turn.wire.v1_settings import Choice, Settings
+from acp_turn.wire.common import Call, text_block
+from acp_turn.wire.settings import Choice, Settings
 from acp_turn_model.common.vocabulary import Phase, Trigger
 
 # Text, or ACP content blocks. A block is a dict, or a pydantic model such as the official SDK's.
@@ -103,18 +103,23 @@ class Session:
         return Turn(self._router, prompt, deadlines, on_update, on_phase)
 
     @property
+    def protocol(self) -> int:
+        """The version of ACP that was agreed."""
+        return self._router.link.wire.PROTOCOL_VERSION
+
+    @property
     def late(self) -> LateEvidence:
         """The latest turn's late evidence, or what came before the first turn."""
         return self._router.late
 
     @property
     def history(self) -> list[Json]:
-        """The updates that the latest `session/load` replayed, in order."""
+        """The updates that the latest `load_session` replayed, in order."""
         return self._router.history
 
     @property
     def info(self) -> Json:
-        """The result of `session/new` or `session/load`, as sent."""
+        """The result of the request that opened the session, as sent."""
         return self._settings.opened
 
     @property

@@ -18,12 +18,12 @@ from acp_turn.client.callbacks import Callbacks, PhaseCallback, UpdateCallback
 from acp_turn.client.deadlines import Deadlines, Timers
 from acp_turn.client.evidence import Evidence
 from acp_turn.client.late import LateEvidence
-from acp_turn.client.link import Link
+from acp_turn.client.link import Link, Listener
 from acp_turn.client.open_requests import OpenRequests
 from acp_turn.client.outcome import Outcome
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Bell
-from acp_turn.wire.v1 import AnswerFacts, is_activity
+from acp_turn.wire.common import AnswerFacts, Counts
 from acp_turn_model.common.vocabulary import Phase, Trigger
 
 TRIGGERED = ("cancel_sent", "grace")
@@ -51,7 +51,7 @@ class TurnMachine:
         self.phase: Phase = "ready"
         self.trigger: Trigger | None = None
         self.answer_owed = False  # the fence
-        self.evidence = Evidence()
+        self.evidence = Evidence(link.wire)
         self.requests = OpenRequests(link, self._callbacks, self._request_answered)
         self.late = LateEvidence()
         self.undelivered: list[Json] = []
@@ -60,9 +60,8 @@ class TurnMachine:
     # The caller
 
     def submit(self, blocks: list[Json]) -> None:  # C-submit
-        self._withdraw_prompt = self._link.send_prompt(
-            self._session_id, blocks, self._read_answer, self._prompt_write_failed
-        )
+        listener = Listener(self._read_answer, self._read_early_usage, self._prompt_write_failed)
+        self._withdraw_prompt = self._link.send_prompt(self._session_id, blocks, listener)
         self.answer_owed = True
         self._submitted_at = anyio.current_time()
         self._timers = Timers(self._deadlines, self._submitted_at)
@@ -199,20 +198,32 @@ class TurnMachine:
     # The reader
 
     def read_update(self, update: Json, size: int, now: float) -> None:
-        if self._timers.active_at != now and is_activity(update):  # once for each read
+        if self._timers.active_at != now and self._link.wire.is_activity(
+            update
+        ):  # once for each read
             self._timers.active_at = now
         if (tool := self.evidence.add_update(update)) and self._watches_idle:
             self._timers.tool_updated(tool, now)
             self._changed.ring()  # A tool call that closes brings the idle deadline nearer.
         self._callbacks.deliver(update, size)
 
-    def _read_answer(self, answer: AnswerFacts, response: Json) -> None:
+    def read_implied_update(self, update: Json, now: float) -> None:
+        """Take in what a request says of a tool call. It is evidence, but not for `on_update`."""
+        if tool := self.evidence.add_update(update):
+            self._timers.tool_updated(tool, now)
+            self._changed.ring()
+
+    def _read_answer(self, answer: AnswerFacts, message: Json) -> None:
         self.answer_owed = False
         if self.phase in WAITING:  # C-answer, C-answer-no-usage
             self.evidence.answer = answer
             self._seal()
         else:  # C-late-answer
-            self.late.keep_answer(answer, response)
+            self.late.keep_answer(answer, message)
+
+    def _read_early_usage(self, usage: Counts | None) -> None:
+        if self.phase in WAITING:
+            self.evidence.early_usage = usage
 
     def read_request(self, now: float) -> None:  # P-idle
         self._timers.active_at = now

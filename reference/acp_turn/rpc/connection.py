@@ -15,10 +15,10 @@ from anyio.abc import AnyByteReceiveStream, AnyByteSendStream
 from anyio.lowlevel import checkpoint
 
 from acp_turn.errors import CapExceeded, ConnectionLost, RpcError
-from acp_turn.rpc.framing import Json, LineSplitter, encode, parse
+from acp_turn.rpc.framing import INVALID_REQUEST, Json, LineSplitter, encode, is_batch, parse
 from acp_turn.rpc.tasks import Background, Bell, open_background
 from acp_turn.rpc.writer import MAX_QUEUED_BYTES, STREAM_ERRORS, Outgoing, Watcher, Writer
-from acp_turn.wire.v1 import decode_error
+from acp_turn.wire.common import decode_error
 
 # Sees every line, without its line feed: as it is read, JSON-RPC or not, or as its write starts.
 Tap = Callable[[Literal["received", "sent"], bytes], None]
@@ -55,6 +55,7 @@ class Connection:
         self.writer = Writer(send, partial(tap, "sent") if tap else None)
         self.lost: str | None = None  # why the connection has ended, or is closing
         self.skipped_lines = 0
+        self.refuses_batches = False  # If set, an array is answered with an error, as v2 asks.
         self.read_at = 0.0  # when the frame being handled was read
         self._receive, self._send, self._peer, self._tap = receive, send, peer, tap
         self._ids = count()
@@ -225,6 +226,8 @@ class Connection:
             if message is None:
                 self._intake += NOISE_OVERHEAD_BYTES
                 self.skipped_lines += bool(line.strip())
+                if self.refuses_batches and not self.lost and is_batch(line):
+                    self.respond_error(None, INVALID_REQUEST, "Batches are not allowed")
             elif "method" in message:
                 if not (self.lost and "id" in message):
                     self._on_call(message, len(line))

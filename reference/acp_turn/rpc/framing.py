@@ -90,6 +90,10 @@ def parse(line: bytes) -> Json | None:
     return message if "id" in message else None
 
 
+def is_batch(line: bytes) -> bool:
+    return b"[" in line and type(load_json(line)) is list
+
+
 def encode(message: Json) -> bytes:
     """One frame. It is ASCII, so that any string survives and no reader sees a second line."""
     text = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":"), allow_nan=False)

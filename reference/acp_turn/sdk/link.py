@@ -13,17 +13,18 @@ from typing import Any
 
 import acp
 
-from acp_turn.client.link import RequestId, Withdraw
+from acp_turn.client.link import Listener, RequestId, Withdraw
 from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import until_quiet
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Background, Bell
-from acp_turn.wire.v1 import AnswerFacts, decode_answer
+from acp_turn.wire import v1
+from acp_turn.wire.common import Wire, decode_answer
 
 
 @dataclass
 class Prompt:
-    on_answer: Callable[[AnswerFacts, Json], None]
+    listener: Listener
     has_begun: bool = False
     is_withdrawn: bool = False
     is_written: bool = False
@@ -37,6 +38,7 @@ class Prompt:
 
 
 class SdkLink:
+    wire: Wire = v1
     background: Background
     agent: acp.Agent  # the SDK's connection
 
@@ -53,27 +55,15 @@ class SdkLink:
 
     # The turn
 
-    def send_prompt(
-        self,
-        session_id: str,
-        blocks: list[Json],
-        on_answer: Callable[[AnswerFacts, Json], None],
-        on_failed_write: Callable[[str], None],
-    ) -> Withdraw:
-        prompt = Prompt(on_answer)
+    def send_prompt(self, session_id: str, blocks: list[Json], listener: Listener) -> Withdraw:
+        prompt = Prompt(listener)
         # Only the SDK ends this task. Were it cancelled, the SDK would send `$/cancel_request`.
-        call = asyncio.create_task(self._prompt(prompt, session_id, blocks, on_failed_write))
+        call = asyncio.create_task(self._prompt(prompt, session_id, blocks))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
         return prompt.withdraw
 
-    async def _prompt(
-        self,
-        prompt: Prompt,
-        session_id: str,
-        blocks: list[Any],
-        on_failed_write: Callable[[str], None],
-    ) -> None:
+    async def _prompt(self, prompt: Prompt, session_id: str, blocks: list[Any]) -> None:
         if prompt.is_withdrawn:
             return
         prompt.has_begun, self._writing[session_id] = True, prompt
@@ -82,7 +72,7 @@ class SdkLink:
         except Exception as error:
             if not prompt.is_written:
                 del self._writing[session_id]
-                on_failed_write(str(error))
+                prompt.listener.on_failed_write(str(error))
             elif not prompt.is_answered:
                 self.end(str(error))
 
@@ -129,7 +119,7 @@ class SdkLink:
     def read_response(self, response: Json) -> None:
         if prompt := self._awaited.pop(response["id"], None):  # P-second-answer
             prompt.is_answered = True
-            prompt.on_answer(decode_answer(response), response)
+            prompt.listener.on_answer(decode_answer(response), response)
         else:
             for prompt in self._writing.values():
                 prompt.early_responses.append(response)

@@ -21,7 +21,7 @@ from acp_turn.rpc.connection import CLOSING_FLUSH_S
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import open_background
 from acp_turn.sdk.link import SdkLink
-from acp_turn.wire import v1 as wire
+from acp_turn.wire import common as wire
 
 
 class Turns:
@@ -141,7 +141,7 @@ class Turns:
             if addressed := wire.decode_update(message):
                 router.read_update(addressed[1], message, size, anyio.current_time())
             elif "id" in message:
-                router.read_request(anyio.current_time())
+                router.read_request(message, anyio.current_time())
 
     def _output_ended(self, reason: str) -> None:
         for router in self._routers.values():

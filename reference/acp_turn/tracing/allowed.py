@@ -13,7 +13,8 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import Any, Literal
 
-from acp_turn.wire.v1 import USAGE_FIELDS
+from acp_turn.wire.common import USAGE_FIELDS, update_name
+from acp_turn.wire.v2 import STATE_UPDATE
 from acp_turn_model.common.dialects import DIALECTS
 
 # The fields to keep of an object, or of each object in a list; or what to keep of one value.
@@ -58,11 +59,11 @@ def identifier(value: Any) -> Any:
     return [sha256(ascii(value).encode()).hexdigest()] if isinstance(value, dict | list) else value
 
 
-def _dialects(carrier: Literal["update", "answer"]) -> dict[str, Any]:
-    """The shape of this carrier's `_meta`, so that a new dialect needs no change here."""
+def _dialects(*carriers: Literal["update", "answer"]) -> dict[str, Any]:
+    """The shape of these carriers' `_meta`, so that a new dialect needs no change here."""
     meta: dict[str, Any] = {}
     for dialect in DIALECTS:
-        if dialect.carrier == carrier:
+        if dialect.carrier in carriers:
             holder = meta
             for key in dialect.path[:-1]:
                 holder = holder.setdefault(key, {})
@@ -70,9 +71,9 @@ def _dialects(carrier: Literal["update", "answer"]) -> dict[str, Any]:
     return meta
 
 
-def _answer_meta(meta: Any) -> Any:
+def _answer_meta(meta: Any, *also: Literal["update"]) -> Any:
     """An agent keeps its snapshot under a key of its own choice (P-cause)."""
-    shape = _dialects("answer")
+    shape = _dialects("answer", *also)
     for key, each in meta.items() if isinstance(meta, dict) else ():
         if isinstance(each, dict) and "last_stop_reason" in each:
             beside = shape.get(key)
@@ -93,7 +94,13 @@ _TOOL_CALL: dict[str, Shape] = {
     "rawInput": length,
     "rawOutput": length,
 }
-_UPDATE: Shape = {
+_ANSWER: dict[str, Shape] = {"sessionId": identifier, "usage": _USAGE, "_meta": _answer_meta}
+_ERROR: Shape = {"code": number, "message": length, "data": _ANSWER}
+_WORK: dict[str, Shape] = {
+    "type": word,
+    **dict.fromkeys(("toolCallId", "terminalId", "sessionId"), identifier),
+}
+_UPDATE: dict[str, Shape] = {
     **_TOOL_CALL,
     "sessionUpdate": word,
     "messageId": identifier,
@@ -101,9 +108,25 @@ _UPDATE: Shape = {
     "used": number,
     "size": number,
     "cost": {"amount": number, "currency": word},
+    "cumulativeUsage": _USAGE,
+    "terminalId": identifier,
     "_meta": _dialects("update"),
 }
-_ANSWER: dict[str, Shape] = {"sessionId": identifier, "usage": _USAGE, "_meta": _answer_meta}
+_STATE_UPDATE: Shape = {
+    **_UPDATE,
+    "state": word,
+    "stopReason": word,
+    "error": _ERROR,
+    "background": _WORK,
+    "_meta": lambda meta: _answer_meta(meta, "update"),
+}
+
+
+def _update(update: Any) -> Any:
+    """In v2 a `state_update` says what a prompt's response says in v1."""
+    is_state = update_name(update) == STATE_UPDATE
+    return keep(update, _STATE_UPDATE if is_state else _UPDATE)
+
 
 MESSAGE: Shape = {
     "jsonrpc": word,
@@ -113,12 +136,17 @@ MESSAGE: Shape = {
         "protocolVersion": number,
         "clientInfo": _PROGRAM,
         "clientCapabilities": {"session": {"tokenUsage": length}},
+        "info": _PROGRAM,
         "methodId": word,
         "sessionId": identifier,
         "requestId": identifier,
         "prompt": _CONTENT,
-        "update": _UPDATE,
+        "update": _update,
+        "idempotencyKey": length,
+        "replayFrom": {"type": word},
         "toolCall": _TOOL_CALL,
+        "title": length,
+        "subject": {**_WORK, "toolCall": _TOOL_CALL},
         "options": {"optionId": identifier, "kind": word},
         "connectionId": identifier,  # This and `method` are in MCP traffic that ACP carries.
         "method": word,
@@ -128,11 +156,13 @@ MESSAGE: Shape = {
         "protocolVersion": number,
         "agentInfo": _PROGRAM,
         "agentCapabilities": {"loadSession": length, "sessionCapabilities": {"close": length}},
+        "info": _PROGRAM,
+        "capabilities": {"session": length},
         "stopReason": word,
         "messageId": identifier,
         "outcome": {"outcome": word, "optionId": identifier},
     },
-    "error": {"code": number, "message": length, "data": _ANSWER},
+    "error": _ERROR,
 }
 
 

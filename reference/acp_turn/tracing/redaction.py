@@ -7,6 +7,7 @@ went before. Counts, ids, stop reasons and causes always stay.
 
 import os
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,13 +26,15 @@ _SECRET_VARIABLE = re.compile(rf"{SECRET_NAME}$", re.IGNORECASE)
 _AUTH_METHOD = re.compile(r"auth|login|^providers/set", re.IGNORECASE)
 _SETUP_METHODS = ("initialize", "session/new", "session/load", "session/resume", "session/fork")
 
+_TERMINAL_UPDATES = ("terminal_update", "terminal_output_chunk")
+
 _FLAG = re.compile(r"--?[\w-]+")
 _ORIGIN = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)([^@]*)", re.DOTALL)
 
 # What a trace is judged by.
 _EVIDENCE = frozenset(
     {"jsonrpc", "id", "method", "sessionId", "sessionUpdate", "toolCallId", "status", "optionId"}
-    | {"stopReason", "last_stop_reason"}
+    | {"messageId", "state", "stopReason", "last_stop_reason"}
 )
 
 
@@ -94,6 +97,8 @@ class Redactor:
         if isinstance(value, dict):
             if "value" in value and _holds_secrets(str(value.get("name"))):
                 return self._blank(value, keep=("name",))
+            if value.get("sessionUpdate") in _TERMINAL_UPDATES:
+                value = self._terminal_output(value)
             # An image is often huge, and no pattern can see into base64.
             media = [
                 k for k in ("data", "blob") if "mimeType" in value and type(value.get(k)) is str
@@ -103,6 +108,19 @@ class Redactor:
             flags = (each if type(each) is str and _FLAG.fullmatch(each) else "" for each in value)
             return [self._field(*pair) for pair in zip(["", *flags], value, strict=False)]
         return value
+
+    def _terminal_output(self, holder: dict[str, Any]) -> dict[str, Any]:
+        """In v2 a command's output is in base64, where no pattern would see a secret."""
+        if isinstance(holder.get("output"), dict):
+            holder = holder | {"output": self._terminal_output(holder["output"])}
+        if not isinstance(holder.get("data"), str):
+            return holder
+        try:
+            text = b64decode(holder["data"] + "==").decode("utf-8", "surrogateescape")
+        except ValueError:
+            return holder | {"data": REDACTED}
+        safe = self.text(text).encode("utf-8", "surrogateescape")
+        return holder | {"data": b64encode(safe).decode()}
 
     def _blank_at(self, holder: Any, key: str, *deeper: str, keep: tuple[str, ...] = ()) -> Any:
         if not isinstance(holder, dict) or key not in holder:

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import object_at, string_at
+from acp_turn.wire.common import object_at, string_at
 from acp_turn_model.common.vocabulary import AgentAnswer
 
 

@@ -13,7 +13,7 @@ from uuid import uuid4
 from acp_turn.rpc.framing import INTERNAL_ERROR, Json
 from acp_turn.wire import agent_v1
 from acp_turn.wire.agent_v1 import Offer, TurnEnd
-from acp_turn.wire.v1 import object_at, objects_at, string_at
+from acp_turn.wire.common import object_at, objects_at, string_at
 
 RUNNING = {"sessionUpdate": "state_update", "state": "running"}
 IDLE = {"sessionUpdate": "state_update", "state": "idle"}

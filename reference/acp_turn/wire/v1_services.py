@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import REQUEST_KINDS, object_at
+from acp_turn.wire.common import REQUEST_KINDS, merged, object_at
 
 FILE_CAPABILITIES = {"fs/read_text_file": "readTextFile", "fs/write_text_file": "writeTextFile"}
 
@@ -17,7 +17,7 @@ WAIT_FOR_COMMAND = "terminal/wait_for_exit"
 TERMINAL_METHODS = ("terminal/create", WAIT_FOR_COMMAND, *TIDYING)
 
 
-def capabilities_for(served: Collection[str], more: Json) -> Json:
+def capabilities_for(served: Collection[str], more: Json, protocol: int) -> Json:
     """What the methods served imply, and `more`. Raises `ValueError` (P-handshake)."""
     for method in REQUEST_KINDS:
         if method in served:
@@ -28,6 +28,11 @@ def capabilities_for(served: Collection[str], more: Json) -> Json:
     if any(method in served for method in TERMINAL_METHODS):
         implied["terminal"] = True
     capabilities = merged(implied, more)
+    if protocol != 1 and (gone := [name for name in ("fs", "terminal") if capabilities.get(name)]):
+        raise ValueError(
+            f"in ACP v{protocol} an agent asks its client for no files or terminals: "
+            f"leave out {' and '.join(gone)}, or use protocol=1"
+        )
 
     files = object_at(capabilities, "fs")
     promised = [method for method, name in FILE_CAPABILITIES.items() if files.get(name)]
@@ -36,11 +41,3 @@ def capabilities_for(served: Collection[str], more: Json) -> Json:
     if missing := [method for method in promised if method not in served]:
         raise ValueError(f"the capabilities need a handler for {', '.join(missing)}")
     return capabilities
-
-
-def merged(base: Json, more: Json) -> Json:
-    """Objects are merged at every depth. Any other value in `more` replaces the one in `base`."""
-    return base | {
-        key: merged(object_at(base, key), value) if type(value) is dict else value
-        for key, value in more.items()
-    }

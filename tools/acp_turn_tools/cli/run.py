@@ -14,6 +14,7 @@ from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
 from acp_turn.tracing.live_trace import LiveTrace
 from acp_turn.tracing.redaction import Redactor
+from acp_turn_tools.cli.protocol_option import protocol_option
 from acp_turn_tools.cli.session_options import session_options
 from acp_turn_tools.cli.time_option import seconds
 from acp_turn_tools.run.conversation import Conversation, Policy
@@ -48,6 +49,7 @@ DEFAULT_PROMPT = "Say hello, and what you can do."
     default=".",
     help="The session's working directory.  [default: this one]",
 )
+@protocol_option("The version of ACP to offer. An agent that lacks v2 gets v1.")
 @click.option("--auth", metavar="METHOD", help="Authenticate first, by this method of the agent's.")
 @session_options
 @seconds(
@@ -69,6 +71,7 @@ def command(
     prompts: tuple[str, ...],
     policy: Policy,
     cwd: Path,
+    protocol: int,
     auth: str | None,
     mode: str | None,
     config: dict[str, str],
@@ -103,6 +106,7 @@ def command(
                 ).tap
         conversation = Conversation(
             argv=argv,
+            protocol=protocol,
             prompts=prompts or [DEFAULT_PROMPT if agent else "Run the tests."],
             deadlines=Deadlines(wall=wall, idle=idle, cleanup=cleanup),
             cwd=cwd,

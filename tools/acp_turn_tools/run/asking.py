@@ -7,7 +7,7 @@ from contextlib import suppress
 import anyio
 
 from acp_turn import PermissionRequest
-from acp_turn.wire.v1 import string_at
+from acp_turn.wire.common import string_at
 from acp_turn_tools.run.screen import Screen
 from acp_turn_tools.terminal import one_line
 
@@ -16,14 +16,21 @@ STDIN = 0
 
 def subject(request: PermissionRequest) -> str:
     call = request.tool_call
-    return string_at(call, "title") or string_at(call, "toolCallId") or "a tool call"
+    return request.title or string_at(call, "toolCallId") or "a tool call"
+
+
+def _input_of(request: PermissionRequest) -> object:
+    """What would be run. In v2 the subject may be a command, or of a kind that we do not know."""
+    return request.tool_call.get("rawInput") if request.tool_call else request.subject
 
 
 async def ask(screen: Screen, request: PermissionRequest) -> str | None:
     """The chosen option. An empty line, or the end of stdin, rejects."""
     options = {str(number): option for number, option in enumerate(request.options, 1)}
     lines = [f"The agent asks permission: {subject(request)}"]
-    if raw_input := request.tool_call.get("rawInput"):
+    if request.description:
+        lines.append(f"  {request.description}")
+    if raw_input := _input_of(request):
         lines.append(f"  {json.dumps(raw_input, ensure_ascii=False)}")
     lines += [f"  {number}. {each.name} ({each.kind})" for number, each in options.items()]
     if os.isatty(STDIN):  # What was typed for an earlier question must not answer this one.

@@ -14,10 +14,11 @@ from rich.text import Text
 
 import acp_turn
 from acp_turn import Deadlines, Outcome, PermissionRequest, Session, Turn
+from acp_turn.client.handshake import WIRES
 from acp_turn.rpc.connection import Tap
 from acp_turn.rpc.tasks import open_background
 from acp_turn.tracing.redaction import Redactor
-from acp_turn.wire.v1 import object_at, string_at
+from acp_turn.wire.common import string_at
 from acp_turn_tools.run.asking import ask, subject
 from acp_turn_tools.run.screen import Screen
 from acp_turn_tools.run.summary import describe_late
@@ -36,6 +37,7 @@ ECHO_S = 0.5
 @dataclass
 class Conversation:
     argv: Sequence[str]
+    protocol: int  # the one to offer, and then the one agreed
     prompts: Sequence[str]
     deadlines: Deadlines
     cwd: Path
@@ -92,12 +94,17 @@ class Conversation:
     def _report_late_frames(self) -> None:
         """This follows the close, by which time all that the agent wrote has been read."""
         for number, turn in enumerate(self._finished, 1):
-            for line in describe_late(turn):
+            for line in describe_late(turn, WIRES[self.protocol]):
                 self.screen.tell(f"Turn {number}: {line}\n")
 
     async def _converse(self) -> None:
         self.screen.status(None if self.as_json else lambda: Text("starting the agent", "dim"))
-        async with acp_turn.spawn(self.argv, handshake=self.handshake, tap=self.tap) as agent:
+        async with acp_turn.spawn(
+            self.argv, protocol=self.protocol, handshake=self.handshake, tap=self.tap
+        ) as agent:
+            if agent.protocol != self.protocol:
+                self.screen.tell(f"The agent chose ACP v{agent.protocol}, not v{self.protocol}.\n")
+                self.protocol = agent.protocol
             try:
                 if self.auth:
                     await agent.authenticate(self.auth)
@@ -118,7 +125,10 @@ class Conversation:
                     self.screen.tell(f"Lines from the agent that were not JSON-RPC: {count}\n")
 
     def _introduce(self, agent: acp_turn.Agent) -> None:
-        name = string_at(object_at(agent.info, "agentInfo"), "name") or self.redactor.command
+        program = agent.info.get("agentInfo") or agent.info.get("info")
+        name = string_at(program, "name") or self.redactor.command
+        if self.protocol != 1:
+            name += f" (ACP v{self.protocol})"
         limits = self.deadlines.model_dump(exclude_none=True)
         described = ", ".join(f"{limit} {seconds:g} s" for limit, seconds in limits.items())
         self.screen.row(Text(), one_line(f"{self.redactor.text(name)}: {described}"), "bold")
@@ -128,7 +138,9 @@ class Conversation:
             turn = session.turn(prompt, self.deadlines)
         else:
             self.screen.row(Text(), "")
-            self._timeline = timeline = Timeline(self.screen, prompt, self.deadlines, self.redactor)
+            self._timeline = timeline = Timeline(
+                self.screen, prompt, self.deadlines, self.redactor, WIRES[self.protocol]
+            )
             timeline.turn = turn = session.turn(
                 prompt, self.deadlines, on_update=timeline.on_update, on_phase=timeline.on_phase
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from acp_turn import Outcome, Turn, Usage
-from acp_turn.wire.v1 import is_activity, update_of
+from acp_turn.wire.common import Wire, update_of
 from acp_turn_tools.terminal import one_line
 
 USAGE_WORDS = {
@@ -45,10 +45,10 @@ def summarise(outcome: Outcome, left_out: int) -> Iterator[tuple[str, str]]:
         yield "past the cap", f"{outcome.dropped_tool_updates:,} tool updates"
 
 
-def describe_late(turn: Turn) -> Iterator[str]:
+def describe_late(turn: Turn, wire: Wire) -> Iterator[str]:
     """What came too late for the outcome. Housekeeping, such as a new title, is normal then."""
     updates = (update_of(each) for each in turn.late.frames if "method" in each)
-    if count := sum(map(is_activity, updates)) + turn.late.dropped:
+    if count := sum(map(wire.is_activity, updates)) + turn.late.dropped:
         end = "the answer" if turn.answered else "the end of the turn"
         yield f"updates that came behind {end}, outside the outcome: {count:,}"
     if turn.late.usage:

@@ -8,13 +8,16 @@ from acp_turn import Deadlines, Outcome, Turn
 from acp_turn.client.evidence import Evidence
 from acp_turn.rpc.framing import Json
 from acp_turn.tracing.redaction import Redactor
-from acp_turn.wire.v1 import decode_text, update_kind, update_name
+from acp_turn.wire import v2
+from acp_turn.wire.common import Wire, decode_text, string_at, update_name
 from acp_turn_model.common.vocabulary import Phase
+from acp_turn_tools.run.messages import ShownMessages
 from acp_turn_tools.run.screen import Screen
 from acp_turn_tools.run.summary import describe_seal, summarise
 from acp_turn_tools.terminal import one_line
 
-SPEAKERS = {"agent_message_chunk": ("agent", ""), "agent_thought_chunk": ("thought", "dim italic")}
+# Each of these updates has a `_chunk` form. In v1 that is the only one.
+SPEAKERS = {"agent_message": ("agent", ""), "agent_thought": ("thought", "dim italic")}
 PHASE_STYLES = {"prompting": "cyan", "cancel_sent": "yellow", "grace": "yellow", "draining": "cyan"}
 VERDICT_STYLES = {"completed": "green", "failed": "red", "unknown": "red"}
 
@@ -23,14 +26,16 @@ class Timeline:
     turn: Turn
 
     def __init__(
-        self, screen: Screen, prompt: str, deadlines: Deadlines, redactor: Redactor
+        self, screen: Screen, prompt: str, deadlines: Deadlines, redactor: Redactor, wire: Wire
     ) -> None:
         self._redactor = redactor
         self._screen, self._prompt, self._deadlines = screen, prompt, deadlines
         self._began = self._phase_began = time.monotonic()
-        self._speaking: str | None = None
+        self._speaking: tuple[str, str | None] | None = None  # the open row's label and message
+        self._messages = ShownMessages()
+        self._state: str | None = None
         self._sealed_at = 0.0
-        self._tools = Evidence(keep_text=False)
+        self._tools = Evidence(wire, keep_text=False)
         self._shown: dict[str, str] = {}
         self._left_out = 0  # because too much of our output was unread
 
@@ -39,9 +44,15 @@ class Timeline:
             self._row(self._elapsed(), Text(f"  {label}", "dim"), one_line(text), style)
 
     def on_update(self, update: Json) -> None:
-        if speaker := SPEAKERS.get(update_name(update) or ""):
-            self._speak(*speaker, decode_text(update))
-        elif update_kind(update) == "tool" and (tool := self._tools.add_update(update)):
+        name = update_name(update) or ""
+        if speaker := SPEAKERS.get(name.removesuffix("_chunk")):
+            self._show_message(*speaker, update, is_chunk=name.endswith("_chunk"))
+        elif name == v2.STATE_UPDATE:
+            self._show_state(update)
+        elif name == "notice":
+            parts = (string_at(update, key) for key in ("severity", "title", "description"))
+            self.event("notice", self._redactor.text(": ".join(filter(None, parts))))
+        elif tool := self._tools.add_update(update):
             line = f"{tool.title or tool.id}: {tool.status}"
             if self._shown.get(tool.id) != line:
                 self._shown[tool.id] = line
@@ -98,15 +109,35 @@ class Timeline:
             self._speaking = None  # What follows the gap begins a row, with its time.
         return not is_full
 
-    def _speak(self, label: str, style: str, text: str) -> None:
+    def _show_state(self, update: Json) -> None:
+        state, reason = string_at(update, "state"), string_at(update, "stopReason")
+        # An idle that comes first repeats the last turn's, or else ends work that is not ours.
+        if state and state != (self._state or "idle"):
+            self._state = state
+            self.event("state", f"{state} ({reason})" if reason else state)
+
+    def _show_message(self, label: str, style: str, update: Json, *, is_chunk: bool) -> None:
+        message_id = v2.decode_message_id(update)
+        if is_chunk:
+            text = decode_text(update)
+            self._messages.append((label, message_id), text)
+            self._speak(label, message_id, style, text)
+        elif (whole := v2.decode_message(update)) is not None:
+            if (rest := self._messages.replace((label, message_id), whole)) is None:
+                self.event(
+                    "revised", f"the {label}'s text is {'replaced' if whole else 'withdrawn'}"
+                )
+            self._speak(label, message_id, style, whole if rest is None else rest)
+
+    def _speak(self, label: str, message_id: str | None, style: str, text: str) -> None:
         if not self._has_room():
             return
-        if self._speaking == label:
+        if self._speaking == (label, message_id):
             self._screen.more(text)
         elif text.strip():
             self._row(self._elapsed(), Text(f"  {label}", "dim"), None, style)
             self._screen.more(text.lstrip())
-            self._speaking = label
+            self._speaking = label, message_id
 
     def _phase(self, at: float, phase: Phase, text: str) -> None:
         self._row(at, Text(phase, f"bold {PHASE_STYLES[phase]}"), text)
