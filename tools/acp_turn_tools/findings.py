@@ -6,22 +6,26 @@ from typing import Any, Literal
 from acp_turn.tracing.format import Sender
 from acp_turn_model.language.rules import LEVEL_NAMES, require
 from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v2.clauses.acp import ACP
 from acp_turn_tools.terminal import one_line
 
 Severity = Literal["violation", "warning", "unclear"]
 
+REGISTERS = {1: REGISTER, 2: REGISTER | {clause.id: clause for clause in ACP}}
+
 
 @dataclass(frozen=True)
 class Finding:
-    rule: str  # an id in SPEC.md
+    rule: str  # an id in the specification of this `protocol`
     side: Sender
     level: Severity
     seen: str
     allowed: str
     place: str = ""  # such as "line 12", or the name of a case
+    protocol: int = 1
 
     def __post_init__(self) -> None:
-        require("rule", self.rule, REGISTER)
+        require("rule", self.rule, REGISTERS[self.protocol])
 
     @classmethod
     def of(
@@ -33,16 +37,17 @@ class Finding:
         place: str = "",
         *,
         certain: bool = True,
+        protocol: int = 1,
     ) -> "Finding":
         """A finding at the rule's own level: only an ACP MUST makes a violation."""
-        require("rule", rule, REGISTER)
-        level: Severity = "violation" if REGISTER[rule].level == "must" else "warning"
-        return cls(rule, side, level if certain else "unclear", seen, allowed, place)
+        require("rule", rule, REGISTERS[protocol])
+        level: Severity = "violation" if REGISTERS[protocol][rule].level == "must" else "warning"
+        return cls(rule, side, level if certain else "unclear", seen, allowed, place, protocol)
 
     @property
     def rule_level(self) -> str:
         """A warning under a MUST is for a part of that rule which is our policy."""
-        level = REGISTER[self.rule].level
+        level = REGISTERS[self.protocol][self.rule].level
         return LEVEL_NAMES["policy" if (level, self.level) == ("must", "warning") else level]
 
     def as_json(self) -> dict[str, Any]:
