@@ -28,8 +28,9 @@ class RawClient:
         self.write(id=(id := next(self.ids)), method=method, params=params)
         return id
 
-    def prompt(self, session=None):
-        return self.request("session/prompt", sessionId=session or self.session, prompt=HELLO)
+    def prompt(self, session=None, **params):
+        params = {"sessionId": session or self.session, "prompt": HELLO} | params
+        return self.request("session/prompt", **params)
 
     def cancel(self):
         self.write(method="session/cancel", params={"sessionId": self.session})
@@ -51,6 +52,16 @@ class RawClient:
     async def turn(self):
         return await self.answer(self.prompt())
 
+    async def idle(self):
+        """The next idle of v2."""
+        while (await self.read()).get("params", {}).get("update", {}).get("state") != "idle":
+            pass
+        return self.updates[-1]
+
+    async def outline(self, frames):
+        """The next frames, each as a state, an update's name, a method, or an id and its fate."""
+        return [outlined(await self.read()) for _ in range(frames)]
+
     async def new_session(self):
         opened = await self.answer(self.request("session/new", cwd="/project", mcpServers=[]))
         return opened["sessionId"]
@@ -64,8 +75,17 @@ class RawClient:
         return [(each["toolCallId"], each["status"]) for each in self.updates if "status" in each]
 
 
+def outlined(message):
+    if "method" not in message:
+        return message["id"], message["error"]["code"] if "error" in message else "ok"
+    update = message["params"].get("update", {})
+    return update.get("state") or update.get("sessionUpdate") or message["method"]
+
+
 @asynccontextmanager
-async def serving(engine, limits=None, *, client_capabilities=None, **options):
+async def serving(
+    engine, limits=None, *, protocol=1, client_capabilities=None, opens_session=True, **options
+):
     """On leaving, check every frame that the agent wrote against ACP's schema."""
     to_agent, agent_reads = anyio.create_memory_object_stream(math.inf)
     agent_writes, from_agent = anyio.create_memory_object_stream(0)
@@ -73,9 +93,9 @@ async def serving(engine, limits=None, *, client_capabilities=None, **options):
     async with anyio.create_task_group() as group:
         group.start_soon(client.agent.serve, agent_reads, agent_writes)
         with to_agent, from_agent, anyio.fail_after(60):
-            hello = {"protocolVersion": 1, "clientCapabilities": client_capabilities or {}}
+            hello = {"protocolVersion": protocol, "clientCapabilities": client_capabilities or {}}
             client.introduction = await client.answer(client.request("initialize", **hello))
-            client.session = await client.new_session()
+            client.session = await client.new_session() if opens_session else None
             yield client
     check_agent_frames(client.exchange)
 
