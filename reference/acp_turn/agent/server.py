@@ -112,6 +112,7 @@ class Agent:
     def _on_request(self, request: Incoming) -> None:
         if request.method == "initialize":
             self._service = self._service_for(whole_number(request.params.get("protocolVersion")))
+            self._connection.refuses_batches = self._service.refuses_batches
             self._service.initialize(request)
         elif self._service is None:  # ACP-initialize-first
             raise RpcError(INVALID_REQUEST, "The first request must be `initialize`")

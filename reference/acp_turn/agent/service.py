@@ -51,6 +51,7 @@ class Incoming(NamedTuple):
 
 class Service(ABC):
     protocol: ClassVar[int]
+    refuses_batches: ClassVar[bool]
 
     def __init__(
         self, program: Program, connection: Connection, sessions: Sessions, workload: Workload

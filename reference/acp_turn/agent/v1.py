@@ -16,6 +16,7 @@ REOPENING_METHODS = ("session/load", "session/resume")
 
 class V1Service(Service):
     protocol = 1
+    refuses_batches = False
 
     def initialize(self, request: Incoming) -> None:
         self._client_capabilities = object_at(request.params, "clientCapabilities")

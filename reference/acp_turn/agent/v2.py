@@ -24,6 +24,7 @@ GONE = (*V1_NAMES.values(), "session/load", "session/set_mode", "session/set_mod
 
 class V2Service(Service):
     protocol = 2
+    refuses_batches = True
 
     def __init__(
         self, program: Program, connection: Connection, sessions: Sessions, workload: Workload

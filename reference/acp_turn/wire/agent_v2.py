@@ -153,7 +153,7 @@ def _config_option(option: Json) -> Json:
 
 
 def _command(command: Json) -> Json:
-    takes = object_at(command, "input")
+    command, takes = {"type": "command"} | command, object_at(command, "input")
     return command | {"input": {"type": "text"} | takes} if takes else command
 
 

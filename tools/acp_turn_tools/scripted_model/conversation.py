@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import object_at, string_at
+from acp_turn.wire.common import object_at, string_at
 from acp_turn_tools.scripted_model.scripts import CUE, FINISHED, Cue
 
 TOOL_RESULT_TYPES = ("tool_result", "function_call_output")

@@ -12,7 +12,7 @@ from typing import Literal
 import anyio
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import string_at
+from acp_turn.wire.common import string_at
 from acp_turn_tools.scripted_model import conversation
 from acp_turn_tools.scripted_model.conversation import Conversation
 from acp_turn_tools.scripted_model.scripts import BILLED, FINISHED, SCRIPTS, Cue, Ending

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import object_at
+from acp_turn.wire.common import object_at
 from acp_turn_tools.scripted_model.model import Call
 from acp_turn_tools.scripted_model.scripts import Ending
 

@@ -7,7 +7,7 @@ be counted or not, and so may a reply that broke off. So each count has a range,
 from collections.abc import Iterable
 from dataclasses import replace
 
-from acp_turn.wire.v1 import Counts
+from acp_turn.wire.common import Counts
 from acp_turn_tools.audit.endings import said
 from acp_turn_tools.conformance.agent.cancels import cancel_at
 from acp_turn_tools.conformance.agent.conclusion import Conclusion

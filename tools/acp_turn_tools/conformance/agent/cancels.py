@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from acp_turn.wire.v1 import AnswerFacts
+from acp_turn.wire.common import AnswerFacts
 from acp_turn_tools.audit.crossing import why_not_crossed
 from acp_turn_tools.audit.endings import GRACE_S, said
 from acp_turn_tools.conformance.agent.conclusion import Conclusion

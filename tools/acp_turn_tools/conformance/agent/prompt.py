@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from acp_turn.client.evidence import Evidence, Tool
-from acp_turn.wire.v1 import AnswerFacts
+from acp_turn.wire.common import AnswerFacts
 from acp_turn_tools.conformance.agent.recording import Mark
 from acp_turn_tools.conformance.agent.truth import Truth
 from acp_turn_tools.findings import Finding

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from acp_turn.wire import v1
-from acp_turn.wire.v1 import AnswerFacts, Call, object_at
+from acp_turn.wire.common import AnswerFacts, Call, object_at
 from acp_turn_tools.audit.endings import said
 from acp_turn_tools.conformance.agent.cancels import (
     PROOFS,

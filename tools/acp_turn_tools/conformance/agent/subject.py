@@ -19,8 +19,9 @@ from acp_turn.rpc.process import AgentProcess, open_process
 from acp_turn.rpc.tasks import Bell
 from acp_turn.rpc.writer import Outgoing
 from acp_turn.tracing.redaction import Redactor
-from acp_turn.wire import v1, v1_settings
-from acp_turn.wire.v1 import Call, object_at, string_at
+from acp_turn.wire import common, v1
+from acp_turn.wire import settings as wire_settings
+from acp_turn.wire.common import Call, object_at, string_at
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_tools.audit.crossing import Margins
 from acp_turn_tools.audit.judge import CHUNKS
@@ -63,7 +64,7 @@ class Request:
     """Any request but a prompt. Its response shows that the agent has read all ahead of it."""
 
     responded: Mark | None = None
-    error: v1.ErrorFacts | None = None
+    error: common.ErrorFacts | None = None
 
 
 class Subject:
@@ -113,7 +114,7 @@ class Subject:
                 raise
             return self._last_session_id  # Some agents keep only one.
         round_trip = anyio.current_time() - before
-        if (session_id := v1.decode_new_session(opened)) is None:
+        if (session_id := common.decode_new_session(opened)) is None:
             raise HandshakeFailed("the agent's answer to session/new has no sessionId")
         self._last_session_id = session_id
         await self._set_up(session_id, opened)
@@ -126,7 +127,7 @@ class Subject:
         return session_id
 
     async def _set_up(self, session_id: str, opened: Json) -> None:
-        offered = v1_settings.Settings(session_id)
+        offered = wire_settings.Settings(session_id)
         offered.read_opening(opened)
 
         async def send(call: Call) -> None:
@@ -146,7 +147,7 @@ class Subject:
 
         def on_answer(message: Json, size: int) -> None:
             # A finding shortens what it quotes, and half a secret would not be recognised.
-            prompt.told.answer = v1.decode_answer(self._redactor.message("agent", message))
+            prompt.told.answer = common.decode_answer(self._redactor.message("agent", message))
             prompt.answered = self.mark()
             if prompt.truth:
                 prompt.truth.calls_at_answer = prompt.truth.calls
@@ -156,14 +157,14 @@ class Subject:
             if frame.state == "writing":  # It is the next line of the recording.
                 prompt.sent = replace(self.mark(), line=self.mark().line + 1)
 
-        call = v1.prompt(session_id, [v1.text_block(text)])
+        call = common.prompt(session_id, [common.text_block(text)])
         queued = self.connection.request(*call, on_answer, on_change)
         prompt.request_id = json.loads(queued.data)["id"]
         self.prompts.append(prompt)
         return prompt
 
     def cancel(self, session_id: str) -> None:
-        self.connection.notify(*v1.cancel(session_id))
+        self.connection.notify(*common.cancel(session_id))
         self.note_cancel(session_id)
 
     def note_cancel(self, session_id: str) -> None:
@@ -175,7 +176,7 @@ class Subject:
         request = Request()
 
         def on_response(message: Json, size: int) -> None:
-            request.responded, request.error = self.mark(), v1.decode_error(message)
+            request.responded, request.error = self.mark(), common.decode_error(message)
             self._news.ring()
 
         self.connection.request(*call, on_response)
@@ -184,7 +185,7 @@ class Subject:
     def answer_permissions(self) -> None:
         for request in self.open_permissions:
             question = PermissionRequest.decode(object_at(request, "params"))
-            prompt = self._running(v1.session_of(request))
+            prompt = self._running(common.session_of(request))
             choice = None  # ACP-permission-cancelled
             if prompt and not prompt.cancelled:
                 # The scripted model asks only for harmless commands.
@@ -192,7 +193,7 @@ class Subject:
                 granted = question.choose("allow_once") if is_ours or self.settings.allow else None
                 choice = question.reject() if granted is None else granted
                 prompt.permitted[string_at(question.tool_call, "toolCallId")] = granted is not None
-            self.connection.respond(request["id"], v1.permission_result(choice))
+            self.connection.respond(request["id"], common.permission_result(choice))
         self.open_permissions.clear()
 
     async def end_input(self) -> None:
@@ -239,18 +240,18 @@ class Subject:
         return next((each for each in waiting if each.session_id == session_id), None)
 
     def _read_call(self, message: Json, size: int) -> None:
-        kind, prompt = v1.call_kind(message), self._running(v1.session_of(message))
+        kind, prompt = common.call_kind(message), self._running(common.session_of(message))
         if kind == "permission_request":
             self.open_permissions.append(message)
         elif "id" in message:  # P-unknown-request
             self.connection.respond_error(message["id"], METHOD_NOT_FOUND, "Method not found")
         if prompt and kind == "update":
-            update = v1.update_of(message)
+            update = common.update_of(message)
             prompt.told.add_update(update)
             prompt.active |= v1.is_activity(update)
-            if v1.update_name(update) in CHUNKS:
+            if common.update_name(update) in CHUNKS:
                 prompt.streaming = True
-                prompt.last_words = (prompt.last_words + v1.decode_text(update))[-100:]
+                prompt.last_words = (prompt.last_words + common.decode_text(update))[-100:]
         elif prompt and kind == "permission_request":
             tool_call = PermissionRequest.decode(message["params"]).tool_call
             prompt.permitted[string_at(tool_call, "toolCallId")] = None
