@@ -1,5 +1,6 @@
 """A program that was written for ACP v1, as a client of v2 sees it."""
 
+import json
 import subprocess
 from functools import partial
 
@@ -9,7 +10,7 @@ import pytest
 from acp_turn import RpcError
 from acp_turn.agent import Agent
 from acp_turn.wire.agent_v2 import Voice
-from support.raw_client import HELLO, serving
+from support.raw_client import HELLO, outlined, serving
 
 pytestmark = pytest.mark.anyio
 serving_v2 = partial(serving, protocol=2)
@@ -70,6 +71,12 @@ async def test_a_client_may_change_its_offer_only_until_it_makes_another_request
 def test_a_version_that_does_not_exist_is_refused():
     with pytest.raises(ValueError, match="max_protocol must be 1 or 2"):
         Agent(waits, max_protocol=3)
+
+
+async def test_a_batch_gets_one_error():
+    async with serving_v2(waits) as client:
+        client.to_agent.send_nowait(b'[{"jsonrpc": "2.0", "id": 7, "method": "session/list"}]\n')
+        assert outlined(json.loads(await client.from_agent.receive())) == (None, -32600)
 
 
 async def test_capabilities_and_logins_are_restated():
