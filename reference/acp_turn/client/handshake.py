@@ -46,17 +46,18 @@ class Handshake:
         try:
             return await offer(v2)
         except HandshakeFailed as failure:
-            has_chosen_v1 = v2.is_answer_of_v1(self.info)
-            # Some agents of v1 refuse an offer that they do not know, where they should choose.
-            if not (has_chosen_v1 or isinstance(failure.__cause__, RpcError)):
-                raise
+            first = failure
+        has_chosen_v1 = v2.is_answer_of_v1(self.info)
+        # Some agents of v1 refuse an offer that they do not know, where they should choose.
+        if not (has_chosen_v1 or isinstance(first.__cause__, RpcError)):
+            raise first
         try:
             await offer(v1)
-        except HandshakeFailed as failure:
-            if not has_chosen_v1:
-                raise
-            advice = "the agent chose ACP v1, but takes no second initialize, so use protocol=1"
-            raise FallbackRefused(f"{advice}: {failure}") from failure
+        except HandshakeFailed as second:
+            if has_chosen_v1:
+                advice = "the agent chose ACP v1, but takes no second initialize, so use protocol=1"
+                raise FallbackRefused(f"{advice}: {second}") from second
+            raise type(second)(f"{first}\nOffered v1 instead: {second}") from second
 
     async def _offer(
         self, capabilities: Json, on_agreed: Callable[[], None], wire: common.Wire
