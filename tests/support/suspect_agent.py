@@ -216,6 +216,7 @@ class Process:
                 params = {"sessionId": session, "toolCall": {"toolCallId": "t"}, "options": OPTIONS}
                 self.send(id=request, method="session/request_permission", params=params)
                 await answered.wait()
+                await checkpoint_if_cancelled()  # A cancel may have come in the same instant.
             if not self.suspect.asks or self.suspect.choices[-1] == "yes":
                 self.update(session, "tool_call_update", toolCallId="t", status="in_progress")
             await self.pause(math.inf if self.fault == "never finishes" else pause)
