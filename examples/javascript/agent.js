@@ -1,11 +1,10 @@
 // The agent's end of a connection, and which session a frame is for: SPEC.md, sections 3 and 8.
 import { randomUUID } from "node:crypto";
-import { Connection } from "./connection.js";
+import { CAPS, Connection } from "./connection.js";
 import { object, string } from "./evidence.js";
 import { Session } from "./session.js";
 
 const LAST_WRITE_MS = 5250; // P-agent-exits
-const SESSIONS_CAP = 1000; // P-agent-caps
 
 const isBlock = (block) => string(block?.type) !== null && (block.type !== "text" || string(block.text) !== null);
 
@@ -13,7 +12,6 @@ export class Agent {
   #engine; #limits; #connection; #output; #finish; #lastWrite;
   #capabilities = null; // The client's, once it has sent `initialize`.
   #sessions = new Map(); #closing = new Set();
-  #nextId = 0; #waiting = new Map(); // Who waits for the response to each request of ours.
 
   /** `engine(run)` does the work of one turn. The limits have the names that SPEC.md gives them. */
   constructor(engine, limits = {}) {
@@ -24,41 +22,35 @@ export class Agent {
   /** Resolves once the client's output has ended and the last answers are written. */
   serve(input, output) {
     this.#output = output;
-    const streams = { input, output, peer: "client" };
-    this.#connection = new Connection(streams, (frame) => this.#dispatch(frame), (why) => this.#outputEnded(why));
+    this.#connection = new Connection({ input, output }, (frame) => this.#dispatch(frame), () => this.#outputEnded());
     return new Promise((resolve) => (this.#finish = resolve));
   }
 
   /** Queues a frame. `onEnd` is called when its write has ended, well or badly. */
-  send(frame, { onEnd, ...watchers } = {}) {
-    this.#connection.send(frame, { ...watchers, onEnd: () => (onEnd?.(), this.#exitIfIdle()) });
+  send(frame, onEnd) {
+    this.#connection.send(frame, { onEnd: this.#thenExit(onEnd) });
   }
 
   /** Queues a request of ours, and returns its id. `settle(error, result)` may be called again, to no effect. */
   request(method, params, settle, onEnd) {
-    const id = this.#nextId++;
-    const waiter = { settle, wasSent: false };
-    const onFailure = (why) => this.#settle(id, new Error(why));
-    this.#waiting.set(id, waiter);
-    this.send({ id, method, params }, { onStart: () => (waiter.wasSent = true), onFailure, onEnd });
-    if (this.#connection.lost) onFailure(this.#connection.lost);
-    return id;
+    const refusal = (error) => Object.assign(new Error("the client refused"), { rpc: error });
+    return this.#connection.request(method, params, {
+      onResponse: ({ result, error }) => settle(error == null ? null : refusal(error), result),
+      onFailure: (why) => settle(new Error(why)),
+      onEnd: this.#thenExit(onEnd),
+    }).id;
   }
 
   refuse(id, code, message, data) {
     this.send({ id, error: { code, message, data } });
   }
 
-  #settle(id, error, result) {
-    this.#waiting.get(id)?.settle(error, result);
-    this.#waiting.delete(id);
+  #thenExit(onEnd) {
+    return () => (onEnd?.(), this.#exitIfIdle());
   }
 
-  #dispatch({ id, method, params, result, error }) {
-    if (method === undefined) {
-      const failure = error == null ? null : Object.assign(new Error("the client refused"), { rpc: error });
-      if (this.#waiting.get(id)?.wasSent) this.#settle(id, failure, result);
-    } else if (id !== undefined) {
+  #dispatch({ id, method, params }) {
+    if (id !== undefined) {
       this.#serve(id, method, object(params));
     } else if (method === "session/cancel") {
       this.#sessions.get(params?.sessionId)?.cancel(); // P-agent-stray-cancel
@@ -91,7 +83,7 @@ export class Agent {
 
   #open(id, { cwd, mcpServers = [] }) {
     if (string(cwd) === null || !Array.isArray(mcpServers)) return this.refuse(id, -32602, "Invalid params");
-    if (this.#sessions.size >= SESSIONS_CAP) return this.refuse(id, -32600, "Too many sessions are open");
+    if (this.#sessions.size >= CAPS.sessions) return this.refuse(id, -32600, "Too many sessions are open"); // P-agent-caps
     const optIn = this.#capabilities.session?.tokenUsage;
     const session = new Session(this, randomUUID(), object(optIn) === optIn);
     this.#sessions.set(session.id, session);
@@ -109,8 +101,7 @@ export class Agent {
     });
   }
 
-  #outputEnded(why) {
-    for (const id of this.#waiting.keys()) this.#settle(id, new Error(why));
+  #outputEnded() {
     for (const session of this.#sessions.values()) session.cancel(); // A-output-ended
     this.#lastWrite = setTimeout(() => this.#exit(), LAST_WRITE_MS);
     this.#exitIfIdle();

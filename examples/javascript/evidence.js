@@ -1,14 +1,11 @@
 // What a turn has read, and the outcome that follows from it: SPEC.md, sections 6 and 7.
+import { CAPS } from "./connection.js";
+
 const COUNTS = Object.entries({
   total_tokens: "totalTokens", input_tokens: "inputTokens", output_tokens: "outputTokens",
   thought_tokens: "thoughtTokens", cached_read_tokens: "cachedReadTokens", cached_write_tokens: "cachedWriteTokens",
 });
 export const FINAL = new Set(["completed", "failed", "cancelled"]);
-
-// P-evidence-caps
-const TEXT_CAP = 32 * 2 ** 20;
-const CALLS_CAP = 250_000;
-const CALL_CHARS_CAP = 32 * 2 ** 20;
 
 // P-dialects: whose `_meta` holds it, where, and the string that names the cause. A row with no cause is a usage.
 const DIALECTS = [
@@ -48,7 +45,7 @@ export const string = (value) => (typeof value === "string" ? value : null);
 export const object = (value) => (value && typeof value === "object" && !Array.isArray(value) ? value : {});
 
 // P-usage-malformed, P-usage-absent
-export function readUsage(sent) {
+function readUsage(sent) {
   const usage = Object.fromEntries(COUNTS.map(([name, key]) => [name, sent?.[key] ?? null]));
   const counts = Object.values(usage).filter((count) => count !== null);
   return counts.length && counts.every((count) => Number.isSafeInteger(count) && count >= 0) ? usage : null;
@@ -70,6 +67,24 @@ function readCause(meta) {
 
 const charsIn = ({ id, title, kind, status }) => id.length + status.length + (title?.length ?? 0) + (kind?.length ?? 0);
 
+/** Frames that came outside a turn. */
+export class LateEvidence {
+  frames = []; dropped = 0; usage = null;
+  #bytes = 0;
+
+  addUpdate(frame, bytes) {
+    this.#bytes += bytes;
+    if (this.#bytes > CAPS.late_bytes) this.dropped++;
+    else this.frames.push(frame);
+  }
+
+  // P-late-usage, P-cap-late-answer
+  addAnswer(frame) {
+    this.frames.push(frame);
+    this.usage = readUsage((frame.error == null ? frame.result : frame.error.data)?.usage);
+  }
+}
+
 export class Evidence {
   openCalls = new Map(); // The time of each open tool call's last update.
   #calls = new Map(); #callChars = 0; #text = ""; #droppedChars = 0; #droppedToolUpdates = 0;
@@ -89,7 +104,7 @@ export class Evidence {
   }
 
   #addText(text) {
-    const kept = text.slice(0, TEXT_CAP - this.#text.length);
+    const kept = text.slice(0, CAPS.text_chars - this.#text.length);
     this.#text += kept;
     this.#droppedChars += text.length - kept.length;
   }
@@ -110,8 +125,8 @@ export class Evidence {
   #patch({ toolCallId: id, title, kind, status }, now) {
     if (string(id) === null) return;
     const known = this.#calls.get(id);
-    const isFull = this.#callChars > CALL_CHARS_CAP;
-    if (!known && (isFull || this.#calls.size >= CALLS_CAP)) return void this.#droppedToolUpdates++;
+    const isFull = this.#callChars > CAPS.tool_chars;
+    if (!known && (isFull || this.#calls.size >= CAPS.tool_calls)) return void this.#droppedToolUpdates++;
     if (isFull) { // A call that is known can still end.
       const final = FINAL.has(status) ? status : null;
       if ((string(title) ?? string(kind)) !== null || string(status) !== final) this.#droppedToolUpdates++;

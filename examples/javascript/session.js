@@ -46,9 +46,9 @@ export class Session {
 
 class AgentTurn {
   state = "working"; // `ending` stands for all the `map_` states.
-  usage = null;
+  usage; // P-agent-no-usage: it is undefined until something is spent.
   onAnswered = null;
-  #agent; #sessionId; #promptId; #reportsUsage; #cause; #failure; #grace;
+  #agent; #sessionId; #promptId; #reportsUsage; #cause; #failure = "its cause is no stop reason"; #grace;
   #stop = new AbortController();
   #unwritten = 0; #toolIsOpen = new Map(); #requests = new Set();
 
@@ -120,7 +120,7 @@ class AgentTurn {
   }
 
   #notify(method, params) {
-    this.#agent.send({ method, params }, { onEnd: this.#countWrite() });
+    this.#agent.send({ method, params }, this.#countWrite());
   }
 
   // Returns what to call when the write has ended.
@@ -147,10 +147,10 @@ class AgentTurn {
     this.state = state;
     const snapshot = { last_stop_reason: this.#cause }; // P-agent-snapshot
     if (state === "abandoned") snapshot.engine_running = true; // P-agent-engine-running
-    const body = { usage: this.usage ?? undefined, _meta: { "acp-turn/session-v1": snapshot } }; // P-agent-no-usage
+    const body = { usage: this.usage, _meta: { "acp-turn/session-v1": snapshot } };
     const stopReason = STOP_REASONS.get(this.#cause);
     if (stopReason) this.#agent.send({ id: this.#promptId, result: { stopReason, ...body } });
-    else this.#agent.refuse(this.#promptId, -32603, `The engine failed: ${this.#failure ?? this.#cause}`, body);
+    else this.#agent.refuse(this.#promptId, -32603, `The engine failed: ${this.#failure}`, body);
     this.onAnswered?.();
   }
 }

@@ -1,12 +1,10 @@
 // One turn, from its submission to its outcome: SPEC.md, sections 4 and 5. Times are in milliseconds.
-import { Evidence, string } from "./evidence.js";
+import { CAPS } from "./connection.js";
+import { Evidence, LateEvidence, string } from "./evidence.js";
 
 const HOUSEKEEPING = new Set([
   "usage_update", "session_info_update", "available_commands_update", "current_mode_update", "config_option_update",
 ]);
-const BACKLOG_CAP = 64 * 2 ** 20; // Bytes of updates that wait for the callback
-const REQUESTS_CAP = 1000; // P-evidence-caps: open permission requests, and their bytes
-const REQUEST_BYTES_CAP = 64 * 2 ** 20;
 const LONGEST_TIMEOUT = 2 ** 31 - 1; // setTimeout fires a longer one at once.
 
 export const permissionAnswer = (id, optionId = null) => ({
@@ -16,9 +14,8 @@ export const permissionAnswer = (id, optionId = null) => ({
 export class Turn {
   state = "prompting"; // `grace` also stands for `cancel_sent`: the cancel's write changes nothing.
   prompt = "queued";
-  wasSent = false;
   undelivered = []; // Once the turn is done, the updates that the callback was not given.
-  late = { frames: [], bytes: 0, dropped: 0, usage: null };
+  late = new LateEvidence();
   #connection; #sessionId; #withdraw; #resolve; #onUpdate; #wallAt; #idle; #cleanup; #drain; #grace; #timer;
   #trigger = null; #evidence = new Evidence();
   #submitted = performance.now(); #lastActivity = this.#submitted;
@@ -27,19 +24,20 @@ export class Turn {
   outcome = new Promise((resolve) => (this.#resolve = resolve));
 
   // C-submit
-  constructor(connection, request, { wall, idle, cleanup, onUpdate }) {
+  constructor(connection, params, { wall, idle, cleanup, onUpdate }) {
     this.#connection = connection;
-    this.#sessionId = request.params.sessionId;
+    this.#sessionId = params.sessionId;
     this.#onUpdate = onUpdate;
     this.#wallAt = this.#submitted + (wall ?? Infinity); // P-wall
     this.#idle = idle ?? Infinity;
     this.#cleanup = cleanup ?? 5000; // P-budget
     this.#drain = Math.min(250, this.#cleanup / 2);
     this.#grace = this.#cleanup - this.#drain;
-    this.#withdraw = connection.send(request, {
-      onStart: () => ([this.prompt, this.wasSent] = ["sent", true]), // C-prompt-started
-      onFailure: (why) => this.onFailure(why),
-    });
+    this.#withdraw = connection.request("session/prompt", params, {
+      onStart: () => (this.prompt = "sent"), // C-prompt-started
+      onResponse: (frame) => this.#onAnswer(frame),
+      onFailure: (why) => this.#onFailure(why),
+    }).withdraw;
     this.#watch(this.#submitted);
   }
 
@@ -100,7 +98,7 @@ export class Turn {
     this.#evidence.addUpdate(update, this.#lastActivity);
     if (!this.#onUpdate) return;
     this.#undelivered++;
-    if (this.#backlogBytes + bytes > BACKLOG_CAP) return;
+    if (this.#backlogBytes > CAPS.backlog_bytes) return; // P-backlog-cap
     this.#backlog.add({ update, bytes });
     this.#backlogBytes += bytes;
     if (!this.#delivering) this.#deliver();
@@ -112,8 +110,7 @@ export class Turn {
     for (const entry of this.#backlog) {
       this.#armPatientDrain(); // C-progress
       await this.#run(() => {
-        if (this.state === "done") return; // It ended before this call could begin.
-        this.#backlog.delete(entry);
+        if (!this.#backlog.delete(entry)) return; // The turn ended before this call could begin.
         this.#backlogBytes -= entry.bytes;
         this.#undelivered--;
         return this.#onUpdate(entry.update);
@@ -131,15 +128,15 @@ export class Turn {
   }
 
   // C-answer, C-answer-no-usage. After the seal it only lifts the fence: C-late-answer.
-  onAnswer(frame) {
+  #onAnswer(frame) {
     this.prompt = "settled";
-    if (this.sealed) return;
+    if (this.sealed) return this.late.addAnswer(frame);
     this.#evidence.addAnswer(frame);
     this.#seal();
   }
 
   // C-output-ended, C-prompt-failed. After the seal: C-disconnect, C-late-prompt-failed.
-  onFailure(why) {
+  #onFailure(why) {
     this.prompt = "settled";
     if (this.sealed) return;
     this.#evidence.setError(why);
@@ -152,11 +149,11 @@ export class Turn {
     const first = (key, value) => offered.find((o) => string(o?.optionId) !== null && o[key] === value)?.optionId;
     const rejection = first("kind", "reject_once") ?? first("kind", "reject_always"); // P-default-permission
     const openBytes = [...this.#requests].reduce((sum, each) => sum + each.bytes, 0);
-    const isFull = this.#requests.size >= REQUESTS_CAP || openBytes > REQUEST_BYTES_CAP;
+    const isFull = this.#requests.size >= CAPS.open_requests || openBytes > CAPS.open_request_bytes; // P-permissions-cap
     if (!handler || isFull) return this.#connection.send(permissionAnswer(id, rejection));
     const request = { id, bytes, stop: new AbortController() };
     this.#requests.add(request);
-    const chosen = await this.#run(() => this.#requests.has(request) && handler(params, request.stop.signal));
+    const chosen = await this.#run(() => handler(params, request.stop.signal));
     if (!this.#requests.delete(request)) return; // C-late-decision
     const optionId = chosen === null ? null : (first("optionId", chosen) ?? rejection);
     this.#connection.send(permissionAnswer(id, optionId)); // C-decision

@@ -38,9 +38,12 @@ def main():
 
 
 def start(side, command):
+    caps = command.get("caps")
     if side == "client":
-        return ReferenceClient("asyncio", permission_handler=command["permission_handler"])
-    return ReferenceAgent("asyncio", command["limits"])
+        return ReferenceClient(
+            "asyncio", permission_handler=command["permission_handler"], caps=caps
+        )
+    return ReferenceAgent("asyncio", command["limits"], caps)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def test_a_turn_completes_although_the_agent(turn_with, fault):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("dies mid-frame", "the agent's output ended"),
+        ("dies mid-frame", "the peer's output ended"),
         ("dies while a child holds its pipe", "the agent exited"),
         ("sends an endless line", "a frame is over the cap"),
         ("asks and never reads", "the writer's queue is over the cap"),

@@ -17,14 +17,8 @@ SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
 # feature at all. So the case is a test of the reference.
 TESTED = {
     "ACP-stdout": "test_prints_and_children_touch_neither_side_of_the_protocol",
-    "P-session-exists": "test_updates_right_behind_a_new_sessions_answer_are_kept",
     "P-flood": "test_a_flood_of_short_lines_leaves_room_for_other_tasks",
     "P-read-ahead-bound": "test_the_budget_holds_against_an_agent_that",
-    "P-cap-own-requests": "test_our_own_requests_wait_for_room_but_responses_are_capped",
-    "P-cap-late-answer": "test_a_late_answer_is_kept_past_the_cap",
-    "P-evidence-caps": "test_text_past_the_cap_is_counted_and_still_delivered",
-    "P-evidence-dropped": "test_a_new_call_past_a_cap_is_counted_and_a_known_one_can_end",
-    "P-permissions-cap": "test_a_permission_request_past_a_cap_is_rejected_until_there_is_room",
     "P-history": "test_a_load_waits_for_the_running_turn",
     "P-history-kept": "test_history_past_its_cap_is_counted",
     "P-close-waits": "test_the_close_waits_no_longer_than_the_agent_lives",
@@ -35,10 +29,6 @@ TESTED = {
     "P-tidy-terminals": "test_in_the_grace_the_agent_can_tidy_up_a_command_and_start_nothing",
     "P-served-between": "test_outside_a_turn_all_is_served_but_a_write_and_a_new_command",
     "P-served-cap": "test_a_request_past_the_cap_gets_an_error",
-    "P-agent-caps": "test_sessions_are_capped_until_one_is_closed",
-    "P-agent-offers-close": (
-        "test_capabilities_are_the_programs_own_and_those_that_follow_from_its_handlers"
-    ),
 }
 
 

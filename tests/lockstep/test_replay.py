@@ -119,6 +119,7 @@ def test_a_proposal_that_cannot_go_on_gets_a_message(tmp_path, change, property,
 
 def test_a_second_reader_is_caught(anyio_backend):
     with ClientDriver(anyio_backend) as port:
+        port.apply(Wait(0))
         reference = port.driver
 
         async def read_too():

@@ -19,15 +19,17 @@ CASES = {
 
 def timed_for(case, design=INTENDED):
     if not isinstance(case, ClientCase):
-        return TimedAgent(design.agent, case.limits, case.set_up)
+        return TimedAgent(design.agent, case.limits, case.set_up, case.caps)
     durations = changed_durations(design)
-    return TimedClient(design.client, durations, permission_handler=case.permission_handler)
+    return TimedClient(
+        design.client, durations, permission_handler=case.permission_handler, caps=case.caps
+    )
 
 
 def reference_for(case, backend):
     if isinstance(case, ClientCase):
-        return ClientDriver(backend, permission_handler=case.permission_handler)
-    return AgentDriver(backend, case.limits, case.set_up)
+        return ClientDriver(backend, permission_handler=case.permission_handler, caps=case.caps)
+    return AgentDriver(backend, case.limits, case.set_up, case.caps)
 
 
 def passes(case, view):

@@ -41,3 +41,20 @@ def test_a_list_that_only_has_a_null_more_still_differs():
 def test_the_rule_comes_from_the_run(name, turn, difference, rule):
     run = Provenance(CASES[f"client/{name}"].inputs)
     assert run.blame(turn, Difference(*difference)) == rule
+
+
+@pytest.mark.parametrize(
+    ("name", "due", "seen", "rule"),
+    [
+        ("activity-restarts-idle", 3500, 1500, "P-idle"),
+        ("housekeeping-is-not-activity", 1500, None, "P-idle-housekeeping"),
+        ("chatter-does-not-renew-a-tool", 3500, 1000, "P-idle-tool"),
+        ("idle-waits-for-the-user", 3500, 1000, "P-idle-permission"),
+        ("idle-waits-for-the-user", 3500, 4200, "P-idle-decision"),
+        ("activity-does-not-move-the-wall", None, 123, "P-wall"),
+        ("deaf-agent-costs-the-default-budget", 5750, 6500, "P-budget"),
+    ],
+)
+def test_the_rule_behind_a_wrong_time_comes_from_the_run(name, due, seen, rule):
+    run = Provenance(CASES[f"client/{name}"].inputs)
+    assert run.timeline.behind(due, seen) == rule

@@ -4,7 +4,7 @@ import { Stop } from "../run.js";
 
 export const features = [
   "several_turns", "permissions", "limits", "children", "cancel_request", "write_failure", "write_stall", "close",
-  "stuck_engine", "withdrawal", "token_usage", "no_set_up", "split_frames", "bad_bytes",
+  "stuck_engine", "withdrawal", "token_usage", "no_set_up", "split_frames", "bad_bytes", "caps",
 ];
 
 function spend(run, order) {
@@ -40,7 +40,7 @@ export function start(input, output, { limits }) {
     const engine = { root, childCauses: [], runs: true };
     engines.push(engine);
     return obey(engine, root).finally(() => (engine.runs = false));
-  }, limits);
+  }, { max_total_turns: null, max_depth: null, ...limits }); // A limit is off if it is null, or absent.
   agent.serve(input, output).then(() => (connected = false));
 
   return {
@@ -55,13 +55,15 @@ export function start(input, output, { limits }) {
         await engines[turn - 1].root.request(method, params, signal);
         replies[request] = "result";
       } catch (error) {
-        if (error instanceof Stop) delete replies[request]; // The agent did not send it.
+        if (error instanceof Stop && error.cause === "cancelled") delete replies[request]; // The agent did not send it.
         else replies[request] = signal.aborted ? "given up" : "rpc" in error ? "error" : "lost";
       }
     },
-    view: () => ({
+    view: (timers) => ({
       engines: engines.map(({ root, childCauses }) => ({ told_to_stop: root.signal.aborted, child_causes: childCauses })),
       replies,
+      prompts: engines.map(({ root }) => root.prompt),
+      timers_left: connected ? 0 : timers,
       serving: connected || engines.some((engine) => engine.runs),
     }),
   };

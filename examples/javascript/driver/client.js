@@ -4,11 +4,14 @@ import { Client, Refused } from "../client.js";
 export const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "several_turns", "token_usage", "write_failure", "write_stall",
   "update_callback", "resisting_task", "stalled_loop", "hidden_cause", "dialects", "cost", "withdrawal", "patient_drain",
-  "split_frames", "bad_bytes", "surrogate_pairs", "odd_values",
+  "split_frames", "bad_bytes", "surrogate_pairs", "odd_values", "caps",
 ];
 
+// JSON would leave out a field that is undefined, and it would then pass for null.
+const withoutHoles = (outcome) => Object.fromEntries(Object.entries(outcome).map(([key, value = "undefined"]) => [key, value]));
+
 export function start(input, output, { permission_handler }) {
-  const client = new Client({ input, output, peer: "agent" });
+  const client = new Client({ input, output });
   const calls = [], handlers = new Set(), cancelled = new Set();
   const handlerOf = (request) => [...handlers].find((handler) => handler.name === request);
   let session, beforeTurns;
@@ -44,7 +47,7 @@ export function start(input, output, { permission_handler }) {
         if (!(error instanceof Refused)) throw error;
         return void (call.outcome = "refused");
       }
-      call.turn.outcome.then((outcome) => (call.outcome = outcome));
+      call.turn.outcome.then((outcome) => (call.outcome = withoutHoles(outcome)));
       if (cancelled.has(calls.length)) call.turn.cancel();
     },
     cancel: ({ turn }) => (cancelled.add(turn), calls[turn - 1]?.turn?.cancel()),
@@ -56,7 +59,7 @@ export function start(input, output, { permission_handler }) {
       if (!once) call.callback = "returns";
       call.release?.();
     },
-    view() {
+    view(timers) {
       const accepted = calls.filter((call) => call.turn);
       const late = accepted.map((call) => call.turn.late);
       return {
@@ -65,6 +68,8 @@ export function start(input, output, { permission_handler }) {
         updates_delivered: accepted.map((call) => call.delivered),
         undelivered: accepted.map((call) => call.turn.undelivered),
         late_frames: [beforeTurns, ...late].map((each) => each?.frames.length ?? 0),
+        late_dropped: [beforeTurns, ...late].map((each) => each?.dropped ?? 0),
+        timers_left: session && calls.every((call) => call.outcome) ? timers : 0,
         late_usage: late.map((each) => each.usage),
       };
     },

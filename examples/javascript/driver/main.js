@@ -1,15 +1,18 @@
 // Lets `acp-turn fuzz` drive either side, on a virtual clock. docs/fuzz.md has the contract.
 import { EventEmitter } from "node:events";
 import { createInterface } from "node:readline";
+import { CAPS } from "../connection.js";
 import * as agent from "./agent.js";
 import * as client from "./client.js";
 
-let side, subject, now, timers, input, writes, mode, endWrite;
+const DEFAULT_CAPS = { ...CAPS };
+let side, subject, showsCaps, now, timers, input, writes, mode, endWrite;
 
 performance.now = () => now;
 globalThis.clearTimeout = (timer) => timers.delete(timer);
 globalThis.setTimeout = (callback, ms, ...args) => {
-  const timer = { at: now + Math.max(0, ms), fire: () => (timers.delete(timer), callback(...args)) };
+  const wait = ms >= 2 ** 31 ? 1 : Math.max(0, ms); // Node fires a timer at once if it is too long.
+  const timer = { at: now + wait, fire: () => (timers.delete(timer), callback(...args)) };
   timers.add(timer);
   return timer;
 };
@@ -47,6 +50,8 @@ function scriptedOutput() {
 const commands = {
   start(options) {
     [now, timers, input, writes, mode, endWrite] = [0, new Set(), new EventEmitter(), [], "flow", null];
+    Object.assign(CAPS, DEFAULT_CAPS, options.caps);
+    showsCaps = Boolean(options.caps);
     subject = side.start(input, scriptedOutput(), options);
   },
   wait() {},
@@ -72,5 +77,5 @@ for await (const line of createInterface({ input: process.stdin })) {
   (commands[command.do] ?? subject[command.do])(command);
   await settle();
   await advance(now);
-  console.log(JSON.stringify({ writes, ...subject.view() }));
+  console.log(JSON.stringify({ writes, ...subject.view(timers.size), caps: showsCaps ? CAPS : undefined }));
 }

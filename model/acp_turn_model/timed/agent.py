@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from acp_turn_model.common.caps import AGENT_CAPS, Caps
 from acp_turn_model.common.vocabulary import (
     AGENT_GRACE_MS,
     FINAL_TOOL_STATUSES,
@@ -30,6 +31,7 @@ class ServedPrompt:
 
     number: int
     request_id: frames.Id
+    blocks: list[Json]
     engine: TimedEngine
     tool_is_open: dict[str, bool] = field(default_factory=dict)
     requests: list[str] = field(default_factory=list)  # those that have not been dropped
@@ -48,12 +50,14 @@ class TimedAgent(Timed):
         table: Table = AGENT,
         limits: Mapping[str, int] | None = None,
         set_up: SetUp = "plain",
+        caps: Caps | None = None,
     ) -> None:
-        super().__init__(table)
+        super().__init__(table, caps)
         self.limits = limits or {}
         self.set_up = set_up
         self.initialized = set_up != "none"
         self.turns: list[ServedPrompt] = []
+        self.other_sessions = 0
         self.requests = 0
         self.failures = 0
         self.awaited: set[str] = set()
@@ -85,6 +89,9 @@ class TimedAgent(Timed):
             "replies": dict.fromkeys(sent, "waiting") | self.replies,
             "failures_logged": self.failures,
             "serving": self.connected or self.engine_runs,
+            "prompts": [turn.blocks for turn in self.turns],
+            "timers_left": 0,
+            **self._caps_view(AGENT_CAPS),
         }
         is_forgotten = self.machine.state in RESTING and not self._has_session(frames.SESSION)
         return view if is_forgotten or not self.connected else {"phase": self.machine.state} | view
@@ -173,11 +180,8 @@ class TimedAgent(Timed):
             self._respond(frames.result(id, protocolVersion=1))
         elif not self.initialized:
             self._respond(frames.error(id, code=frames.INVALID_REQUEST), "ACP-initialize-first")
-        elif method == "session/new":  # A script cannot name the new session, so it stays idle.
-            is_valid = member(params, "cwd", str) is not None
-            is_valid &= isinstance(params.get("mcpServers", []), list)
-            refusal = frames.error(id, code=frames.INVALID_PARAMS)
-            self._respond(frames.result(id) if is_valid else refusal)
+        elif method == "session/new":
+            self._open_session(id, params)
         elif method not in ("session/prompt", "session/close"):
             self._respond(frames.error(id, code=frames.METHOD_NOT_FOUND), "ACP-unknown-method")
         elif session is None:
@@ -189,6 +193,16 @@ class TimedAgent(Timed):
             self._happen("close")
         else:
             self._respond(frames.result(id), "ACP-close-unknown")
+
+    def _open_session(self, id: frames.Id, params: Json) -> None:
+        """A script cannot name the new session, so it stays idle."""
+        if member(params, "cwd", str) is None or not isinstance(params.get("mcpServers", []), list):
+            self._respond(frames.error(id, code=frames.INVALID_PARAMS))
+        elif self.other_sessions + self._has_session(frames.SESSION) >= self.caps["sessions"]:
+            self._respond(frames.error(id, code=frames.INVALID_REQUEST), "P-agent-caps")
+        else:
+            self.other_sessions += 1
+            self._respond(frames.result(id))
 
     def _read_prompt(self, request: Json, session: str) -> None:
         id, blocks = request["id"], member(request["params"], "prompt", list)
@@ -293,8 +307,8 @@ class TimedAgent(Timed):
     # Outputs
 
     def _do_start_engine(self, prompt: Json) -> None:
-        engine = TimedEngine(self.limits, self._cite)
-        self.turns.append(ServedPrompt(len(self.turns) + 1, prompt["id"], engine))
+        engine, blocks = TimedEngine(self.limits, self._cite), prompt["params"]["prompt"]
+        self.turns.append(ServedPrompt(len(self.turns) + 1, prompt["id"], blocks, engine))
 
     def _do_stop_engine(self, _: object) -> None:
         self.turn.engine.told_to_stop = True

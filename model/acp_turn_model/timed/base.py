@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from acp_turn_model.common.caps import AGENT_CAPS, CLIENT_CAPS, Caps
 from acp_turn_model.language.rules import Table, each_output
 from acp_turn_model.timed.machine import Machine, NoRule
-from acp_turn_model.timed.reading import Lines
+from acp_turn_model.timed.reading import Lines, bytes_of
 from acp_turn_model.timed.script import EndOutput, Json, Receive, Writes
 
 # A proposed design can go round in circles, as by retrying a write that fails at once.
@@ -37,8 +38,10 @@ class QueuedFrame:
 class Timed:
     """A subclass has a method `_on_NAME` for each input and `_do_NAME` for each output."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, caps: Caps | None = None) -> None:
         self.machine = Machine(table)
+        self.handed_caps = caps or {}
+        self.caps = {**CLIENT_CAPS, **AGENT_CAPS, **self.handed_caps}
         self.now = 0
         self.firings = 0  # since the last input
         self.used: list[str] = []  # the id of every rule and clause, in the order of use
@@ -61,6 +64,12 @@ class Timed:
                 raise NoRule(f"{rule.id} has the output {name}, with nothing for it to act on")
             getattr(self, f"_do_{name}")(subject, *arguments)
 
+    def _caps_view(self, names: Iterable[str]) -> Json:
+        """A port that is handed some caps shows them all, so its defaults are compared too."""
+        if not self.handed_caps:
+            return {}
+        return {"caps": {name: self.caps[name] for name in names}}
+
     def _frames(self) -> list[Json]:
         return [{"at": at, "frame": each.frame} for at, each in self.written]
 
@@ -82,6 +91,8 @@ class Timed:
             if step.held or self.lines.held:
                 self._cite("P-framing")
             self._read_all(self.lines.receive(step))
+            if len(self.lines.unended) > self.caps["frame_bytes"]:
+                self._pass_a_cap()
 
     def _on_end_output(self, _: EndOutput) -> None:
         if self.output_open:
@@ -91,8 +102,17 @@ class Timed:
             self.output_open = False
             self._output_ended()
 
+    def _pass_a_cap(self) -> None:
+        if self.output_open:
+            self._cite("P-cap-passed", "P-cap-ends-output")
+            self.output_open = False
+            self._output_ended()
+
     def _read_all(self, messages: Iterable[Json | None]) -> None:
         for message in messages:
+            if self.lines.size > self.caps["frame_bytes"]:
+                self._pass_a_cap()
+                return
             if message is None:
                 self._cite("P-framing")
             else:
@@ -111,6 +131,11 @@ class Timed:
             self._end_write("written" if step.mode == "finish_one" else "failed")
 
     def _write(self) -> None:
+        if "queue_bytes" in self.handed_caps:  # No script is long enough to reach the default.
+            ahead = [each.frame for each in self.queue][:-1]
+            counted = (each for each in ahead if not each.keys() >= {"id", "method"})
+            if sum(len(bytes_of(each, "utf-8")) for each in counted) > self.caps["queue_bytes"]:
+                self._pass_a_cap()
         while self.writing or self.queue:
             if not self.writing:
                 self.writing = self.queue.popleft()

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from math import ceil
 
+from acp_turn_model.common.caps import CLIENT_CAPS, Caps
 from acp_turn_model.common.mapping_rules import MAPPING
 from acp_turn_model.common.vocabulary import (
     HOUSEKEEPING_UPDATES,
@@ -33,8 +34,9 @@ class TimedClient(Timed):
         durations: Mapping[str, int] | None = None,
         *,
         permission_handler: bool = True,
+        caps: Caps | None = None,
     ) -> None:
-        super().__init__(table)
+        super().__init__(table, caps)
         self.durations = durations or {}
         self.permission_handler = permission_handler
         self.submissions = 0
@@ -47,6 +49,8 @@ class TimedClient(Timed):
         self.permissions: list[Permission] = []  # those not yet answered
         self.asking: list[Permission] = []  # those whose handler runs
         self.late_frames = [0]  # before the first turn, and after each
+        self.late_dropped = [0]
+        self.late_bytes = 0  # since the last turn began
 
     def apply(self, step: script.ClientInput) -> None:
         self.firings = 0
@@ -71,8 +75,11 @@ class TimedClient(Timed):
             "callbacks_running": [turn.in_callback for turn in self.turns.values()],
             "handlers_running": [each.name for each in self.asking],
             "late_frames": self.late_frames,
+            "late_dropped": self.late_dropped,
             "late_usage": [turn.late_usage for turn in self.turns.values()],
             "undelivered": [turn.undelivered for turn in self.turns.values()],
+            "timers_left": 0,
+            **self._caps_view(CLIENT_CAPS),
         }
 
     @property
@@ -125,18 +132,23 @@ class TimedClient(Timed):
         """Whether the drain timer is timing a call of the update callback."""
         return turn.in_callback and self.machine.variables["trigger"] == "none"
 
+    def clause_for(self, timer: str, turn: TimedTurn) -> str:
+        """The clause whose formula gives this timer its time."""
+        if timer in ("wall", "idle"):
+            return f"P-{timer}"
+        return "P-drain" if timer == "drain" and self._is_patient(turn) else "P-budget"
+
     def _advance(self, until: int) -> None:
         while (timers := self._exact_deadlines()) and timers[0][0] <= until:
             due, name, turn = timers[0]
             self.instant, self.now = due, ceil(due)
             del self.timers[name, turn]
+            self._cite(self.clause_for(name, turn))
             if name in ("wall", "idle"):
-                self._cite(f"P-{name}")
                 if name == "wall" and (due, "idle", turn) in timers:
                     self._cite("P-tie-wall")
                 self._stop("trigger", by=name, turn=self._age(turn))
             else:
-                self._cite("P-drain" if name == "drain" and self._is_patient(turn) else "P-budget")
                 self._fire(f"{name}_expired", turn=self._age(turn))
             self._settle()
 
@@ -199,7 +211,8 @@ class TimedClient(Timed):
             **turn.evidence.report(variables),
             **({"error": {"code": None}} if turn.connection_failed else {}),
             "abandoned_tasks": turn.abandoned_tasks,
-            "undelivered_updates": len(turn.undelivered),
+            "undelivered_updates": len(turn.undelivered) + turn.past_the_backlog,
+            **(turn.evidence.dropped if self.handed_caps else {}),
             "elapsed_s": (finished_at - turn.options.at) / 1000,
         }
 
@@ -207,7 +220,7 @@ class TimedClient(Timed):
 
     def _on_submit(self, step: script.Submit) -> None:
         self.submissions += 1
-        evidence = Evidence(self._cite)
+        evidence = Evidence(self._cite, self.caps)
         turn = TimedTurn(self.submissions, step, evidence, step.on_update)
         self._fire("submit", turn)
         if turn.number in self.cancelled:
@@ -275,7 +288,7 @@ class TimedClient(Timed):
         if _is_ours(frame):
             self._note_activity()
         if frame["method"] == "session/request_permission" and _is_ours(frame):
-            self.permissions.append(permission := Permission(frame))
+            self.permissions.append(permission := Permission(frame, self.lines.size))
             self._fire("permission_request", permission)
         elif frame["method"] == "session/request_permission":
             self._cite(*(clauses := ["P-stray-permission", "P-sessions"]))
@@ -298,7 +311,7 @@ class TimedClient(Timed):
             self._cite_if_idle_runs("P-idle-housekeeping")
         else:
             self._note_activity()
-        evidence = self.turn.evidence if self.turns else Evidence(self._cite)
+        evidence = self.turn.evidence if self.turns else Evidence(self._cite, self.caps)
         kind = evidence.kind_of(update)
         if kind == "tool_open":
             self._cite_if_idle_runs("P-idle-tool")
@@ -330,6 +343,8 @@ class TimedClient(Timed):
     def _do_queue_prompt(self, turn: TimedTurn) -> None:
         self.turns[turn.number] = turn
         self.late_frames.append(0)
+        self.late_dropped.append(0)
+        self.late_bytes = 0
         self._send(frames.prompt(turn.number), turn.number)
 
     def _do_withdraw_prompt(self, _: object) -> None:
@@ -350,10 +365,19 @@ class TimedClient(Timed):
 
     def _do_deliver(self, update: Json) -> None:
         self.turn.evidence.add(update, self.now)
-        if self.turn.on_update != "absent":
-            self.turn.unread.append(update)
+        if sum(size for _, size in self.turn.unread) > self.caps["backlog_bytes"]:
+            self._cite("P-backlog-cap")
+            self.turn.past_the_backlog += 1
+        elif self.turn.on_update != "absent":
+            self.turn.unread.append((update, self.lines.size))
 
     def _do_keep_late(self, subject: object) -> None:
+        if not isinstance(subject, Answer):
+            self.late_bytes += self.lines.size
+            if self.late_bytes > self.caps["late_bytes"]:
+                self._cite("P-cap-passed")
+                self.late_dropped[-1] += 1
+                return
         self.late_frames[-1] += 1
         if isinstance(subject, Answer) and subject.usage:
             self._cite("P-late-usage")
@@ -362,7 +386,14 @@ class TimedClient(Timed):
     def _do_ask_user(self, permission: Permission) -> None:
         permission.turn = self.turn
         self._cite_if_idle_runs("P-idle-permission")
-        if self.permission_handler:
+        others = [each.size for each in self.permissions if each is not permission]
+        if (
+            len(others) >= self.caps["open_requests"]
+            or sum(others) > self.caps["open_request_bytes"]
+        ):
+            self._cite("P-permissions-cap")
+            self._decide(permission, None)
+        elif self.permission_handler:
             self.asking.append(permission)
         else:
             self._decide(permission, None)
@@ -378,6 +409,7 @@ class TimedClient(Timed):
             self._answer(permission, permission.default_option, *unoffered, "P-default-permission")
         else:
             self._answer(permission, option)
+        self._cite_if_idle_runs("P-idle-decision")
         self._note_activity()
 
     def _do_cancel_permissions(self, _: object) -> None:
@@ -417,7 +449,7 @@ class TimedClient(Timed):
     def _do_abandon_tasks(self, _: object) -> None:
         self.turn.abandoned_tasks = self._tasks()
         self.turn.tasks_stopped = False
-        self.turn.undelivered += self.turn.unread
+        self.turn.undelivered += [update for update, _ in self.turn.unread]
         self.turn.unread.clear()
         self.turn.in_callback &= self.turn.on_update == "resists"
 

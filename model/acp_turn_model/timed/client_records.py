@@ -17,7 +17,9 @@ class TimedTurn:
     evidence: Evidence
     on_update: str
     last_activity: int = 0
-    unread: deque[Json] = field(default_factory=deque)  # what the callback has yet to get
+    # What the callback has yet to get, with the size of each frame.
+    unread: deque[tuple[Json, int]] = field(default_factory=deque)
+    past_the_backlog: int = 0
     in_callback: bool = False
     delivered: int = 0
     undelivered: list[Json] = field(default_factory=list)
@@ -47,6 +49,7 @@ class TimedTurn:
 @dataclass(eq=False)
 class Permission:
     request: Json
+    size: int
     turn: TimedTurn | None = None
     resists: bool = False
 

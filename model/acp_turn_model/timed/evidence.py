@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.common.dialects import DIALECTS, Dialect
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
 from acp_turn_model.common.vocabulary import (
@@ -39,6 +40,10 @@ def _name(update: Json) -> str | None:
     """Which update this is. A tool update that names no call is none that we know."""
     name = member(update, "sessionUpdate", str)
     return None if name in TOOL_UPDATES and member(update, "toolCallId", str) is None else name
+
+
+def _patch_in(update: Json) -> list[str | None]:
+    return [member(update, key, str) for key in ("toolCallId", "title", "kind", "status")]
 
 
 def _usage(value: object) -> Usage | None:
@@ -123,8 +128,9 @@ class Answer:
 
 
 class Evidence:
-    def __init__(self, cite: Cite) -> None:
-        self.cite = cite
+    def __init__(self, cite: Cite, caps: Caps) -> None:
+        self.cite, self.caps = cite, caps
+        self.dropped = {"dropped_text_chars": 0, "dropped_tool_updates": 0}
         self.text = ""
         self.statuses: dict[str, str] = {}
         self.labels: dict[str, Json] = {}  # each tool call's title and kind
@@ -142,7 +148,7 @@ class Evidence:
 
     def kind_of(self, update: Json) -> str:
         """The update as the table sees it."""
-        name = _name(update)
+        name = _name(update := self._within_caps(update))
         if name in TOOL_UPDATES:
             after = self.statuses | {update["toolCallId"]: self._status_after(update)}
             return "tools_closed" if set(after.values()) <= FINAL_TOOL_STATUSES else "tool_open"
@@ -151,8 +157,12 @@ class Evidence:
         return "occupancy" if name == "usage_update" else "content"
 
     def add(self, update: Json, now: int) -> None:
-        name = _name(update)
         self._read_dialects(update.get("_meta"), "update")
+        sent, update = update, self._within_caps(update)
+        if _patch_in(update) != _patch_in(sent):
+            self.cite("P-evidence-dropped")
+            self.dropped["dropped_tool_updates"] += 1
+        name = _name(update)
         if name in TOOL_UPDATES:
             self.cite("P-tool-patch")
             id = update["toolCallId"]
@@ -228,10 +238,30 @@ class Evidence:
                 for id, status in statuses.items()
             ],
             "pending_tool_call_ids": pending,
-            "terminal_trajectory_complete": answer.kind != "none" and not pending,
+            "terminal_trajectory_complete": answer.kind != "none"
+            and not (pending or self.dropped["dropped_tool_updates"]),
         }
 
+    def _within_caps(self, update: Json) -> Json:
+        """What the caps on tool calls leave of an update."""
+        if _name(update) not in TOOL_UPDATES:
+            return update
+        labels = (label or "" for each in self.labels.values() for label in each.values())
+        chars = sum(map(len, [*self.statuses, *self.statuses.values(), *labels]))
+        is_full = chars > self.caps["tool_chars"]
+        if update["toolCallId"] not in self.statuses:
+            return {} if is_full or len(self.statuses) >= self.caps["tool_calls"] else update
+        if not is_full:
+            return update
+        is_final = member(update, "status", str) in FINAL_TOOL_STATUSES
+        return update | {"title": None, "kind": None} | ({} if is_final else {"status": None})
+
     def _add_text(self, chunk: str) -> None:
+        room = self.caps["text_chars"] - len(self.text)
+        if len(chunk) > room:
+            self.cite("P-evidence-dropped")
+            self.dropped["dropped_text_chars"] += len(chunk) - room
+            chunk = chunk[:room]
         if without_halves(chunk) != chunk:
             self.cite("P-surrogate")
         if without_halves(self.text + chunk) != without_halves(self.text) + without_halves(chunk):

@@ -8,6 +8,8 @@ from acp_turn_model.common.vocabulary import SNAPSHOT_KEY
 from acp_turn_model.timed.script import Json
 
 SESSION = "session-1"
+# Stands for a guess at the id of a request whose write has not begun: one more than the last.
+NEXT_ID = "$next-id"
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602

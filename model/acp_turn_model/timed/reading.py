@@ -35,6 +35,7 @@ class Lines:
     def __init__(self) -> None:
         self._unfinished = b""  # that whole line
         self.held = 0
+        self.size = 0  # of the line that was read last, without its line feed
 
     def receive(self, step: Receive) -> Iterator[Json | None]:
         """The message, if any, on each line that is complete."""
@@ -43,12 +44,21 @@ class Lines:
         self.held = min(step.held, len(lines[-1]) if step.frames else self.held)
         if self.held:
             self._unfinished = lines.pop()
-        return (message_in(line.decode(errors="replace")) for line in lines)
+        return (self._message_on(line[:-1]) for line in lines)
 
     def end(self) -> Iterator[Json | None]:
         """A last line needs no line feed."""
         if self.held:
-            yield message_in(self._unfinished[: -self.held].decode(errors="replace"))
+            yield self._message_on(self.unended)
+
+    @property
+    def unended(self) -> bytes:
+        """What has come of a line whose end is still on the way."""
+        return self._unfinished[: -self.held] if self.held else b""
+
+    def _message_on(self, line: bytes) -> Json | None:
+        self.size = len(line)
+        return message_in(line.decode(errors="replace"))
 
 
 def message_in(line: Json | str) -> Json | None:

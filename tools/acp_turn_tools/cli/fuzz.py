@@ -24,7 +24,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--replay", type=FILE, help="Play only this file of vectors, such as a saved failure."
 )
-@click.option("--no-shrink", is_flag=True, help="FuzzResult the first failure as it was found.")
+@click.option("--no-shrink", is_flag=True, help="Report the first failure as it was found.")
 @click.option("--no-skips", is_flag=True, help="Do not pass if the driver lacks a feature.")
 @click.option("--failures", type=click.Path(file_okay=False, path_type=Path),
               default="acp-turn-failures", help="Where to save a failing script.")  # fmt: skip

@@ -49,9 +49,13 @@ def _in_short(value: Any) -> Any:
 
 def _rule(played: Script, lockstep: Lockstep, difference: Difference, seen: Json) -> str:
     model, path = lockstep.model, difference.path
+    if path[0] == "caps":
+        return "P-cap-defaults"
     if isinstance(model, TimedClient):
         if path[0] == "outcomes" and len(path) > 2:
             return _behind_outcome(played, difference)
+        if rule := _behind_a_time(played, model, difference):
+            return rule
     else:
         for key in reversed(path):
             patterns = BEHIND_KEY.get(str(key), ())
@@ -64,9 +68,27 @@ def _rule(played: Script, lockstep: Lockstep, difference: Difference, seen: Json
         return lockstep.newly_used[0]
     if _responses(seen["frames"]) > _responses(model.view()["frames"]):
         return "ACP-respond"
-    if isinstance(model, TimedClient) and (timers := model.deadlines()):  # One fired too soon.
-        return {"wall": "P-wall", "idle": "P-idle"}.get(timers[0][1], "P-budget")
     return model.used[-1] if model.used else "P-message"
+
+
+def _behind_a_time(played: Script, model: TimedClient, difference: Difference) -> str | None:
+    """The rule that timed a cancel or the end of a turn, if that is what differs."""
+
+    def time_of(value: Any) -> float | None:
+        match difference.path, value:
+            case ("frames", _, "at"), _:
+                return float(value)
+            case ("frames", *_), {"at": at, "frame": {"method": "session/cancel"}}:
+                return float(at)
+            case ("outcomes", int(index)), {"elapsed_s": float(elapsed) | int(elapsed)}:
+                turn = model.turns.get(index + 1)
+                return turn.options.at + 1000 * elapsed if turn else None
+        return None
+
+    due, seen = map(time_of, difference[1:])
+    if not model.turns or due is seen is None:
+        return None
+    return Provenance(played.inputs, **played.options).timeline.behind(due, seen)
 
 
 def _responses(written: list[Json]) -> int:

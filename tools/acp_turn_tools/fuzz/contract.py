@@ -33,8 +33,11 @@ class ClientView(Reply):
     callbacks_running: list[bool] = []
     handlers_running: list[Any] = []
     late_frames: list[int] = []
+    late_dropped: list[int] = []
     late_usage: list[Json | None] = []
     undelivered: list[list[Json]] = []
+    timers_left: int = 0
+    caps: dict[str, float] = {}
 
 
 class Engine(Reply):
@@ -49,3 +52,6 @@ class AgentView(Reply):
     # Each of the others is compared only if the driver gives it.
     serving: bool = True
     failures_logged: int = 0
+    timers_left: int = 0
+    prompts: list[list[Json]] = []
+    caps: dict[str, float] = {}

@@ -61,6 +61,8 @@ def _smaller(whole: Script) -> Iterator[Script]:
     for name in whole.options.get("limits", ()):
         limits = {key: limit for key, limit in whole.options["limits"].items() if key != name}
         yield replace(whole, options=whole.options | {"limits": limits})
+    if "caps" in whole.options:
+        yield replace(whole, options={k: v for k, v in whole.options.items() if k != "caps"})
     if whole.options.get("set_up", "plain") != "plain":
         yield replace(whole, options=whole.options | {"set_up": "plain"})
     for index, step in enumerate(inputs):

@@ -38,7 +38,8 @@ class Side(ABC):
     model: Callable[..., TimedClient | TimedAgent]
 
     def script_of(self, case: Any) -> Script:
-        return Script({name: getattr(case, name) for name in self.option_names}, case.inputs)
+        options = {name: getattr(case, name) for name in self.option_names}
+        return Script(options | ({"caps": case.caps} if case.caps else {}), case.inputs)
 
     @abstractmethod
     def port(self, driver: Driver, options: Json, features: frozenset[str]) -> DrivenPort:
@@ -86,7 +87,7 @@ class Client(Side):
     def needs(self, played: Script, used: list[str]) -> Iterable[str]:
         from acp_turn_tools.vectors.client_cases import features_of
 
-        return features_of(played.inputs, used)
+        return features_of(played.inputs, used, played.options.get("caps"))
 
     def as_vectors(self, name: str, played: Script) -> ClientVectors:
         from acp_turn_tools.vectors.client_cases import client_case
@@ -96,7 +97,8 @@ class Client(Side):
         return ClientVectors(cases=[client_case(name, inputs, **played.options)])
 
     def options_within(self, options: Json, features: frozenset[str]) -> Json:
-        return options if "permissions" in features else {"permission_handler": False}
+        has_handler = options["permission_handler"] and "permissions" in features
+        return {"permission_handler": has_handler} | _caps_if("caps" in features, options)
 
     def input_within(self, step: Any, features: frozenset[str]) -> Any:
         if not isinstance(step, script.Submit):
@@ -139,7 +141,12 @@ class Agent(Side):
         return {
             "limits": options["limits"] if "limits" in features else {},
             "set_up": set_up if {"none": "no_set_up"}.get(set_up, set_up) in features else "plain",
-        }
+        } | _caps_if("caps" in features, options)
+
+
+def _caps_if(is_wanted: bool, options: Json) -> Json:
+    """A driver that lacks the feature never meets the member."""
+    return {"caps": options["caps"]} if is_wanted and options.get("caps") else {}
 
 
 def _require(rule: str, expected: Json, seen: Json) -> None:

@@ -12,10 +12,12 @@ import anyio
 from acp_turn.agent import Agent, Limits, Run, Stop
 from acp_turn.errors import ConnectionLost, RpcError
 from acp_turn.rpc.tasks import Bell
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_model.timed import agent_script, frames
 from acp_turn_model.timed.agent_script import SetUp
 from acp_turn_model.timed.script import Json
+from acp_turn_tools.lockstep.caps import handed
 from acp_turn_tools.lockstep.driver import Reference, ScriptedFailure
 from acp_turn_tools.lockstep.port import AgentPort, Request
 
@@ -66,13 +68,16 @@ class Engine:
 
 
 class ReferenceAgent(Reference):
-    def __init__(self, backend: str, limits: Mapping[str, int] | None = None) -> None:
-        self.agent = Agent(self._engine, Limits(**limits or {}))
+    def __init__(
+        self, backend: str, limits: Mapping[str, int] | None = None, caps: Caps | None = None
+    ) -> None:
+        with handed(caps or {}):
+            self.agent = Agent(self._engine, Limits(**limits or {}))
         self.engines: list[Engine] = []
         self.replies: dict[str, str] = {}
         self._serving = True
         self._waits: dict[str, anyio.CancelScope] = {}  # by the request that each is for
-        super().__init__(backend)
+        super().__init__(backend, caps)
 
     def _view(self) -> Json:
         return {
@@ -83,6 +88,7 @@ class ReferenceAgent(Reference):
             "replies": self.replies,
             "failures_logged": len(self.logged),
             "serving": self._serving,
+            "prompts": [engine.root.prompt for engine in self.engines],
         }
 
     async def _start(self) -> None:
@@ -144,10 +150,14 @@ class AgentDriver(AgentPort):
     """The reference agent as a port."""
 
     def __init__(
-        self, backend: str, limits: Mapping[str, int] | None = None, set_up: SetUp = "plain"
+        self,
+        backend: str,
+        limits: Mapping[str, int] | None = None,
+        set_up: SetUp = "plain",
+        caps: Caps | None = None,
     ) -> None:
         self.arguments = {"backend": backend, "limits": limits, "set_up": set_up}
-        self._reference = ReferenceAgent(backend, limits)
+        self._reference = ReferenceAgent(backend, limits, caps)
         super().__init__(self._reference, set_up)
 
     def view(self) -> Json:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from acp_turn import Deadlines, PermissionRequest, PromptRefused, Session, Turn, connect
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.reading import member
 from acp_turn_model.timed.script import Json
@@ -79,13 +80,15 @@ class Handler:
 
 
 class ReferenceClient(Reference):
-    def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
+    def __init__(
+        self, backend: str, *, permission_handler: bool = True, caps: Caps | None = None
+    ) -> None:
         self.session: Session | None = None
         self.calls: list[Call] = []
         self.handlers: list[Handler] = []  # those that run, the oldest first
         self._cancelled: set[int] = set()
         self._on_permission = self._handle if permission_handler else None
-        super().__init__(backend)
+        super().__init__(backend, caps)
 
     def _view(self) -> Json:
         if self.session is None:
@@ -101,6 +104,7 @@ class ReferenceClient(Reference):
             "callbacks_running": [call.in_callback for call in accepted],
             "handlers_running": [handler.name for handler in self.handlers],
             "late_frames": [len(each.frames) for each in late],
+            "late_dropped": [each.dropped for each in late],
             "late_usage": [each.usage and vars(each.usage) for each in late[1:]],
             "undelivered": [call.turn.undelivered for call in accepted],
         }
@@ -186,6 +190,9 @@ class ReferenceClient(Reference):
 class ClientDriver(ClientPort):
     """The reference client as a port."""
 
-    def __init__(self, backend: str, *, permission_handler: bool = True) -> None:
+    def __init__(
+        self, backend: str, *, permission_handler: bool = True, caps: Caps | None = None
+    ) -> None:
         self.arguments = {"backend": backend, "permission_handler": permission_handler}
-        super().__init__(ReferenceClient(backend, permission_handler=permission_handler))
+        self.arguments |= {"caps": caps} if caps else {}
+        super().__init__(ReferenceClient(backend, permission_handler=permission_handler, caps=caps))

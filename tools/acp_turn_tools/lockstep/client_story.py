@@ -34,9 +34,9 @@ def timed_client(design: Spec, inputs: Sequence[ClientInput] = ()) -> TimedClien
     return model
 
 
-def run_out(inputs: Sequence[ClientInput], *, permission_handler: bool = True) -> list[ClientInput]:
+def run_out(inputs: Sequence[ClientInput], **options: Any) -> list[ClientInput]:
     """The script, with a last wait if the intended client still has a timer running."""
-    model = TimedClient(permission_handler=permission_handler)
+    model = TimedClient(**options)
     for step in inputs:
         model.apply(step)
     last_input = model.now

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
 from acp_turn_model.timed.script import Json
+from acp_turn_tools.lockstep.caps import handed
 from acp_turn_tools.lockstep.loops import CLOSING_MS, LOOPS, Job
 from acp_turn_tools.lockstep.port import Command, Read
 from acp_turn_tools.lockstep.streams import ScriptedInput, ScriptedOutput
@@ -22,13 +24,14 @@ class ScriptedFailure(Exception):
 class Reference(ABC):
     """A driver in this process. It has a method `_on_NAME` for each command."""
 
-    def __init__(self, backend: str) -> None:
+    def __init__(self, backend: str, caps: Caps | None) -> None:
+        self._caps = caps or {}
         self.loop = LOOPS[backend]()
         self.incoming = ScriptedInput()
         self.outgoing = ScriptedOutput(self._begin_write)
         self.writes: list[Json] = []
         self.logged: list[object] = []
-        self.loop.run(self._start)
+        self._run(self._start)
 
     def close(self) -> None:
         async def let_go() -> None:
@@ -40,7 +43,7 @@ class Reference(ABC):
 
     def obey(self, command: Command) -> Json:
         self._run(partial(self._obey, command))
-        return {"writes": self.writes, **self._view()}
+        return {"writes": self.writes, **self._view()} | self._caps_view
 
     @abstractmethod
     def _view(self) -> Json: ...
@@ -58,7 +61,9 @@ class Reference(ABC):
         for logger in LOGGERS:
             logger.addFilter(self._keep_from_log)
         try:
-            self.loop.run(job)
+            with handed(self._caps) as in_force:
+                self._caps_view = {"caps": in_force} if in_force else {}
+                self.loop.run(job)
         finally:
             for logger in LOGGERS:
                 logger.removeFilter(self._keep_from_log)

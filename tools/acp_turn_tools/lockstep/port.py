@@ -17,7 +17,7 @@ from acp_turn_model.timed.agent_script import AgentInput, SetUp
 from acp_turn_model.timed.reading import bytes_of, member, message_in
 from acp_turn_model.timed.script import ClientInput, Json, brief
 
-PLACEHOLDER = re.compile(rb'"(\$(?:prompt|request)-\d+(?:-retyped)?)"')
+PLACEHOLDER = re.compile(rb'"(\$(?:prompt|request)-\d+(?:-retyped)?|\$next-id)"')
 
 
 class Port(Protocol):
@@ -73,6 +73,7 @@ class DrivenPort(ABC):
         self._real_ids: dict[str, Any] = {}  # by the placeholder that scripts use for each
         self._asked_as: dict[Any, Any] = {}  # the script's id for each real id of a request read
         self._held = b""
+        self._next_id = 0
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._shake_hands()
@@ -118,7 +119,8 @@ class DrivenPort(ABC):
     def _as_real(self, line: Json | str, encoding: str) -> bytes:
         def real_id(match: re.Match[bytes]) -> bytes:
             placeholder = match[1].decode()
-            return json.dumps(self._real_ids.get(placeholder, placeholder)).encode()
+            real = self._next_id if placeholder == frames.NEXT_ID else placeholder
+            return json.dumps(self._real_ids.get(placeholder, real)).encode()
 
         if (message := message_in(line)) and message.keys() >= {"method", "id"}:
             self._asked_as[self._real_ids.get(message["id"], message["id"])] = message["id"]
@@ -136,6 +138,7 @@ class DrivenPort(ABC):
             frame["id"] = self._asked_as.get(frame["id"], frame["id"])
         elif "id" in frame:
             placeholder = self._name_request(frame)
+            self._next_id = frame["id"] + 1 if type(frame["id"]) is int else 0
             self._real_ids[placeholder], frame["id"] = frame["id"], placeholder
         elif frame["method"] == "$/cancel_request":
             named = member(frame.get("params"), "requestId", object)
@@ -152,19 +155,31 @@ class DrivenPort(ABC):
 
 
 class ClientPort(DrivenPort):
+    _is_opening = False  # whether the response to `session/new` is still held back
+
     def _shake_hands(self) -> None:
         self.apply(script.Wait(0))
-        self.greeting = self._answer("initialize", protocolVersion=1)
-        self.opening = self._answer("session/new", sessionId=frames.SESSION)
+        self.greeting = self._params_of("initialize")
+        self._exchange(frames.result(self._real_ids["initialize"], protocolVersion=1))
+        self.opening = self._params_of("session/new")
+        response = frames.result(self._real_ids["session/new"], sessionId=frames.SESSION)
+        self._held, self._is_opening = bytes_of(response, "utf-8"), True
 
-    def _answer(self, method: str, **result: Any) -> Json:
-        """Answer the request that the client must just have written, and give its params."""
+    def apply(self, step: ClientInput | AgentInput) -> None:
+        """Frames that open a script at time 0 share a read with the session's id."""
+        if self._is_opening:
+            self._is_opening = False
+            if not (isinstance(step, script.Receive) and step.frames and step.at == 0):
+                super().apply(script.Receive(0, ()))
+        super().apply(step)
+
+    def _params_of(self, method: str) -> Json:
+        """Those of the request that the client must just have written."""
         request = self._last_written()
         if request.get("id") != method:
             raise Breach(
                 "P-initialize", f"it wrote {brief(request or None)}", f"a request {method}"
             )
-        self._exchange(frames.result(self._real_ids[method], **result))
         return member(request, "params", dict) or {}
 
     def _name_request(self, request: Json) -> str:

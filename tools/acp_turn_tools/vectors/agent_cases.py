@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput, SetUp
@@ -22,9 +23,12 @@ def agent_case(
     *,
     limits: Mapping[Limit, int],
     set_up: SetUp = "plain",
+    caps: Caps | None = None,
     refutes: Iterable[str] = (),
 ) -> AgentCase:
-    model = TimedAgent(limits={str(name): limit for name, limit in limits.items()}, set_up=set_up)
+    model = TimedAgent(
+        limits={str(name): limit for name, limit in limits.items()}, set_up=set_up, caps=caps
+    )
     for step in inputs:
         model.apply(step)
     expectation = AgentExpectation(
@@ -36,7 +40,8 @@ def agent_case(
         name=name,
         covers=sorted({*model.used, *shown.AGENT.get(name, "").split()}),
         refutes=list(refutes),
-        features=features_of(inputs, model.used, limits, set_up),
+        features=features_of(inputs, model.used, limits, set_up, caps),
+        caps=dict(caps or {}),
         limits=dict(limits),
         set_up=set_up,
         inputs=list(inputs),
@@ -45,7 +50,11 @@ def agent_case(
 
 
 def features_of(
-    inputs: Sequence[AgentInput], covers: list[str], limits: Mapping[Limit, int], set_up: SetUp
+    inputs: Sequence[AgentInput],
+    covers: list[str],
+    limits: Mapping[Limit, int],
+    set_up: SetUp,
+    caps: Caps | None = None,
 ) -> list[AgentFeature]:
     kinds = {step.do for step in inputs}
     writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
@@ -66,5 +75,6 @@ def features_of(
         "no_set_up": set_up == "none",
         "split_frames": any(step.held for step in reads),
         "bad_bytes": any(step.encoding != "utf-8" for step in reads),
+        "caps": bool(caps),
     }
     return [feature for feature, is_needed in needs.items() if is_needed]

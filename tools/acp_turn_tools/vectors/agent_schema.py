@@ -22,6 +22,7 @@ AgentFeature = Literal[
     "no_set_up",
     "split_frames",
     "bad_bytes",
+    "caps",
 ]
 Limit = Literal["max_total_turns", "max_total_tokens", "token_budget", "max_depth"]
 

@@ -38,6 +38,15 @@ def prompt_with_id(id: f.Id) -> Json:
 
 
 SCRIPTS: dict[str, list[AgentInput]] = {
+    "response-to-a-queued-request-is-ignored": [
+        START,
+        Writes(100, "stall"),
+        Ask(200, 1),
+        Ask(300, 1),
+        client(400, f.permission_answer(f.NEXT_ID, None)),
+        Writes(500, "flow"),
+        Stop(600, "done"),
+    ],
     **{
         f"cause-{cause.replace('_', '-')}": [*SPENDING, Stop(200, cause)]
         for cause in get_args(Cause)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from math import inf
 from typing import get_args
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput
@@ -18,15 +19,6 @@ from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientF
 
 WIDE_GAP_MS = 400
 
-# A time has no one rule that sets it, so these list which of a turn's ids can bear on one.
-DEADLINE = ("P-tie-*", "P-idle-*", "P-sessions", "P-wall", "P-idle", "C-*trigger")
-TIMING = {
-    "trigger": DEADLINE,
-    "abandoned_tasks": ("C-hurry*", "C-drain*", "P-callbacks"),
-    "elapsed_s": (
-        "C-hurry*", "P-drain", "C-later-trigger", "P-budget", "C-cancel-failed", *DEADLINE
-    ),
-}  # fmt: skip
 SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
 ODD_VALUES = ("P-surrogate", "P-cause-order", "P-error-not-object", "P-error-message")
 SILENCE = (
@@ -40,12 +32,13 @@ def client_case(
     inputs: Sequence[ClientInput],
     *,
     permission_handler: bool = True,
+    caps: Caps | None = None,
     refutes: Iterable[str] = (),
 ) -> ClientCase:
     def run(steps: Sequence[ClientInput]) -> Provenance:
-        return Provenance(steps, permission_handler=permission_handler)
+        return Provenance(steps, permission_handler=permission_handler, caps=caps)
 
-    inputs = run_out(inputs, permission_handler=permission_handler)
+    inputs = run_out(inputs, permission_handler=permission_handler, caps=caps)
     runs, is_close = [run(inputs)], False
     for index, step in enumerate(inputs):
         if isinstance(step, script.Wait):
@@ -61,7 +54,8 @@ def client_case(
         name=name,
         covers=covers,
         refutes=list(refutes),
-        features=sorted(set(features_of(inputs, covers)), key=get_args(ClientFeature).index),
+        caps=dict(caps or {}),
+        features=sorted(set(features_of(inputs, covers, caps)), key=get_args(ClientFeature).index),
         exact_timing=is_close
         or bool(among(covers, ["P-tie-*"]))
         or any(map(_has_short_grace, inputs)),
@@ -72,16 +66,21 @@ def client_case(
 
 
 def case_without_races(
-    name: str, inputs: Sequence[ClientInput], *, permission_handler: bool = True
+    name: str,
+    inputs: Sequence[ClientInput],
+    *,
+    permission_handler: bool = True,
+    caps: Caps | None = None,
 ) -> ClientCase:
     """One run of the model is enough if every timer is far from every input, and none is left."""
-    model = Provenance(inputs, permission_handler=permission_handler)
+    model = Provenance(inputs, permission_handler=permission_handler, caps=caps)
     covers = sorted(set(model.used))
     return ClientCase(
         name=name,
         covers=covers,
         refutes=[],
-        features=list(features_of(inputs, covers)),
+        caps=dict(caps or {}),
+        features=list(features_of(inputs, covers, caps)),
         exact_timing=False,
         permission_handler=permission_handler and "C-ask" in covers,
         inputs=list(inputs),
@@ -119,8 +118,7 @@ def expectation(model: Provenance) -> ClientExpectation:
             if "P-cost" not in used:  # The feature `cost` stands for both of these.
                 del outcome["cost"], outcome["meta"]
             for key in outcome:
-                first = TIMING.get(key) or [model.producer(number, (key,))]
-                rests_on[key] = among(used, (*first, *SEALING))
+                rests_on[key] = among(used, (model.producer(number, (key,)), *SEALING))
         turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
     return ClientExpectation(
         frames=expected_frames(model),
@@ -133,7 +131,9 @@ def _needs_patience(step: ClientInput, covers: list[str]) -> bool:
     return isinstance(step, script.Release) and (step.once or "C-progress" in covers)
 
 
-def features_of(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[ClientFeature]:
+def features_of(
+    inputs: Sequence[ClientInput], covers: list[str], caps: Caps | None = None
+) -> Iterator[ClientFeature]:
     submits = [step for step in inputs if isinstance(step, script.Submit)]
     kinds = {step.do for step in inputs}
     writes = {step.mode for step in inputs if isinstance(step, script.Writes)}
@@ -161,5 +161,6 @@ def features_of(inputs: Sequence[ClientInput], covers: list[str]) -> Iterator[Cl
         "bad_bytes": any(step.encoding != "utf-8" for step in reads),
         "surrogate_pairs": "P-surrogate-pair" in covers,
         "odd_values": bool(among(covers, ODD_VALUES)),
+        "caps": bool(caps),
     }
     return (feature for feature, is_needed in needs.items() if is_needed)

@@ -459,12 +459,29 @@ TASKS: Scripts = {
     "resisting-callback-is-left-behind": [
         Submit(0, wall=1000, cleanup=2000, on_update="resists"), agent(500, f.say("a"), f.say("b"))
     ],
+    "handler-gets-a-short-drain-after-the-last-call": [
+        Submit(0, on_update="blocks"), agent(500, ASK, f.say("a")), Resist(1000, "ask-1"),
+        agent(1500, FINISHED), Release(2000, 1),
+    ],
     "resisting-handler-is-left-behind": [
         *answered(ASK), Resist(1000, "ask-1"), agent(1500, FINISHED)
     ],
 }  # fmt: skip
 
+EDGES: Scripts = {
+    "update-right-behind-the-sessions-id-is-kept": [
+        agent(0, f.say("Early.")), Submit(500), agent(1000, FINISHED),
+    ],
+    "answer-to-a-queued-prompt-is-ignored": [
+        Writes(0, "stall"), agent(0, UNKNOWN_REQUEST), Submit(500),
+        agent(1000, f.result(f.NEXT_ID, stopReason="refusal")), Writes(1500, "flow"),
+        agent(2000, FINISHED),
+    ],
+    # It is more milliseconds than a timer of 32 bits can hold.
+    "wall-of-two-months-is-kept": [Submit(0, wall=60 * 24 * 3600 * 1000)],
+}  # fmt: skip
+
 SCRIPTS = (
     ANSWERS | EVIDENCE | DEADLINES | CANCELLING | PERMISSIONS | WITHOUT_HANDLER | TURNS | WRITES
-    | TASKS | EXTRAS | client_odd_scripts.SCRIPTS | client_crossings.SCRIPTS
+    | TASKS | EXTRAS | EDGES | client_odd_scripts.SCRIPTS | client_crossings.SCRIPTS
 )  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any
 from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
-from acp_turn_tools.vectors import agent_scripts, client_scripts
+from acp_turn_tools.vectors import agent_scripts, cap_scripts, client_scripts
 from acp_turn_tools.vectors.agent_cases import agent_case
 from acp_turn_tools.vectors.agent_schema import AgentVectors
 from acp_turn_tools.vectors.client_cases import client_case
@@ -22,6 +22,13 @@ def _client() -> ClientVectors:
     cases = [
         client_case(name, inputs, permission_handler=name not in client_scripts.WITHOUT_HANDLER)
         for name, inputs in client_scripts.SCRIPTS.items()
+    ]
+    cases += [
+        client_case(name, inputs, caps=caps) for name, (caps, inputs) in cap_scripts.CLIENT.items()
+    ]
+    cases += [
+        client_case(f"caps-meet-{name}", client_scripts.SCRIPTS[name], caps=cap_scripts.TIGHT)
+        for name in cap_scripts.CROSSED
     ]
     cases += [
         client_case(f"refutes-{design}", inputs, refutes=[design])
@@ -40,6 +47,10 @@ def _agent() -> AgentVectors:
     cases += [
         agent_case(name, inputs, limits={}, set_up=set_up)
         for name, (set_up, inputs) in agent_scripts.SCRIPTS_WITH_SET_UP.items()
+    ]
+    cases += [
+        agent_case(name, inputs, limits={}, caps=caps)
+        for name, (caps, inputs) in cap_scripts.AGENT.items()
     ]
     cases += [
         agent_case(f"refutes-{design}", inputs, limits={}, refutes=[design])
@@ -63,6 +74,9 @@ def text(side: str, *, schema: bool) -> str:
     document = schema_of(kind)
     receive = document["$defs"]["Receive"]
     receive["required"] = [name for name in receive["required"] if name not in OPTIONAL]
+    for each in document["$defs"].values():
+        if "caps" in each.get("required", ()):
+            each["required"].remove("caps")
     return json.dumps(document, indent=2) + "\n"
 
 

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput, Json
 from acp_turn_tools.vectors.difference import Difference, Path
 from acp_turn_tools.vectors.grounds import among
+from acp_turn_tools.vectors.timeline import Moment, Timeline, Timer
 
 # One event can fire a rule and use several clauses. These say more of a key than that rule does.
 USAGE = ("P-usage-malformed", "C-occupancy", "P-usage")
@@ -18,9 +20,12 @@ MORE_EXACT = {
     "usage": USAGE,
     "usage_source": USAGE,
     "cost": ("P-cost",),
-    "text": ("P-surrogate*", "P-text"),
-    "tool_calls": ("P-tool-final", "P-tool-patch"),
+    "text": ("P-evidence-dropped", "P-surrogate*", "P-text"),
+    "tool_calls": ("P-evidence-dropped", "P-tool-final", "P-tool-patch"),
     "pending_tool_call_ids": ("P-tool-final",),
+    "dropped_text_chars": ("P-evidence-dropped",),
+    "dropped_tool_updates": ("P-evidence-dropped",),
+    "undelivered_updates": ("P-backlog-cap",),
 }
 # These keys hold what the agent sent, so a wrong value can be traced to the frame that had it.
 COPIED = ("text", "usage", "cost", "tool_calls", "pending_tool_call_ids", "stop_reason")
@@ -46,9 +51,14 @@ class Step:
 
 class Provenance(TimedClient):
     def __init__(
-        self, inputs: Iterable[ClientInput] = (), *, permission_handler: bool = True
+        self,
+        inputs: Iterable[ClientInput] = (),
+        *,
+        permission_handler: bool = True,
+        caps: Caps | None = None,
     ) -> None:
-        super().__init__(permission_handler=permission_handler)
+        super().__init__(permission_handler=permission_handler, caps=caps)
+        self.timeline = Timeline()
         self.steps: list[Step] = []
         self.updates: dict[int, list[Json]] = {}  # each turn's evidence, in order
         self._frame: Json | None = None
@@ -58,6 +68,8 @@ class Provenance(TimedClient):
 
     def producer(self, turn: int, path: Path) -> str:
         """The rule that last set this value, else that last left it alone, else that sealed it."""
+        if path == ("elapsed_s",):
+            return self.timeline.behind(self.turns[turn].finished_at or self.now)
         path = ("verdict",) if path == ("stop_condition",) else path  # One rule sets both.
         steps, key = [step for step in reversed(self.steps) if step.turn == turn], str(path[0])
         setting = (step for step in steps if step.rule != "C-submit" and step.changes(path))
@@ -67,7 +79,7 @@ class Provenance(TimedClient):
 
     def blame(self, turn: int, difference: Difference) -> str:
         """The id that a client breaks if its outcome differs from the model's in this way."""
-        path, expected, _ = difference
+        path, expected, seen = difference
         key = str(path[0])
         for step in reversed(self.steps if key in COPIED else []):
             if step.turn <= turn and _comes_from(step.frame, difference):
@@ -75,6 +87,9 @@ class Provenance(TimedClient):
                     return step.id_for(key)  # The client took what the model passed over.
                 if step.turn < turn and not expected:
                     return "P-evidence"
+        if key == "elapsed_s" and type(seen) in (int, float):
+            due, at = (self.turns[turn].options.at + 1000 * each for each in (expected, seen))
+            return self.timeline.behind(due, at)
         if key == "usage" and path[1:] and expected is None:
             return "P-usage-absent"
         return self.producer(turn, path)
@@ -102,6 +117,8 @@ class Provenance(TimedClient):
             before = self.steps[-1].after if self.steps else {}
             after = self._outcome(turn, turn.options.at) | {"sealed": turn.sealed}
             self.steps.append(Step(turn.number, rule, used, self._frame, before, after))
+            timers = [Timer(due, self.clause_for(name, of)) for due, name, of in self.deadlines()]
+            self.timeline.moments.append(Moment(self.now, used, timers))
 
 
 def _at(value: Any, path: Path) -> Any:

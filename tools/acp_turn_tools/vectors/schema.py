@@ -28,6 +28,7 @@ ClientFeature = Literal[
     "bad_bytes",
     "surrogate_pairs",
     "odd_values",
+    "caps",
 ]
 
 
@@ -73,6 +74,8 @@ class Case(Record):
     """The id of each rule and clause of SPEC.md that the case uses."""
     refutes: list[str]
     """The rejected design whose counterexample this is, if any."""
+    caps: dict[str, int] = Field(default={}, exclude_if=lambda caps: not caps)
+    """Caps that take the place of the defaults. Only a case with the feature `caps` has any."""
 
 
 class ClientCase(Case):

@@ -56,13 +56,20 @@ CLIENT = {
     "wall-deadline-keeps-the-evidence": "ACP-accept-updates",
     "stalled-cancel-precedes-the-next-prompt": "P-one-writer",
     "answer-while-the-cancel-write-stalls": "P-one-reader",
+    "update-right-behind-the-sessions-id-is-kept": "P-session-exists",
+    "frame-at-the-cap-is-read": "P-caps P-cap-defaults P-cap-size P-cap-edge-others",
+    "queued-prompt-counts-toward-no-cap": "P-cap-own-requests",
+    "late-answer-is-kept-past-the-cap": "P-cap-late-answer",
+    "calls-at-the-cap-on-characters-still-grow": "P-evidence-caps P-cap-edge",
 }
 
 AGENT = {
     "unknown-methods-and-bad-lines-cost-nothing": "P-agent-other-notification",
     "request-that-is-given-up-is-withdrawn": "P-agent-withdraws",
     "cancel-request-is-a-cancel": "P-agent-prompt-withdrawn",
-    "close-is-answered-behind-the-prompt": "P-agent-close-order P-agent-closed",
+    "close-is-answered-behind-the-prompt": (
+        "P-agent-close-order P-agent-closed P-agent-offers-close"
+    ),
     "optional-counts-are-parts-of-the-total": "P-agent-parts",
     "token-budget-is-for-one-agent": "P-agent-budget",
     "exception-in-a-child-is-raised-in-the-root": "P-agent-child-error",

@@ -29,7 +29,21 @@ CONNECTION = (
         "P-cap-own-requests":
             "A side's own requests, such as prompts, count toward no cap: they wait until the "
             "peer reads.",
-    }, "A peer must not be able to exhaust memory, or cost the evidence so far."),
+        "P-cap-defaults":
+            "Unless the caller sets another, each cap and wait is as the table below says, though "
+            "the reading ahead and the wait for stderr are free.",
+        "P-cap-size":
+            "A frame's size is the bytes of its line without the line feed, to which every cap "
+            "but the frame's may add up to 256.",
+        "P-cap-edge":
+            "A cap on the bytes of the writer's queue, of the callback's backlog or of open "
+            "requests, or on the characters of tool calls, is passed by what arrives when more "
+            "than the cap is held already.",
+        "P-cap-edge-others": "Any other cap is passed by what would take the total above it.",
+    },
+        "A peer must not be able to exhaust memory, or cost the evidence so far. The same traffic "
+        "should give the same outcome in every port.",
+    ),
     *policy("client", {
         "P-evidence-caps":
             "A turn's text, its tool calls and its open requests are capped.",
@@ -38,6 +52,9 @@ CONNECTION = (
             "is known can still end.",
         "P-permissions-cap":
             "Past the third, a permission request is answered as if there were no handler.",
+        "P-backlog-cap":
+            "An update that passes the cap on the callback's backlog is still evidence, and is "
+            "only counted as undelivered.",
     }, "A runaway agent must not cost the outcome so far."),
     *policy("client", {
         "P-history":

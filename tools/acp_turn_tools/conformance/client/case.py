@@ -64,7 +64,10 @@ class Case:
 
     @cached_property
     def model(self) -> Provenance:
-        return Provenance(self.vector.inputs, permission_handler=self.vector.permission_handler)
+        vector = self.vector
+        return Provenance(
+            vector.inputs, permission_handler=vector.permission_handler, caps=vector.caps
+        )
 
     @cached_property
     def inputs(self) -> list[script.ClientInput]:

@@ -25,6 +25,8 @@ from acp_turn_tools.vectors.schema import ClientCase
 # The vectors ask these of the harness, and here the runner has them.
 OURS = ("write_failure", "write_stall", "split_frames", "bad_bytes")
 
+LONGEST_MS = 60_000
+
 DONE = answered(f.say("Done."), f.answer(1, "end_turn"))
 # The response to this request is made so long that it blocks the writer.
 BLOCKED = (Writes(0, "stall"), agent(0, UNKNOWN_REQUEST))
@@ -46,7 +48,7 @@ def cases() -> dict[str, Case]:
 
 
 def _obstacles(vector: ClientCase) -> Iterator[bool]:
-    yield vector.exact_timing or len(vector.allowed) > 1
+    yield vector.exact_timing or len(vector.allowed) > 1 or vector.inputs[-1].at > LONGEST_MS
     yield not {*FEATURES, *OURS}.issuperset(vector.features)
     yield vector.inputs[0].do == "cancel"  # The contract has no turn to cancel before its `submit`.
     modes = [step.mode for step in vector.inputs if isinstance(step, Writes)]
