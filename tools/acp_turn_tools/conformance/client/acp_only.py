@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from acp_turn.rpc.framing import METHOD_NOT_FOUND, Json
-from acp_turn.wire.v1 import object_at
+from acp_turn.wire.common import object_at
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.script import Cancel, ClientInput, Receive, Submit

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from posixpath import isabs
 
-from acp_turn.wire.v1 import PROTOCOL_VERSION, object_at, string_at
+from acp_turn.wire.common import object_at, string_at
+from acp_turn.wire.v1 import PROTOCOL_VERSION
 from acp_turn_tools.conformance.client.case import Case
 from acp_turn_tools.conformance.client.play import LONGEST_CLOSE_S, Play
 from acp_turn_tools.conformance.client.wording import finding

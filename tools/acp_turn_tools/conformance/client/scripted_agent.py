@@ -17,7 +17,8 @@ from acp_turn.errors import CapExceeded
 from acp_turn.rpc.framing import MAX_FRAME_BYTES, METHOD_NOT_FOUND, Json, LineSplitter, parse
 from acp_turn.rpc.pipes import PipeReceiver, PipeSender
 from acp_turn.rpc.tasks import open_background
-from acp_turn.wire.v1 import PROTOCOL_VERSION, object_at, string_at
+from acp_turn.wire.common import object_at, string_at
+from acp_turn.wire.v1 import PROTOCOL_VERSION
 from acp_turn_model.timed import frames, script
 from acp_turn_tools.conformance.client.case import Quirk
 from acp_turn_tools.conformance.results import Frame
