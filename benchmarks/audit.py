@@ -18,29 +18,48 @@ ACP_TURN = [sys.executable, "-m", "acp_turn_tools"]
 SESSIONS, RUNS = 4, 3
 
 
-def update(session, number):
+def update(session, number, version=1):
     body = {
         "sessionUpdate": "agent_message_chunk",
         "content": {"type": "text", "text": "A few words of the agent's message. "},
     }
     if number % 20 < 2:
+        name = "tool_call" if version == 1 else "tool_call_update"
         status = "completed" if number % 20 else "pending"
-        body = {"sessionUpdate": "tool_call", "toolCallId": f"t{number // 20}", "status": status}
+        body = {"sessionUpdate": name, "toolCallId": f"t{number // 20}", "status": status}
+    elif version == 2:
+        body["messageId"] = f"a{number // 20}"
+    return notification(session, body)
+
+
+def notification(session, body):
     return {"method": "session/update", "params": {"sessionId": f"s{session}", "update": body}}
 
 
-def traffic(updates):
+def v2_opening(session, id):
+    yield notification(session, {"sessionUpdate": "user_message", "messageId": f"u{id}"})
+    yield {"id": id, "result": {"messageId": f"u{id}"}}
+    yield notification(session, {"sessionUpdate": "state_update", "state": "running"})
+
+
+def traffic(updates, version):
     """Turns of four interleaved sessions, in which a tenth of the updates are for tools."""
     usage = {"totalTokens": 30, "inputTokens": 20, "outputTokens": 10}
     for first_id in count(0, SESSIONS):
         for session in range(SESSIONS):
             params = {"sessionId": f"s{session}", "prompt": [{"type": "text", "text": "Go on."}]}
             yield "client", {"id": first_id + session, "method": "session/prompt", "params": params}
+            if version == 2:
+                yield from (("agent", each) for each in v2_opening(session, first_id + session))
         for number in range(updates):
-            yield from (("agent", update(session, number)) for session in range(SESSIONS))
+            yield from (("agent", update(session, number, version)) for session in range(SESSIONS))
         for session in range(SESSIONS):
             result = {"stopReason": "end_turn", "usage": usage}
-            yield "agent", {"id": first_id + session, "result": result}
+            if version == 1:
+                yield "agent", {"id": first_id + session, "result": result}
+            else:
+                idle = {"sessionUpdate": "state_update", "state": "idle"}
+                yield "agent", notification(session, idle | result)
 
 
 def zed(t, sent, message):
@@ -66,10 +85,10 @@ FORMS = {
 }
 
 
-def write_log(path, form, updates, frames):
+def write_log(path, form, updates, version, frames):
     opening, between, closing = ("[\n", ",\n", "\n]") if form == "zed" else ("", "\n", "\n")
     with path.open("w") as file:
-        for number, (sender, message) in enumerate(islice(traffic(updates), frames)):
+        for number, (sender, message) in enumerate(islice(traffic(updates, version), frames)):
             record = FORMS[form](number / 1000, sender == "client", {"jsonrpc": "2.0"} | message)
             file.write((between if number else opening) + record)
         file.write(closing)
@@ -109,13 +128,17 @@ def main(frames, scratch):
     )
     print("|---|--:|--:|--:|--:|--:|")
     log = scratch / "log"
-    for form, updates in [*((form, 200) for form in FORMS), ("trace", 8)]:
-        write_log(log, form, updates, frames // 10)
+    cases = [*((form, 200, 1) for form in FORMS), ("trace", 8, 1)]
+    for form, updates, version in [*cases, ("trace", 200, 2), ("trace", 8, 2)]:
+        write_log(log, form, updates, version, frames // 10)
         small = audit(log, frames // 10)[-1]
-        write_log(log, form, updates, frames)
+        write_log(log, form, updates, version, frames)
         wall, cpu, peak = map(min, zip(*(audit(log, frames) for _ in range(RUNS)), strict=True))
         figures = (updates, frames / wall, frames / cpu, peak, small)
-        print(f"| {form} |", *(f"{figure:,.0f} |" for figure in figures))
+        print(
+            f"| {form}{', v2' if version == 2 else ''} |",
+            *(f"{figure:,.0f} |" for figure in figures),
+        )
 
     print(f"\nrecord, with `cat` for an agent, best of {RUNS}\n")
     print("| | Start to first echo, ms | Median round trip, ms |\n|---|--:|--:|")

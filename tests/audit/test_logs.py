@@ -19,6 +19,7 @@ from acp_turn_tools.audit.judge import Judge
 from acp_turn_tools.audit.report import LogReport
 from acp_turn_tools.traces import scanning
 from acp_turn_tools.traces.scanning import Unreadable
+from support import exchanges_v2 as v2
 from support.exchanges import (
     FORMS,
     answer,
@@ -173,8 +174,7 @@ def test_the_status_is_that_of_the_worst_file_and_every_file_is_judged(acp_turn,
         ('{"level": "info", "id": 1}', "no ACP traffic"),
         (saved([client(id=1, method="initialize", params={"protocolVersion": "2025"})]), "no ACP"),
         (saved(GOOD).encode("utf-16").decode(errors="replace"), "the file is in UTF-16"),
-        (saved(handshake(version=2)), "line 2: this is ACP v2"),
-        (saved([prompt(), ("agent", {"id": 1, "result": {"messageId": "m"}})]), "ACP v2"),
+        (saved(handshake(version=3)), "line 2: this is ACP v3"),
         (saved([client(method="session/prompt")], "bare"), "line 1: a prompt has no id"),
         ('\n{"a": ' + "[" * 100_000, "line 2: the JSON is nested too deeply"),
     ],
@@ -213,9 +213,19 @@ JSON = st.recursive(
 )
 
 
-@given(st.data(), st.sampled_from(["trace", "bare", "acpdbg", "conductor"]))
-def test_no_value_in_any_field_crashes_the_audit(data, form):
-    story = [*GOOD, prompt(3), tool("pending"), update("token_usage", usage={}), error(1, 3)]
+VARIED = (
+    [*GOOD, prompt(3), tool("pending"), update("token_usage", usage={}), error(1, 3)],
+    [
+        *(*v2.HANDSHAKE, prompt(), v2.echo(), v2.state("running"), v2.say(), ask(), cancel()),
+        *(prompt(2), v2.echo(2), v2.withdraw(), v2.idle("cancelled"), v2.ack(), v2.ack(2)),
+    ],
+)
+
+
+@given(
+    st.data(), st.sampled_from(VARIED), st.sampled_from(["trace", "bare", "acpdbg", "conductor"])
+)
+def test_no_value_in_any_field_crashes_the_audit(data, story, form):
     records = [json.loads(line) for line in saved(story, form).splitlines()]
     for _ in range(6):
         holder = data.draw(st.sampled_from(records))
@@ -240,8 +250,19 @@ def many_faulty_turns(size):
     return [frame for n in range(size) for frame in (prompt(n, f"s{n}"), answer("?", n))]
 
 
-@pytest.mark.parametrize("story", [one_long_turn, many_faulty_turns])
-@pytest.mark.parametrize("form", ["trace", "zed-on-one-line"])
+def much_work_behind_a_held_prompt(size):
+    turns = ((v2.echo(n), v2.state("running"), v2.idle("end_turn")) for n in range(size))
+    return [prompt(), *(frame for turn in turns for frame in turn)]
+
+
+@pytest.mark.parametrize(
+    ("story", "form"),
+    [
+        (one_long_turn, "zed-on-one-line"),
+        (many_faulty_turns, "trace"),
+        (much_work_behind_a_held_prompt, "trace"),
+    ],
+)
 def test_memory_does_not_grow_with_the_frames(story, form, log, monkeypatch):
     for module in (turn_module, sessions):
         monkeypatch.setattr(module, "MOST_REMEMBERED", 100)
@@ -286,8 +307,18 @@ def test_a_finished_session_does_not_keep_its_tool_calls():
         lambda n: [prompt(n, f"s{n}"), answer("end_turn", n), answer("end_turn", f"stray{n}")],
         lambda n: [prompt(n), cancel()],
         lambda n: [prompt(n), cancel(id=f"c{n}")],
+        lambda n: [prompt(n), cancel(), v2.state("running"), v2.idle("cancelled")],
+        lambda n: [prompt(n), v2.ack(n, f"-{n}"), v2.echo(n), v2.state("running")],
     ],
-    ids=["agent's side", "many running", "stray answers", "unanswered", "faulty cancels"],
+    ids=[
+        "agent's side",
+        "many running",
+        "stray answers",
+        "unanswered",
+        "faulty cancels",
+        "never acknowledged",
+        "never echoed",
+    ],
 )
 def test_work_grows_no_faster_than_the_log(turn):
     def calls(size):
@@ -296,7 +327,7 @@ def test_work_grows_no_faster_than_the_log(turn):
             audited(text)
         return sum(each.callcount for each in profile.getstats())
 
-    assert calls(600) < 3.3 * calls(200)
+    assert calls(900) < 3.3 * calls(300)
 
 
 def test_the_diagram_shows_the_faulty_turn_or_the_one_asked_for(acp_turn, log, tmp_path):

@@ -2,45 +2,48 @@
 
 from acp_turn.rpc.framing import Json
 from acp_turn.tracing.format import Sender
-from acp_turn.wire.v1 import decode_withdrawal
+from acp_turn.wire.common import decode_withdrawal
 from acp_turn_tools.audit.connection import WireConnection
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.faults import Fault
 from acp_turn_tools.audit.sessions import WireSession
-from acp_turn_tools.audit.turn import Request
+from acp_turn_tools.audit.turn import CANCEL, Request, Spot, WireTurn
 from acp_turn_tools.traces.ledger import PROMPT
 
 
-def cancel(link: WireConnection, session: WireSession, method: str, message: Json) -> None:
+def faults_in(method: str, session: WireSession, message: Json) -> list[Fault]:
     """A malformed cancel shows what the client wanted, but binds no agent."""
-    faults = []
-    if method == "session/cancel" and (message.get("id") is not None or session.id is None):
+    if method == CANCEL and (message.get("id") is not None or session.id is None):
         seen = "a cancel with no sessionId" if session.id is None else "a cancel with an id"
         allowed = "a notification that names the session"
-        faults.append(Fault("ACP-cancel-notification", "client", seen, allowed))
-    if not session.running:
-        link.draw(session.last, "client", message)
-        link.report(None, faults)
-        session.idle_cancel = None if faults else link.here
-    for turn in session.reached_by_cancel(binding=not faults):
-        link.draw(turn, "client", message)
-        link.report(turn, faults)
-        turn.stop = turn.stop or link.here
-        if not faults and not turn.cancel:
-            turn.cancel, turn.cancel_method = link.here, method
-            if not turn.unordered:
-                link.awaiting_barrier.append(turn)
-        elif not faults and method == "session/cancel" and len(session.running) == 1:
-            rule = client_rule(turn.phase, "trigger", by="user", turn="current")
-            if "queue_cancel" not in rule.outputs and not turn.unordered:
-                seen = f"another cancel for this turn, after the one at {turn.cancel}"
-                link.report(turn, [Fault(rule.id, "client", seen, "one cancel a turn")])
+        return [Fault("ACP-cancel-notification", "client", seen, allowed)]
+    return []
+
+
+def reach(
+    link: WireConnection, turn: WireTurn, method: str, *, binding: bool, is_alone: bool
+) -> None:
+    """A cancel reaches this turn. `is_alone` says that its session has no other open."""
+    turn.stop = turn.stop or link.here
+    if binding and not turn.cancel:
+        bind(link, turn, link.here, method)
+    elif binding and method == CANCEL and is_alone and not turn.unordered:
+        rule = client_rule(turn.phase, "trigger", by="user", turn="current")
+        if "queue_cancel" not in rule.outputs:
+            seen = f"another cancel for this turn, after the one at {turn.cancel}"
+            link.report(turn, [Fault(rule.id, "client", seen, "one cancel a turn")])
+
+
+def bind(link: WireConnection, turn: WireTurn, cancel: Spot, method: str) -> None:
+    turn.cancel, turn.cancel_method = cancel, method
+    if not turn.unordered:
+        link.awaiting_barrier.append(turn)
 
 
 def withdraw(link: WireConnection, sender: Sender, message: Json) -> None:
     request = link.ledger.awaited(sender, decode_withdrawal(message))
     if request:
-        request.withdrawn = True
+        request.withdrawn = request.withdrawn or link.here
         link.draw(request.turn, sender, message)
         if request.method == PROMPT and (turn := request.turn):
             turn.withdrawal = turn.withdrawal or link.here

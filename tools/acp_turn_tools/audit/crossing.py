@@ -10,7 +10,7 @@ an answer just behind that response may have been decided first. Only one well b
 
 from typing import NamedTuple, Self
 
-from acp_turn.wire.v1 import AnswerFacts
+from acp_turn.wire.common import AnswerFacts
 
 
 class Margins(NamedTuple):

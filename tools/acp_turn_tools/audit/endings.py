@@ -1,4 +1,4 @@
-"""Judge how a turn ended: its answer, or the lack of one.
+"""Judge how a turn ended: its answer, or the lack of one. In v2, the answer is an idle.
 
 A cancel is never acknowledged, and may cross the answer on the wire. So an answer other than
 `cancelled` is a violation only where something shows that the agent had the cancel first.
@@ -6,15 +6,14 @@ A cancel is never acknowledged, and may cross the answer on the wire. So an answ
 
 from collections.abc import Iterator
 
-from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import STOP_REASONS, AnswerFacts
+from acp_turn.wire.common import STOP_REASONS, AnswerFacts
 from acp_turn_model.common.stop_reasons import ENDING_FOR_CAUSE, ENDING_FOR_HIDDEN_CAUSE
 from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS, LONGEST_DRAIN_MS
 from acp_turn_tools.audit import usage
 from acp_turn_tools.audit.crossing import IN_A_LOG, why_not_crossed
 from acp_turn_tools.audit.decisions import agent_answer, client_rule
 from acp_turn_tools.audit.faults import Fault, shown
-from acp_turn_tools.audit.turn import PERMISSION, Spot, WireTurn
+from acp_turn_tools.audit.turn import CLOSE, PERMISSION, Spot, WireTurn
 
 GRACE_S = (DEFAULT_CLEANUP_MS - LONGEST_DRAIN_MS) / 1000
 
@@ -29,37 +28,44 @@ def _briefly(answer: AnswerFacts) -> str:
     return f"error {answer.error.code}" if answer.error else said(answer)
 
 
-def answered(
-    turn: WireTurn, answer: AnswerFacts, result: Json, *, frames_lost: bool
-) -> Iterator[Fault]:
-    if answer.answer == "unrecognised":
-        seen = "no stop reason" if answer.stop_reason is None else f"the stop reason {said(answer)}"
-        yield Fault("ACP-stop-reason", "agent", f"a result with {seen}", ", ".join(STOP_REASONS))
-    elif turn.cancel and not turn.unordered:
+def no_known_reason(answer: AnswerFacts, carrier: str, *more_reasons: str) -> Fault:
+    seen = "no stop reason" if answer.stop_reason is None else f"the stop reason {said(answer)}"
+    allowed = ", ".join((*STOP_REASONS, *more_reasons))
+    return Fault("ACP-stop-reason", "agent", f"{carrier} with {seen}", allowed)
+
+
+def stop_reason(turn: WireTurn, answer: AnswerFacts, *, frames_lost: bool) -> Iterator[Fault]:
+    """Whether the answer fits what the client did."""
+    if turn.cancel and not turn.unordered:
         yield from _after_cancel(turn, answer)
     elif turn.prompt_seen and not (turn.stop or turn.unordered or frames_lost):
         yield from _with_no_cancel(turn, answer)
+
+
+def account(
+    turn: WireTurn, answer: AnswerFacts, open_tools: list[str], *, frames_lost: bool
+) -> Iterator[Fault]:
+    """Whether the answer fits what the agent did."""
     if turn.cause:
         yield from _hidden_cause(turn, answer)
-
     output_lost = frames_lost or turn.mixed_with_replay
-    if not output_lost and (pending := turn.evidence.pending_tool_call_ids):
-        seen = f"an answer while tool calls are open: {shown(pending[:10])}"
+    if open_tools and not output_lost:
+        seen = f"an answer while tool calls are open: {shown(open_tools[:10])}"
         yield Fault("P-agent-closes-tools", "agent", seen, "a final status for each, first")
-    yield from usage.faults_in(turn, answer, result, frames_lost=output_lost)
-    if turn.withdrawal and not turn.cancel and not frames_lost:
-        yield from _withdrawn_without_cancel(turn)
+    yield from usage.faults_in(turn, answer, frames_lost=output_lost)
 
 
-def unanswered(turn: WireTurn, last: Spot, *, frames_lost: bool) -> Iterator[Fault]:
+def unanswered(
+    turn: WireTurn, last: Spot, rule: str, owed: str, *, frames_lost: bool
+) -> Iterator[Fault]:
     """The log ends first. It may have been cut short, so this is never a violation."""
     if not (request := turn.waits_on):
-        seen = f"no answer to this turn up to {last}"
-        allowed = "one answer, which may lie beyond this log"
-        yield Fault("ACP-answer", "agent", seen, allowed, certain=False, at=turn.start)
+        seen = f"no {owed} for this turn up to {last}"
+        allowed = f"one {owed}, which may lie beyond this log"
+        yield Fault(rule, "agent", seen, allowed, certain=False, at=turn.start)
         waited = 0 if frames_lost or turn.unordered else last.since(turn.cancel) or 0
         if waited - turn.held_s > GRACE_S:
-            seen = f"still no answer {waited:.2f} s after this cancel"
+            seen = f"still no {owed} {waited:.2f} s after this cancel"
             yield Fault("P-agent-in-grace", "agent", seen, f"{GRACE_S} s", at=turn.cancel)
     elif not (turn.cancel and request.method == PERMISSION):  # That has a rule of its own.
         held = last.since(request.at)
@@ -67,13 +73,12 @@ def unanswered(turn: WireTurn, last: Spot, *, frames_lost: bool) -> Iterator[Fau
         seen += f", {held:.2f} s later" if held else ""
         allowed = "one response, which may lie beyond this log"
         yield Fault("ACP-respond", "client", seen, allowed, certain=False, at=request.at)
-    if turn.withdrawal and not turn.cancel and not frames_lost:
-        yield from _withdrawn_without_cancel(turn)
 
 
 def _after_cancel(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
     waited = (turn.end and turn.end.since(turn.cancel)) or 0
-    rule, expected = agent_answer("error" if answer.error else "done", cancel_read=True)
+    failed = answer.answer in ("error", "error_cancelled")
+    rule, expected = agent_answer("error" if failed else "done", cancel_read=True)
     gave_up = answer.answer == "error_cancelled"
     if answer.answer != expected and not (gave_up and turn.withdrawal):  # ACP-cancel-request
         turn.cancel_read = why_not_crossed(
@@ -83,17 +88,20 @@ def _after_cancel(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
             after_barrier=turn.end and turn.end.since(turn.barrier),
             witness=turn.cancel_read,
         )
-        why = turn.cancel_read or "the two may have crossed on the wire"
-        if turn.overlaps:
-            why = "prompts overlap, so the cancel may not cover this one"
-        clause = "ACP-abort-not-error" if answer.error else rule.basis or rule.id
+        why = turn.cancel_doubt or turn.cancel_read or "the two may have crossed on the wire"
+        clause = "ACP-abort-not-error" if failed else rule.basis or rule.id
         yield Fault(
-            "ACP-close" if turn.cancel_method == "session/close" else clause,
+            "ACP-close" if turn.cancel_method == CLOSE else clause,
             "agent",
             f"{_briefly(answer)} after {turn.cancel_method} ({turn.cancel}); {why}",
             f"the stop reason {shown(expected)}, once the agent has read the cancel",
-            certain=turn.cancel_read is not None and not turn.overlaps,
+            certain=turn.cancel_read is not None and not turn.cancel_doubt,
         )
+    yield from slowness(turn)
+
+
+def slowness(turn: WireTurn) -> Iterator[Fault]:
+    waited = (turn.end and turn.end.since(turn.cancel)) or 0
     if waited - turn.held_s > GRACE_S:
         seen = f"an answer {waited:.2f} s after the cancel ({turn.cancel})"
         yield Fault("P-agent-in-grace", "agent", seen, f"{GRACE_S} s")
@@ -106,7 +114,9 @@ def _with_no_cancel(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
         allowed = "to ignore a cancel with no turn running; it may stop on its own account"
         yield Fault("A-idle-cancel", "agent", seen, allowed, certain=False)
     elif answer.answer == "cancelled":
-        if not (turn.may_give_up or turn.overlaps or turn.next_prompt or turn.mixed_with_replay):
+        if not (
+            turn.may_give_up or turn.cancel_doubt or turn.next_prompt or turn.mixed_with_replay
+        ):
             seen = f"{said(answer)}, though the client sent no cancel and refused no permission"
             allowed = "the stop reason that says why it stopped; it may stop on its own account"
             yield Fault("ACP-stop-reason", "agent", seen, allowed, certain=False)
@@ -134,7 +144,9 @@ def _hidden_cause(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
             yield Fault(rule.id, "agent", seen, allowed)
 
 
-def _withdrawn_without_cancel(turn: WireTurn) -> Iterator[Fault]:
+def wrong_kind_of_cancel(turn: WireTurn, *, frames_lost: bool) -> Iterator[Fault]:
+    if not turn.withdrawal or turn.cancel or frames_lost:
+        return
     rule = client_rule("prompting", "trigger", by="user", turn="current")
     if "queue_cancel" in rule.outputs:
         seen = "$/cancel_request for the prompt, which an agent may ignore, and no session/cancel"

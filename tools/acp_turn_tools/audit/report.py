@@ -28,6 +28,7 @@ SHORTFALLS: dict[Shortfall, str] = {
         "the client's frames stand ahead of the agent's, so nothing is concluded from their order"
     ),
     "mixed": "the log seems to mix connections, so no finding is certain from there on; split it",
+    "no_version": "no frame shows the version of ACP, so what only v1 forbids is unclear",
 }
 
 
@@ -179,7 +180,11 @@ def _describe(turn: dict[str, Any]) -> str:
     usage = turn["usage"] or {}
     counts = ", ".join(f"{n} {name.removesuffix('_tokens')}" for name, n in usage.items())
     parts = [verdict, answer, f"tokens {counts}" if usage else "usage unavailable"]
-    if not turn["prompt_seen"]:
+    if other := turn["shares_ending_with"]:
+        parts[-1] = f"ended with turn {other}, where any usage is counted"
+    if turn["started_by_agent"]:
+        parts.append("started by the agent")
+    elif not turn["prompt_seen"]:
         parts.append("prompt not in the log")
     session = f", session {turn['session'][:40]}" if turn["session"] else ""
     return f"turn {turn['turn']} ({turn['place']}{session}): {'; '.join(parts)}"

@@ -1,100 +1,53 @@
-"""Which turn a frame belongs to. Frames name a session at most, and a log may start anywhere."""
+"""One connection's sessions, and how much of that connection the log is known to hold."""
 
-from bisect import bisect_left
+from abc import ABC, abstractmethod
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from itertools import islice, takewhile
-from operator import attrgetter
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from acp_turn_tools.audit.turn import MOST_REMEMBERED, Request, Spot, WireTurn
+from acp_turn_tools.audit.turn import MOST_REMEMBERED, Request, Spot
 
 
 @dataclass(slots=True)
-class WireSession:
+class WireSession(ABC):
     id: str | None
-    seen_at: int = 0  # the last frame that showed whether a turn is running
-    running: list[WireTurn] = field(default_factory=list)  # more than one if prompts overlap
-    last: WireTurn | None = None  # the turn that was answered last, until the next begins
+    seen_at: int = 0  # the last frame that showed whether the agent is at work in it
     idle_cancel: Spot | None = None
-    load: Request | None = None  # the last `session/load`, whose replay lasts until its response
+    load: Request | None = None  # the last request for its history, which is replayed in reply
 
     @property
-    def headless(self) -> WireTurn | None:
-        """The running turn, if its prompt is not in the log."""
-        return self.running[0] if self.running and not self.running[0].prompt_seen else None
-
-    def begin(self, turn: WireTurn) -> None:
-        if turn.prompt_seen:
-            turn.idle_cancel = self.idle_cancel
-        elif not self.seen_at:  # that cancel was not idle after all
-            turn.stop = turn.cancel = self.idle_cancel
-        self.running.append(turn)
-        self.last, self.idle_cancel, self.seen_at = None, None, turn.start.frame
-
-    def end(self, turn: WireTurn) -> None:
-        position = bisect_left(self.running, turn.number, key=attrgetter("number"))
-        if turn not in self.running[position : position + 1]:
-            return
-        answer = turn.evidence.answer
-        # A result overtakes any earlier turn. A refused prompt leaves that turn running.
-        del self.running[0 if answer and not answer.error else position : position + 1]
-        if turn.end:
-            self.last, self.seen_at = turn, turn.end.frame
-
-    def reached_by_cancel(self, *, binding: bool) -> list[WireTurn]:
-        """The turns begun since the last such cancel, or else the newest."""
-        if self.running and self.running[-1].unordered:  # The earlier ones have had their answers.
-            return self.running[-1:]
-        new = takewhile(lambda it: not (it.cancel if binding else it.stop), reversed(self.running))
-        return [*new][::-1] or self.running[-1:]
+    @abstractmethod
+    def is_busy(self) -> bool:
+        """Whether it holds a turn that has yet to be reported."""
 
 
-class Sessions:
-    """One connection's sessions, and how much of that connection the log is known to hold."""
+Session = TypeVar("Session", bound=WireSession)
 
+
+class Sessions(ABC, Generic[Session]):
     def __init__(self) -> None:
-        self.by_id: OrderedDict[str | None, WireSession] = OrderedDict()
+        self.by_id: OrderedDict[str | None, Session] = OrderedDict()
         self.from_the_start = False  # the handshake is in the log, and no frame is missing since
         self.client_seen = False  # some logs hold the agent's side alone
         self.has_stranger = False  # Output has named a session that nothing else in the log names.
         self._last_gap = -1
-        self._headless: OrderedDict[str | None, WireSession] = OrderedDict()
-        self._idle: OrderedDict[str | None, WireSession] = OrderedDict()  # the longest unseen first
 
-    def named(self, id: str | None) -> WireSession:
+    @abstractmethod
+    def _new(self, id: str | None) -> Session: ...
+
+    def _forget(self, session: Session) -> None:
+        """It has made way for a newer one."""
+
+    def named(self, id: str | None) -> Session:
         if (session := self.by_id.get(id)) is None:
             if len(self.by_id) >= MOST_REMEMBERED:
                 oldest = self.by_id.popitem(last=False)[1]
-                if oldest.running:
+                if oldest.is_busy:
                     self.by_id[oldest.id] = oldest
-                self._idle.pop(oldest.id, None)
-            session = self.by_id[id] = WireSession(id)
-            self._index(session, just_seen=False)
+                else:
+                    self._forget(oldest)
+            session = self.by_id[id] = self._new(id)
         return session
-
-    def see(self, session: WireSession, frame: int) -> None:
-        session.seen_at = frame
-        self._index(session, just_seen=True)
-
-    def begin(self, session: WireSession, turn: WireTurn) -> None:
-        session.begin(turn)
-        if session is self.by_id.get(session.id):
-            self._index(session, just_seen=True)
-
-    def end(self, turn: WireTurn) -> None:
-        if (session := self.by_id.get(turn.session)) and session.running:
-            session.end(turn)
-            self._index(session, just_seen=turn.end is not None)
-
-    def _index(self, session: WireSession, *, just_seen: bool) -> None:
-        """Keep the possible owners of a stray answer at hand, since every answer may be one."""
-        self._headless.pop(session.id, None)
-        self._idle.pop(session.id, None)
-        if not session.running:
-            self._idle[session.id] = session
-            self._idle.move_to_end(session.id, last=just_seen)
-        elif session.headless:
-            self._headless[session.id] = session
 
     def gap_after(self, frame: int) -> None:
         self._last_gap, self.from_the_start = frame, False
@@ -105,14 +58,3 @@ class Sessions:
     def is_replaying(self, session: WireSession) -> bool:
         load = session.load
         return load is not None and load.is_open and self.whole_since(load.at.frame)
-
-    def may_hide_a_turn(self, session: WireSession) -> bool:
-        """Could the session be running a turn whose prompt is not in the log?"""
-        known = self.client_seen and session.seen_at and self.whole_since(session.seen_at)
-        return not (self.from_the_start or known or session.running)
-
-    def owner_of_stray_answer(self) -> WireSession:
-        """An answer names no session. If more than one could be meant, it is given to none."""
-        able = [*islice(self._headless.values(), 2)]
-        able = able or [*filter(self.may_hide_a_turn, islice(self._idle.values(), 2))]
-        return able[0] if len(able) == 1 else WireSession(None)

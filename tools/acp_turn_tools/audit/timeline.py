@@ -4,11 +4,13 @@ from collections import deque
 from typing import Any
 
 from acp_turn.tracing.format import Sender
-from acp_turn.wire.v1 import decode_answer, decode_tool, object_at, update_name
+from acp_turn.wire.common import decode_answer, object_at, string_at, update_name
+from acp_turn.wire.observed import decode_outcome
 from acp_turn_tools.diagrams.sequence import Message, Note, Sequence
 from acp_turn_tools.findings import Finding
 
 FIRST_STEPS, LAST_STEPS = 20, 40
+TELLING_FIELDS = ("toolCallId", "status", "state", "stopReason")
 
 
 class Timeline:
@@ -64,14 +66,14 @@ class Timeline:
 
 def _describe(message: dict[str, Any]) -> str:
     if update := object_at(message.get("params"), "update"):
-        tool = decode_tool(update)
-        words = (update_name(update), *((tool.id, tool.status) if tool else ()))
+        words = (update_name(update), *(string_at(update, key) for key in TELLING_FIELDS))
         return " ".join(filter(None, words))
     if "method" in message:
         return str(message["method"])
     answer = decode_answer(message)
     if error := answer.error:
         return f"error {error.code}"
-    if outcome := object_at(message.get("result"), "outcome"):
-        return f"permission: {outcome.get('optionId') or outcome.get('outcome')}"
+    kind, option = decode_outcome(message)
+    if kind:
+        return f"permission: {option or kind}"
     return "result" if answer.stop_reason is None else f"answer: {answer.stop_reason}"

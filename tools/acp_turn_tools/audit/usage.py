@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from acp_turn.rpc.framing import Json
-from acp_turn.wire.v1 import AnswerFacts, Counts
+from acp_turn.wire.common import AnswerFacts, Counts
 from acp_turn_tools.audit.faults import Fault
 from acp_turn_tools.audit.turn import WireTurn
 
@@ -14,11 +13,9 @@ RULE = "P-agent-usage"
 EXTRAS = ("thought_tokens", "cached_read_tokens", "cached_write_tokens")
 
 
-def faults_in(
-    turn: WireTurn, answer: AnswerFacts, result: Json, *, frames_lost: bool
-) -> Iterator[Fault]:
+def faults_in(turn: WireTurn, answer: AnswerFacts, *, frames_lost: bool) -> Iterator[Fault]:
     usage, _ = turn.evidence.usage
-    if result.get("usage") is not None and answer.usage is None:
+    if turn.usage_was_sent and answer.usage is None:
         seen = "a malformed usage, which a client must ignore"
         yield Fault(RULE, "agent", seen, "counts that are whole numbers, zero or more")
     elif usage is None:

@@ -10,7 +10,7 @@ from typing import IO, Any, Protocol
 
 from acp_turn.rpc.framing import Json
 from acp_turn.tracing.format import NOT_STORED, Sender
-from acp_turn.wire.v1 import decode_version
+from acp_turn.wire.common import decode_version
 from acp_turn_tools.traces import forms
 from acp_turn_tools.traces.forms import TimeOfDay
 from acp_turn_tools.traces.ledger import PROMPT

@@ -8,22 +8,28 @@ from typing import Any, NamedTuple
 
 from acp_turn.rpc.framing import Json
 from acp_turn.tracing.format import Sender
-from acp_turn.wire.v1 import decode_version, decode_withdrawal, object_at, session_of
+from acp_turn.wire.common import decode_version, decode_withdrawal, object_at, session_of
 from acp_turn_tools.traces.forms import INWARD, OUTWARD, STATED_SENDERS
 from acp_turn_tools.traces.ledger import PROMPT, Ledger, other
 
 _AGENT_METHODS = ("session/update", "session/request_permission")
 _AGENT_FAMILIES = ("fs/", "terminal/", "elicitation/")
-_CLIENT_METHODS = ("initialize", "authenticate", "logout")
+_CLIENT_METHODS = (
+    *("initialize", "authenticate", "logout"),
+    *("auth/login", "auth/logout", "tool_call/cancel", "terminal/cancel"),  # of v2
+)
+_IN_AGENTS_RESULT = ("stopReason", "messageId", "sessionId")
 _SIDES: tuple[Sender, Sender] = ("client", "agent")
 
 
 @lru_cache(maxsize=256)
 def _caller(method: str) -> Sender | None:
     """The side that calls this method of ACP. Either may call an extension."""
+    if method in _CLIENT_METHODS:
+        return "client"
     if method in _AGENT_METHODS or method.startswith(_AGENT_FAMILIES):
         return "agent"
-    return "client" if method in _CLIENT_METHODS or method.startswith("session/") else None
+    return "client" if method.startswith("session/") else None
 
 
 def sender_by_shape(message: Json) -> Sender | None:
@@ -31,7 +37,7 @@ def sender_by_shape(message: Json) -> Sender | None:
     if type(method := message.get("method")) is str:
         return _caller(method)
     result = object_at(message, "result")
-    if "stopReason" in result or "sessionId" in result or type(decode_version(result)) is int:
+    if not result.keys().isdisjoint(_IN_AGENTS_RESULT) or type(decode_version(result)) is int:
         return "agent"
     return "client" if "outcome" in result else None
 
@@ -129,7 +135,7 @@ class Senders:
             return other(askers[0]) if askers else None
         asked = self._ledger.awaited("client", id)
         if asked and asked.method == PROMPT and "result" in response:
-            return "client"  # a prompt's result has a stop reason
+            return "client"  # A prompt's result has a stop reason or a message's id.
         twin = next((each for each in self._ahead() if each.get("id") == id), {})
         side = None if "method" in twin else sender_by_shape(twin)
         return other(side) if asked and side else None

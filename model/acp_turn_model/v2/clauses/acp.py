@@ -87,8 +87,8 @@ STOPPING = (
            "ahead of its result. Behind that, only responses to prompts may follow.",
            f"{SCHEMA}, `CloseSessionRequest`"),
     Clause("ACP-resume", "agent", "must",
-           "On `session/resume`, report the current state behind any replay and ahead of the "
-           "result.", f"{SCHEMA}, `ResumeSessionResponse`"),
+           "On `session/resume`, end any replay with one `replay_complete`, and then report the "
+           "current state, ahead of the result.", f"{SCHEMA}, `ResumeSessionResponse`"),
     Clause("ACP-cancel-notification", "client", "must",
            "Send `session/cancel` with no id, since it is a notification.",
            f"{SCHEMA}, `CancelSessionNotification`"),

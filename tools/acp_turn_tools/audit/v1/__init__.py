@@ -1,0 +1,1 @@
+"""ACP v1, where a turn lasts from its prompt to the response."""
