@@ -8,6 +8,7 @@ import pytest
 from acp_turn_model.v1.clauses import ANSWERING, CLAUSES, CONNECTION, EVIDENCE, TIME
 from acp_turn_model.v1.clauses.paragraphs import paragraphs
 from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v2.register import REGISTER as V2
 
 ROOT = Path(__file__).parents[2]
 RULES = REGISTER.keys() - CLAUSES.keys()
@@ -41,4 +42,4 @@ def test_every_id_is_found(pattern, wanted):
 
 @pytest.mark.parametrize("pattern", ["reference/**/*.py", "examples/javascript/*js"])
 def test_no_comment_cites_an_id_that_does_not_exist(pattern):
-    assert ids_in(pattern) - REGISTER.keys() == set()
+    assert ids_in(pattern) - REGISTER.keys() - V2.keys() == set()

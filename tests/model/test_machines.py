@@ -5,10 +5,9 @@ from dataclasses import replace
 import pytest
 
 from acp_turn_model.language.rules import InvalidRule, Rule, rule
+from acp_turn_model.protocols import PROTOCOLS, register
 from acp_turn_model.timed.machine import Machine, NoRule
-from acp_turn_model.v1.clauses import CLAUSES
 from acp_turn_model.v1.client import CLIENT
-from acp_turn_model.v1.register import REGISTER
 
 
 def test_a_deadline_walks_through_every_waiting_state_to_a_timeout():
@@ -41,8 +40,10 @@ def test_a_table_refuses_a_misspelt_destination():
         replace(CLIENT, rules=(misspelt,))
 
 
-def test_a_rule_at_acp_level_cites_a_clause_of_that_level():
-    for each in REGISTER.values():
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_rule_at_acp_level_cites_a_clause_of_that_level(protocol):
+    known = register(protocol)
+    for each in known.values():
         if isinstance(each, Rule):
-            assert each.level == (CLAUSES[each.basis].level if each.basis else "policy"), each.id
+            assert each.level == (known[each.basis].level if each.basis else "policy"), each.id
             assert each.reason.endswith("."), each.id

@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 from acp_turn_model.language.domains import FLAG, Choice, Count, Domain, Frame, Queue, Set, Sum
 from acp_turn_model.language.model import Step
 
-Method = TypeVar("Method", bound=Callable[..., None])
+Method = TypeVar("Method", bound=Callable[..., object])
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,12 @@ class Part:
 
 class Observer(Part):
     """A part that takes notes. The world tells it things, and can read nothing back."""
+
+
+def overrides(method: Method) -> Method:
+    """Mark a method that takes the place of an inherited one, which `super()` still calls."""
+    method.overrides = True  # type: ignore[attr-defined]
+    return method
 
 
 class Disabled(Exception):

@@ -44,6 +44,7 @@ class Durations(NamedTuple):
 class Spec:
     name: str
     summary: str
+    protocol: int = 1  # the version of ACP
     machines: Mapping[str, Table]
     frames: Mapping[str, FrameKind]
     variables: Mapping[str, Domain]  # the world's; each table has its own

@@ -59,10 +59,17 @@ def members_of(part: type[Part]) -> dict[str, Any]:
     for base in reversed(part.__mro__):
         for name, member in vars(base).items():
             if name[0] != "_" and (isinstance(member, Declaration) or inspect.isfunction(member)):
-                if name in members:
+                if inspect.isfunction(member) and hasattr(member, "overrides"):
+                    if "super" in member.__code__.co_names:
+                        members[_inherited(name)] = members[name]
+                elif name in members:
                     raise Untranslatable(f"two parts of the world both define `{name}`")
                 members[name] = member
     return members
+
+
+def _inherited(method: str) -> str:
+    return f"common_{method}"
 
 
 def event_procedure(table: str, event: str) -> str:
@@ -164,6 +171,8 @@ class _Method:
                 return n.Breaks(self.constant(property), self.constant(how))
             case ast.Name("self"), _, _, []:
                 return n.Do(self.own(node, method), self.expressions(given))
+            case ast.Call(ast.Name("super"), [], []), _, _, []:
+                return n.Do(self.own(node, _inherited(method)), self.expressions(given))
             case ast.Attribute(ast.Name("self"), side), "fire", [event], _ if side in SIDES:
                 # An event's procedure takes the fields in the order of their names.
                 fields = [each.value for each in sorted(named, key=lambda each: str(each.arg))]

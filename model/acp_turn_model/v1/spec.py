@@ -1,11 +1,16 @@
 """ACP v1 as one value: the design that SPEC.md specifies."""
 
+from typing import TypedDict
+
 from acp_turn_model.common.budget import share_out
 from acp_turn_model.common.vocabulary import DEFAULT_CLEANUP_MS
 from acp_turn_model.common.world import PARTS
 from acp_turn_model.common.world.hints import HINTS
+from acp_turn_model.language.domains import Domain
 from acp_turn_model.language.expressions import parse
+from acp_turn_model.language.model import Procedure, Step
 from acp_turn_model.language.nodes import Choose, Const, Do, Var
+from acp_turn_model.language.parts import Part
 from acp_turn_model.language.spec import Spec
 from acp_turn_model.language.translation import translate
 from acp_turn_model.v1.agent import AGENT
@@ -18,19 +23,34 @@ from acp_turn_model.v1.properties import PROPERTIES
 ACTORS = ("caller", "writer", "agent", "engine", "reader", "tasks", "clock", "user", "link")
 OUTCOME = ("verdict", "stop_condition", "trigger", "answer", "cause", "usage", "tools")
 
-_world = translate(*PARTS)
-_steps = sorted(_world.steps.values(), key=lambda step: ACTORS.index(step.actor))
 _done = parse("turn > 0 and not calling")
+
+
+class World(TypedDict):
+    variables: dict[str, Domain]
+    scratch: frozenset[str]
+    steps: dict[str, Step]
+    procedures: dict[str, Procedure]
+
+
+def world_of(parts: tuple[type[Part], ...]) -> World:
+    """The members of a `Spec` that are written in Python."""
+    world = translate(*parts)
+    steps = sorted(world.steps.values(), key=lambda step: ACTORS.index(step.actor))
+    return World(
+        variables=world.variables,
+        scratch=frozenset(world.scratch),
+        steps={step.name: step for step in steps},
+        procedures=world.procedures,
+    )
+
 
 INTENDED = Spec(
     name="intended",
     summary="The design that SPEC.md specifies.",
     machines={"client": CLIENT, "agent": AGENT},
     frames=FRAMES,
-    variables=_world.variables,
-    scratch=frozenset(_world.scratch),
-    steps={step.name: step for step in _steps},
-    procedures=_world.procedures,
+    **world_of(PARTS),
     invariants=(Do("observe"),),
     properties=PROPERTIES,
     clauses=CLAUSES,

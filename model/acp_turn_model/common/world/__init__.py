@@ -20,8 +20,7 @@ class World(AgentSteps, ClientSteps):
     def output_ends(self) -> None:
         only_if(self.connected)
         self.connected = False
-        self.to_agent.clear()
-        self.to_client.clear()
+        self.empty_wires()
         self.forget_agent()
         self.client_notes.saw_no_answer_owed()
         self.client.fire("output_ended")
@@ -34,7 +33,7 @@ class World(AgentSteps, ClientSteps):
         if self.calling and not self.mapping():
             self.client_notes.check_deadlines("wall" in self.running, "idle" in self.running)
             self.client_notes.check_wait("grace" in self.running, "drain" in self.running)
-            self.client_notes.check_drain(self.stopping_tasks, "prompt" in self.queue)
+            self.client_notes.check_drain(self.stopping_tasks, self.prompt_waits())
         self.client_notes.check_debts()
         if not self.close_is_due():
             self.agent_notes.check_close()

@@ -29,7 +29,7 @@ class AgentObserver(Observer):
 
     def end_agent_duty(self) -> None:
         if self.agent_duty == "start_or_refuse":
-            self.breaks("one-answer", "The agent neither starts on the prompt nor refuses it.")
+            self.breaks("one-answer", "The agent has a prompt before it, and does nothing.")
         elif self.agent_duty == "halt":
             self.breaks("agent-tidy", "The agent has read a cancel, and lets its engine run on.")
         elif self.agent_duty == "send":

@@ -47,7 +47,10 @@ class AgentOutputs(Wires):
         self.agent_notes.saw_prompt_refused(self.engine != "off")
         self.prompts_refused += 1
         if self.event_turn > 0:  # Otherwise the prompt was another client's.
-            self.agent_sends(Frame("bare_answer", self.event_turn, answer="error"))
+            self.reject_prompt(self.event_turn)
+
+    def reject_prompt(self, turn: int) -> None:
+        self.agent_sends(Frame("bare_answer", turn, answer="error"))
 
     def agent_send(self) -> None:
         if self.event_kind != "none":
@@ -75,7 +78,11 @@ class AgentOutputs(Wires):
         self.tools_opened = 0
         self.tools_open = 0
         self.requests_made = 0
-        self.agent_sends(Frame("answer", self.serving, answer=answer, cause=self.agent["cause"]))
+        self.send_ending(answer, self.agent["cause"], True)
+
+    def send_ending(self, answer: str, cause: str, usage: bool) -> None:
+        kind = "answer" if usage else "bare_answer"
+        self.agent_sends(Frame(kind, self.serving, answer=answer, cause=cause))
 
     def agent_raise_cancel(self) -> None:
         self.cancel_raised = True

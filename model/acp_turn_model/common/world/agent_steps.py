@@ -7,7 +7,6 @@ from typing import get_args
 
 from acp_turn_model.common.vocabulary import Answer, Cause
 from acp_turn_model.common.world.agent_outputs import AgentOutputs
-from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import only_if, step
 
 PLAIN_UPDATES = ("occupancy", "content", "spend", "metered")
@@ -22,6 +21,12 @@ class AgentSteps(AgentOutputs):
 
     def listening(self) -> bool:
         return self.client_output_open and self.engine != "gone"
+
+    def concerns_work(self, turn: int) -> bool:
+        return turn == self.serving
+
+    def has_full_range(self) -> bool:
+        return True
 
     def close_is_due(self) -> bool:
         return self.agent["close_request"] == "pending" and self.agent["state"] in (
@@ -43,19 +48,18 @@ class AgentSteps(AgentOutputs):
         only_if(len(self.to_agent) > 0 and self.engine != "gone")
         frame = self.to_agent.pop(0)
         self.event_turn = frame.turn
-        if frame.kind == "permission_answer" and frame.turn == self.serving and self.awaited > 0:
+        current = self.concerns_work(frame.turn)
+        if frame.kind == "permission_answer" and current and self.awaited > 0:
             self.awaited = 0 if frame.choice == "cancelled" else self.awaited - 1
         if self.session_open():
             if frame.kind == "prompt":
                 self.agent_notes.expect_of_agent("start_or_refuse")
             elif frame.kind == "cancel":
-                self.agent_notes.saw_cancel_read(
-                    frame.turn == self.serving, self.engine == "running"
-                )
-            self.agent.read(frame, "current" if frame.turn == self.serving else "earlier")
+                self.agent_notes.saw_cancel_read(current, self.engine == "running")
+            self.agent.read(frame, "current" if current else "earlier")
             self.end_agent_event()
         elif frame.kind == "prompt":  # The session is unknown by now.
-            self.agent_sends(Frame("bare_answer", frame.turn, answer="error"))
+            self.reject_prompt(frame.turn)
 
     @step("link", "The client's output ends, though it can still read.", unusual=True)
     def client_output_ends(self) -> None:
@@ -69,12 +73,13 @@ class AgentSteps(AgentOutputs):
 
     @step("engine", "The engine sends an update: {kind}.", kind=PLAIN_UPDATES)
     def update(self, kind: str) -> None:
-        only_if(self.engine_can_write())
+        only_if(self.engine_can_write() and self.has_full_range())
         self.emit(kind, self.serving)
 
     @step("engine", "The engine opens a tool call.")
     def open_tool(self) -> None:
         only_if(self.engine_can_write() and self.tools_opened < self.settings.tools)
+        only_if(self.has_full_range())
         self.tools_opened += 1
         self.tools_open += 1
         self.emit("tool_open", self.serving)
@@ -93,6 +98,7 @@ class AgentSteps(AgentOutputs):
     @step("engine", "The engine asks for permission.")
     def ask(self) -> None:
         only_if(self.engine_can_write() and self.requests_made < self.settings.permissions)
+        only_if(self.has_full_range())
         self.requests_made += 1
         self.awaited += 1
         self.emit("permission_request", self.serving)
@@ -106,6 +112,7 @@ class AgentSteps(AgentOutputs):
     @step("engine", "The engine stops: {cause}.", fair="peers", cause=get_args(Cause))
     def engine_stops(self, cause: str) -> None:
         only_if(self.engine_can_write() and (self.awaited == 0 or self.told_to_stop))
+        only_if(cause == "done" or self.has_full_range())
         self.drop_all_requests()
         self.engine = "stopped"
         self.told_to_stop = False
@@ -176,8 +183,8 @@ class AgentSteps(AgentOutputs):
         cause=("none", *get_args(Cause)),
     )
     def stranger_answers(self, answer: str, cause: str) -> None:
-        only_if(self.engine_can_write())
-        self.agent_sends(Frame("bare_answer", self.serving, answer=answer, cause=cause))
+        only_if(self.engine_can_write() and self.has_full_range())
+        self.send_ending(answer, cause, False)
         self.forget_agent()
 
     def forget_agent(self) -> None:
@@ -203,6 +210,7 @@ class AgentSteps(AgentOutputs):
     @step("agent", "Another make of client sends its cancel a second time.", unusual=True)
     def stranger_cancels(self) -> None:
         only_if(self.listening() and self.session_open() and self.told_to_stop)
+        self.agent_notes.saw_cancel_read(True, self.engine == "running")
         self.agent.fire("cancel")
         self.end_agent_event()
 

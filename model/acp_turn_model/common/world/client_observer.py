@@ -85,6 +85,10 @@ class ClientObserver(Observer):
         self.answer_owed = False
         self.must_seal()
 
+    def saw_answer_read(self) -> None:
+        self.duty = "keep_late"  # unless it is in time
+        self.saw_no_answer_owed()
+
     def saw_grace_expire(self) -> None:
         self.may_seal = self.triggered
 
@@ -101,9 +105,6 @@ class ClientObserver(Observer):
             self.unanswered += 1
         if not current:
             self.stale = True
-        elif kind in ("answer", "bare_answer"):
-            self.duty = "keep_late"  # unless it is in time
-            self.saw_no_answer_owed()
         elif kind in UPDATE_KINDS:
             self.duty = "keep_late" if self.sealed else "deliver"
         elif kind == "permission_request" and not self.sealed and not self.triggered:

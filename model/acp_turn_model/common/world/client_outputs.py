@@ -36,6 +36,10 @@ class ClientOutputs(Wires):
         self.queue.append(frame)
 
     def client_queue_prompt(self) -> None:
+        self.begin_turn()
+        self.enqueue_prompt()
+
+    def begin_turn(self) -> None:
         self.client_notes.saw_prompt(self.calling, self.has_wall, self.connected)
         self.evidence.saw_new_turn()
         self.turn += 1
@@ -45,7 +49,12 @@ class ClientOutputs(Wires):
                 self.leftover.add(timer)
         self.running.clear()
         self.restarted.clear()
+
+    def enqueue_prompt(self) -> None:
         self.client_sends(Frame("prompt", self.turn))
+
+    def prompt_waits(self) -> bool:
+        return "prompt" in self.queue
 
     def client_withdraw_prompt(self) -> None:
         if "prompt" in self.queue:

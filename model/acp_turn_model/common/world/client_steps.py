@@ -23,8 +23,11 @@ class ClientSteps(ClientOutputs):
     def due(self, timer: str) -> bool:
         return timer in self.running and timer not in self.restarted
 
+    def is_current(self, turn: int) -> bool:
+        return turn == self.turn
+
     def age(self, turn: int) -> str:
-        return "current" if turn == self.turn else "earlier"
+        return "current" if self.is_current(turn) else "earlier"
 
     def end_client_event(self) -> None:
         self.client_notes.end_event(self.calling and not self.mapping())
@@ -202,8 +205,14 @@ class ClientSteps(ClientOutputs):
     def client_reads(self) -> None:
         only_if(len(self.to_client) > 0)
         frame = self.to_client.pop(0)
-        self.client_notes.saw_read(frame.kind, frame.turn == self.turn, self.open_requests > 0)
-        if frame.turn == self.turn:
+        if frame.kind in ("answer", "bare_answer") and frame.turn == self.turn:
+            self.client_notes.saw_answer_read()
+            self.evidence.saw_answer(frame.answer, frame.cause, frame.kind == "answer")
+        self.take_in(frame)
+
+    def take_in(self, frame: Frame) -> None:
+        self.client_notes.saw_read(frame.kind, self.is_current(frame.turn), self.open_requests > 0)
+        if self.is_current(frame.turn):
             self.evidence.saw_evidence(frame)
         self.client.read(frame, self.age(frame.turn))
         if frame.kind == "withdrawal":

@@ -42,11 +42,17 @@ class OutcomeObserver(Observer):
                 self.read_usage = "token_usage"
             elif frame.kind == "metered" and self.read_usage == "unavailable":
                 self.read_usage = "update_meta"
-            elif frame.kind in ("answer", "bare_answer"):
-                self.read_answer = frame.answer
-                self.read_cause = frame.cause
-                if frame.kind == "answer":
-                    self.read_usage = "response"
+
+    def saw_answer(self, answer: str, cause: str, usage: bool) -> None:
+        if self.collecting:
+            self.read_answer = answer
+            self.read_cause = cause
+        if usage:
+            self.saw_usage()
+
+    def saw_usage(self) -> None:
+        if self.collecting:
+            self.read_usage = "response"
 
     def saw_evidence_sealed(self) -> None:
         self.collecting = False

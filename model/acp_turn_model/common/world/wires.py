@@ -10,5 +10,9 @@ class Wires(Part):
     connected = flag(True)
     client_output_open = flag(True)
 
+    def empty_wires(self) -> None:
+        self.to_agent.clear()
+        self.to_client.clear()
+
     def agent_can_write(self) -> bool:
         return self.connected and len(self.to_client) < self.settings.slots
