@@ -1,6 +1,6 @@
 """Time the reference client beside BenchFlow and the official Python SDK.
 
-    python benchmarks/client_speed.py [--python PYTHON3.12] [--runs N] [streams|latency|scale]...
+    python benchmarks/client_speed.py [--python PYTHON] [--runs N] [streams|v2|latency|scale]...
 
 Each client gets a virtual environment of its own on the same Python, which BenchFlow needs to be
 3.12. They are made once, under ~/.cache/acp-turn/benchmarks. Every measurement is a fresh process
@@ -72,18 +72,28 @@ class Bench:
         return f"{what}: {'met' if is_met else 'MISSED'}"
 
 
+# An outcome keeps 32 Mi characters, and 35 large frames stay under that.
+STREAMS = (  # The last figure is the goal, as a multiple of the faster rival's rate.
+    ("100,000 small", "text 100000", 100_000, 8),
+    ("30,000 tool updates", "tools 10000", 30_000, 4),
+    ("35 of 0.9 MB", "large 35", 35, 2),
+)
+# The characters and the tool calls that a client must have kept, or it has not done the job.
+KEPT = {"text 100000": (800_000, 0), "tools 10000": (0, 10_000), "large 35": (35 * 900_000, 0)}
+
+
+def stream(bench, clients, prompt, **job):
+    results = bench.measure(clients, prompt=prompt, **job)
+    for client, result in results.items():
+        kept = {*zip(result["characters"], result["tools"], strict=True)}
+        assert kept == {KEPT[prompt]}, (client, result)
+    return results
+
+
 def streams(bench):
     yield "Updates a second", *HEADINGS, "Bare loop", "ours / faster rival", "Goal"
-    # An outcome keeps 32 Mi characters, and 35 large frames stay under that.
-    for label, prompt, updates, characters, tools, wanted in (
-        ("100,000 small", "text 100000", 100_000, 800_000, 0, 8),
-        ("30,000 tool updates", "tools 10000", 30_000, 0, 10_000, 4),
-        ("35 of 0.9 MB", "large 35", 35, 35 * 900_000, 0, 2),
-    ):
-        results = bench.measure((*OURS, *RIVALS, "bare"), prompt=prompt)
-        for client, result in results.items():  # A client that lost something has not done the job.
-            assert {*result["characters"]} == {characters}, (client, result)
-            assert {*result["tools"]} == {tools}, (client, result)
+    for label, prompt, updates, wanted in STREAMS:
+        results = stream(bench, (*OURS, *RIVALS, "bare"), prompt)
         for clock, row in ("seconds", label), ("cpu_seconds", "  by the client's CPU time"):
             rates = [updates / median(result[clock]) for result in results.values()]
             ours, rival, bare = min(rates[:2]), max(rates[2:4]), rates[4]
@@ -95,6 +105,27 @@ def streams(bench):
             else:
                 goal = bench.goal(f"{wanted}x", ratio >= wanted)
             yield row, *(f"{rate:,.0f}" for rate in rates), f"{ratio:.1f}x", goal
+
+
+def v2(bench):
+    """BenchFlow has no client of v2. For large frames, `streams` shows that 4x is out of reach."""
+    ratios = "ours, v2 / v1", "Goal", "ours / SDK", "Goal"
+    yield "ACP v2, updates a CPU second", *HEADINGS[:2], "Python SDK", *ratios
+    for label, prompt, updates, wanted in STREAMS:
+        results = (
+            *stream(bench, (*OURS, "sdk"), prompt, protocol=2).values(),
+            *stream(bench, OURS, prompt).values(),
+        )
+        rates = [updates / median(result["cpu_seconds"]) for result in results]
+        of_v1, of_sdk = min(rates[0] / rates[3], rates[1] / rates[4]), min(rates[:2]) / rates[2]
+        yield (
+            label,
+            *(f"{rate:,.0f}" for rate in rates[:3]),
+            f"{of_v1:.0%}",
+            bench.goal("80%", of_v1 >= 0.8),
+            f"{of_sdk:.1f}x",
+            bench.goal("4x", of_sdk >= 4) if wanted >= 4 else "",
+        )
 
 
 def latency(bench):
@@ -147,7 +178,7 @@ def scale(bench):
     yield "10,000 turns: memory blocks gained", *map(str, leaked), goal
 
 
-PARTS = {"streams": streams, "latency": latency, "scale": scale}
+PARTS = {"streams": streams, "v2": v2, "latency": latency, "scale": scale}
 
 
 @click.command(help=__doc__)

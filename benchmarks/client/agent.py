@@ -23,7 +23,8 @@ def update(session, name, **fields):
 
 
 def say(session, text):
-    return update(session, "agent_message_chunk", content={"type": "text", "text": text})
+    fields = {"messageId": "a"} if version == 2 else {}
+    return update(session, "agent_message_chunk", **fields, content={"type": "text", "text": text})
 
 
 def stream(session, workload, size):
@@ -36,7 +37,8 @@ def stream(session, workload, size):
         )  # under BenchFlow's 1 MiB cap
         out.writelines(megabyte for _ in range(size))
     elif workload in ("tools", "open"):
-        start = update(session, "tool_call", toolCallId="@", title="Read", kind="read")
+        name = "tool_call_update" if version == 2 else "tool_call"
+        start = update(session, name, toolCallId="@", title="Read", kind="read")
         progress = update(session, "tool_call_update", toolCallId="@", status="in_progress")
         end = update(session, "tool_call_update", toolCallId="@", status="completed")
         # `tools` runs calls one after another. `open` has all of them open, then closes each.
@@ -48,26 +50,41 @@ def note_time(less=0):
     os.pwrite(notes, b"%20.6f" % (time.monotonic() - less), 0)
 
 
-def answer(request_id, reason):
+def insert(session, request_id):
+    """How a turn of v2 begins."""
+    out.write(update(session, "user_message", messageId=f"u{request_id}"))
+    out.write(frame(id=request_id, result={"messageId": f"u{request_id}"}))
+    out.write(update(session, "state_update", state="running"))
+
+
+def answer(session, request_id, reason):
     usage = {"totalTokens": 3, "inputTokens": 2, "outputTokens": 1}
-    out.write(frame(id=request_id, result={"stopReason": reason, "usage": usage}))
+    if version == 2:
+        out.write(update(session, "state_update", state="idle", stopReason=reason, usage=usage))
+    else:
+        out.write(frame(id=request_id, result={"stopReason": reason, "usage": usage}))
 
 
-hanging = {}
+hanging, version = {}, 1
 for line in sys.stdin.buffer:
     message = json.loads(line)
     method, params = message.get("method"), message.get("params", {})
     if method == "initialize":
-        out.write(frame(id=message["id"], result={"protocolVersion": 1}))
+        version = params["protocolVersion"]
+        more = {"info": {"name": "bench", "version": "1"}, "capabilities": {"session": {}}}
+        result = {"protocolVersion": version} | (more if version == 2 else {})
+        out.write(frame(id=message["id"], result=result))
     elif method == "session/new":
         out.write(frame(id=message["id"], result={"sessionId": f"s{message['id']}"}))
     elif method == "session/cancel" and params["sessionId"] in hanging:
         request_id, active_for = hanging.pop(params["sessionId"])
         note_time(less=active_for)
-        answer(request_id, "cancelled")
+        answer(params["sessionId"], request_id, "cancelled")
     elif method == "session/prompt":
         workload, size = params["prompt"][0]["text"].split()
         session, began = params["sessionId"], time.monotonic()
+        if version == 2:
+            insert(session, message["id"])
         if workload in ("pause", "trail-off"):
             time.sleep(int(size) / 1000)
         if workload == "hang":
@@ -78,5 +95,5 @@ for line in sys.stdin.buffer:
         else:
             stream(session, workload, int(size))
             note_time()
-            answer(message["id"], "end_turn")
+            answer(session, message["id"], "end_turn")
     out.flush()

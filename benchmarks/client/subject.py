@@ -10,6 +10,7 @@ import resource
 import sys
 import time
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
 from tempfile import NamedTemporaryFile
@@ -18,14 +19,14 @@ from tempfile import NamedTemporaryFile
 
 
 @asynccontextmanager
-async def ours(argv):
+async def ours(argv, protocol=1):
     import acp_turn
 
     async def take_turn(prompt, wall, idle):
         outcome = await session.turn(prompt, acp_turn.Deadlines(wall=wall, idle=idle)).run()
         return outcome.text, len(outcome.tool_calls)
 
-    async with acp_turn.spawn(argv) as agent:
+    async with acp_turn.spawn(argv, protocol=protocol) as agent:
         session = await agent.new_session()
         yield take_turn
 
@@ -73,6 +74,36 @@ async def sdk(argv):
     async with acp.spawn_agent_process(Client(), *argv) as (connection, _):
         await connection.initialize(protocol_version=1)
         session = await connection.new_session(cwd="/", mcp_servers=[])
+        yield take_turn
+
+
+@asynccontextmanager
+async def sdk_v2(argv):
+    from acp import spawn_stdio_transport
+    from acp.experimental import v2
+
+    chunks, tools, idle_came = [], {}, asyncio.Event()
+
+    class Client:
+        async def session_update(self, session_id, update, **_):
+            if update.session_update == "agent_message_chunk":
+                chunks.append(update.content.text)
+            elif update.session_update == "tool_call_update":
+                tools[update.tool_call_id] = update.status
+            elif update.session_update == "state_update" and update.state == "idle":
+                idle_came.set()
+
+    async def take_turn(prompt, wall, idle):
+        await connection.prompt(session.session_id, [v2.schema.TextContentBlock(text=prompt)])
+        await idle_came.wait()
+        return "".join(chunks), len(tools)
+
+    async with (
+        spawn_stdio_transport(*argv) as (reader, writer, _),
+        v2.connect_to_agent(Client(), writer, reader) as connection,
+    ):
+        await connection.initialize(2, info=v2.schema.Implementation(name="bench", version="1"))
+        session = await connection.new_session(cwd="/")
         yield take_turn
 
 
@@ -162,6 +193,8 @@ async def measure(name, job):
         if "turns" in job:
             return await many_turns(argv, job["turns"])
         client = {"benchflow": benchflow, "sdk": sdk, "bare": bare}.get(name, ours)
+        if job.pop("protocol", 1) == 2:
+            client = sdk_v2 if name == "sdk" else partial(ours, protocol=2)
         return await one_turn(client, argv, notes, **job)
 
 
