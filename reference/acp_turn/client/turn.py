@@ -101,7 +101,7 @@ class TurnMachine:
                 fired_at = anyio.current_time()
                 await self._link.catch_up()  # P-tie-answer
                 due, by = self._next_expiry(fired_at)  # Activity may have moved it.
-                if due <= fired_at:
+                if due <= fired_at and self.phase == "prompting":  # The answer may have won.
                     self._stop(by)
 
     async def _wait_out_grace(self) -> None:
