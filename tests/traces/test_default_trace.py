@@ -102,6 +102,45 @@ FRAMES = [
     ),
     agent(id=4, result={"sessionId": "s"}),
 ]
+
+
+def state(name, **fields):
+    return update("state_update", state=name, **fields)
+
+
+V2_INFO = {"protocolVersion": 2, "info": {"name": "a", "version": "1"}}
+V2_START = [
+    client(id=0, method="initialize", params=V2_INFO),
+    agent(id=0, result=V2_INFO | {"capabilities": {"session": {}}}),
+    prompt(),
+    update("user_message", messageId="m", content=[{"type": "text", "text": "Work."}]),
+]
+V2_FRAMES = [
+    agent(id=1, result={"messageId": "m"}),
+    *map(state, ("running", "requires_action", "unknown", "idle")),
+    *(state("idle", stopReason=reason, usage=USAGE) for reason in ("end_turn", "cancelled")),
+    state("idle", stopReason="error", error={"code": -32603, "message": "No", "data": {"a": "b"}}),
+    state("idle", stopReason="end_turn", _meta={"vendor": {"last_stop_reason": "token_budget"}}),
+    state("idle", background=[{"type": "tool_call", "toolCallId": "t"}]),
+    update("tool_call_update", toolCallId="t", status="paused", title=None),
+    update("terminal_update", terminalId="sh", command="env", output={"data": "QT1i"}),
+    update("replay_complete"),
+    client(
+        id=4, method="session/resume", params={"sessionId": "s", "replayFrom": {"type": "start"}}
+    ),
+    client(id=5, method="session/prompt", params={"sessionId": "s", "idempotencyKey": "k"}),
+    *(
+        agent(
+            id=0,
+            method="session/request_permission",
+            params={"sessionId": "s", "title": "May I?", "subject": subject},
+        )
+        for subject in (
+            {"type": "tool_call", "toolCall": {"toolCallId": "t", "status": "pending"}},
+            {"type": "command", "command": "env", "cwd": "/"},
+        )
+    ),
+]
 NOISE = [("agent", line) for line in (b"Loading", b"INFO {", b'{"id": 1,', b"[{}]", b'{"a": 1}')]
 
 anything = st.recursive(
@@ -122,8 +161,8 @@ def replaced(value, path, new):
 
 
 @st.composite
-def damaged(draw):
-    sender, message = draw(st.sampled_from(FRAMES))
+def damaged(draw, frames=FRAMES):
+    sender, message = draw(st.sampled_from(frames))
     return sender, replaced(message, draw(st.sampled_from([*places(message)])), draw(anything))
 
 
@@ -140,6 +179,25 @@ def test_any_exchange_is_judged_as_in_a_full_trace(start, story):
     assert_judged_alike([*start, prompt(), *story])
 
 
+@given(
+    st.lists(st.sampled_from(V2_FRAMES) | st.sampled_from(FRAMES) | damaged(V2_FRAMES), max_size=8)
+)
+def test_so_is_any_exchange_of_v2(story):
+    assert_judged_alike([*V2_START, state("running"), *story, V2_FRAMES[0]])
+
+
+def test_an_idle_keeps_all_that_says_how_the_work_ended():
+    idle = state(
+        "idle",
+        stopReason="error",
+        error={"code": -32603},
+        usage=USAGE,
+        background=[{"type": "terminal", "terminalId": "sh"}],
+        _meta={"vendor": {"last_stop_reason": "error"}},
+    )
+    assert json.loads(trace_of([idle]))["message"] == idle[1]
+
+
 @pytest.mark.parametrize("stop", [[], [cancel(), 3]])
 def test_so_is_each_frame_in_a_turn_of_its_own(stop):
     start = [*handshake(sessionCapabilities={"close": {}}), prompt(), say(), ask(), *stop]
@@ -148,8 +206,8 @@ def test_so_is_each_frame_in_a_turn_of_its_own(stop):
 
 
 def test_a_secret_reaches_the_trace_from_no_place_but_an_id():
-    ids = {"id", "method", "sessionId", "requestId", "toolCallId"}
-    for sender, message in [*handshake(), *FRAMES]:
+    ids = {"id", "method", "sessionId", "requestId", "toolCallId", "messageId", "terminalId"}
+    for sender, message in [*handshake(), *FRAMES, *V2_START, *V2_FRAMES]:
         for path in places(message):
             hidden = [{SECRET: PIN}, [SECRET, {"text": SECRET}], *[SECRET] * (path[-1] not in ids)]
             story = [(sender, replaced(message, path, each)) for each in hidden]

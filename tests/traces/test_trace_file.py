@@ -1,5 +1,6 @@
 import json
 import os
+from base64 import b64decode, b64encode
 from pathlib import Path
 
 import pytest
@@ -235,3 +236,10 @@ def test_a_finding_must_cite_a_rule_that_exists():
     assert Finding.of("ACP-halt", "agent", "", "").level == "warning"
     with pytest.raises(ValueError, match="did you mean 'ACP-cancelled'"):
         Finding("ACP-canceled", "agent", "violation", "", "")
+
+
+def test_a_secret_in_a_terminals_output_is_taken_out_of_its_base64():
+    output = {"data": b64encode(f"API_KEY={SECRET}\n".encode() + b"\xff").decode()}
+    chunk = Redactor().value({"sessionUpdate": "terminal_output_chunk", **output})
+    whole = Redactor().value({"sessionUpdate": "terminal_update", "output": output})["output"]
+    assert b64decode(chunk["data"]) == b64decode(whole["data"]) == b"API_KEY=[redacted]\n\xff"

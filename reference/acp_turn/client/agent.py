@@ -13,12 +13,14 @@ from acp_turn.client.router import Router
 from acp_turn.client.rpc_link import RpcLink
 from acp_turn.client.services import Services
 from acp_turn.client.session import Session
+from acp_turn.client.turn import WAITING
 from acp_turn.client.work_link import WorkLink
 from acp_turn.errors import HandshakeFailed
 from acp_turn.rpc.connection import Connection
-from acp_turn.rpc.framing import Json
+from acp_turn.rpc.framing import SHORTEST_FRAME_BYTES, Json
 from acp_turn.rpc.process import AgentProcess
 from acp_turn.wire import common
+from acp_turn.wire.plain_update import decode_plain_update
 from acp_turn.wire.settings import SETTING_UPDATES, Settings
 
 DEFAULT_HANDSHAKE_S = 60.0  # A launcher such as npx may download the agent first.
@@ -147,6 +149,26 @@ class Agent:
 
     def _take_up_version(self) -> None:
         self._watched = (*SETTING_UPDATES, *LINKS[self.protocol].WATCHED_UPDATES)
+        self._connection.shortcut = self._read_plain_update
+
+    def _read_plain_update(self, line: bytes) -> bool:
+        """What `_read_call` does with an update that concerns only an open turn, but faster."""
+        if len(line) < SHORTEST_FRAME_BYTES:
+            return False
+        try:
+            params = decode_plain_update(line).params
+        except (ValueError, RecursionError):
+            return False
+        session, update = self._sessions.get(params.session_id), params.update
+        turn = session._router.turn if session else None
+        if (
+            turn is None
+            or turn.phase not in WAITING
+            or update.get("sessionUpdate") in self._watched
+        ):
+            return False
+        turn.read_update(update, len(line), self._connection.read_at)
+        return True
 
     def _read_call(self, message: Json, size: int) -> None:
         if addressed := common.decode_update(message):

@@ -44,21 +44,6 @@ class Tool(Struct, gc=False):  # It holds no containers, so the collector need n
     title: str | None = None
     kind: str | None = None
 
-    def apply(self, patch: ToolPatch) -> int:  # P-tool-patch
-        """Returns how many characters the call has grown by."""
-        growth = 0
-        status = patch.status
-        if status is not None and (self.is_open or status in FINAL_TOOL_STATUSES):
-            growth += len(status) - len(self.status)
-            self.status, self.is_open = status, status not in FINAL_TOOL_STATUSES
-        if patch.title is not None or patch.clears_title:
-            growth += len(patch.title or "") - len(self.title or "")
-            self.title = patch.title
-        if patch.kind is not None:
-            growth += len(patch.kind) - len(self.kind or "")
-            self.kind = patch.kind
-        return growth
-
 
 class Evidence:
     """Without `keep_text`, its size does not grow with the agent's message."""
@@ -120,7 +105,16 @@ class Evidence:
             ending = ToolPatch(patch.id, final, None, None)
             self.dropped_tool_updates += patch != ending
             patch = ending
-        self._tool_chars += tool.apply(patch)
+        status = patch.status  # P-tool-patch
+        if status is not None and (tool.is_open or status in FINAL_TOOL_STATUSES):
+            self._tool_chars += len(status) - len(tool.status)
+            tool.status, tool.is_open = status, status not in FINAL_TOOL_STATUSES
+        if patch.title is not None or patch.clears_title:
+            self._tool_chars += len(patch.title or "") - len(tool.title or "")
+            tool.title = patch.title
+        if patch.kind is not None:
+            self._tool_chars += len(patch.kind) - len(tool.kind or "")
+            tool.kind = patch.kind
         return tool
 
     @property

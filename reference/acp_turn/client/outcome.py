@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from acp_turn.client.evidence import Evidence
+from acp_turn.client.evidence import Evidence, Tool
 from acp_turn_model.common.vocabulary import (
     StopCondition,
     Trigger,
@@ -51,6 +51,27 @@ class ToolCall(_Value):
     """The status that the agent reported. The client never rewrites it."""
     display_status: str
     """What to show: `cancelled` if a trigger ended the turn with this call open, else `status`."""
+
+
+_TOOL_CALL_FIELDS = set(ToolCall.model_fields)  # One set serves all, since they are frozen.
+
+
+def _tool_call(tool: Tool, trigger: Trigger | None) -> ToolCall:
+    """Does what `model_construct` does, in a third of the time, since a turn may have many."""
+    fields = {
+        "id": tool.id,
+        "title": tool.title,
+        "kind": tool.kind,
+        "status": tool.status,
+        # ACP-show-cancelled
+        "display_status": "cancelled" if trigger and tool.is_open else tool.status,
+    }
+    call, put = object.__new__(ToolCall), object.__setattr__
+    put(call, "__dict__", fields)
+    put(call, "__pydantic_fields_set__", _TOOL_CALL_FIELDS)
+    put(call, "__pydantic_extra__", None)
+    put(call, "__pydantic_private__", None)
+    return call
 
 
 class Error(_Value):
@@ -115,17 +136,7 @@ class Outcome(_Value):
         usage, usage_source = evidence.usage
         pending = evidence.pending_tool_call_ids
         error = {"code": None, "message": failure} if failure else None
-        tool_calls = (
-            {
-                "id": tool.id,
-                "title": tool.title,
-                "kind": tool.kind,
-                "status": tool.status,
-                # ACP-show-cancelled
-                "display_status": "cancelled" if trigger and tool.is_open else tool.status,
-            }
-            for tool in evidence.tools.values()
-        )
+        tool_calls = [_tool_call(tool, trigger) for tool in evidence.tools.values()]
         return cls.model_validate(
             {
                 **evidence.ending(trigger)._asdict(),

@@ -22,24 +22,24 @@ class Router:
         self.link, self.session_id = link, session_id
         self.late = LateEvidence()  # the latest turn's, or what came before the first
         self.history: list[Json] = []
-        self._turn: TurnMachine | None = None
+        self.turn: TurnMachine | None = None
         self._loads: list[Outgoing] = []  # each load that has had no response
 
     @property
     def prompting_turn(self) -> TurnMachine | None:
-        return self._turn if self._turn and self._turn.phase == "prompting" else None
+        return self.turn if self.turn and self.turn.phase == "prompting" else None
 
     @property
     def is_answer_owed(self) -> bool:
-        return self._turn is not None and self._turn.answer_owed
+        return self.turn is not None and self.turn.answer_owed
 
     # The caller
 
     def submit(self, turn: TurnMachine, blocks: list[Json]) -> None:
         if turn.phase != "ready":
             raise PromptRefused("this turn was already submitted")
-        if self._turn and self._turn.phase != "done":  # C-busy
-            raise PromptRefused(f"the session is busy: its turn is in phase {self._turn.phase}")
+        if self.turn and self.turn.phase != "done":  # C-busy
+            raise PromptRefused(f"the session is busy: its turn is in phase {self.turn.phase}")
         if self.link.lost:  # C-closed
             raise PromptRefused(f"the connection is lost: {self.link.lost}")
         if self.is_answer_owed:  # C-fence
@@ -47,12 +47,12 @@ class Router:
         if self.is_loading:  # P-history
             raise PromptRefused("the session is busy: the agent is still replaying its history")
         turn.submit(blocks)
-        self._turn, self.late = turn, turn.late
+        self.turn, self.late = turn, turn.late
 
     def release(self, turn: TurnMachine) -> None:
         """Forget a finished turn, so that its evidence lives no longer than its caller wants."""
         if not turn.answer_owed:
-            self._turn = None
+            self.turn = None
 
     async def load(
         self, connection: Connection, call: Call, on_result: Callable[[Any], None]
@@ -64,8 +64,8 @@ class Router:
             end_replay()
             on_result(result)
 
-        while self._turn and self._turn.phase in WAITING:
-            await self._turn.wait_for_seal()
+        while self.turn and self.turn.phase in WAITING:
+            await self.turn.wait_for_seal()
         if connection.lost:
             raise ConnectionLost(f"{call.method} was not sent: {connection.lost}")
         self.history = []
@@ -85,16 +85,16 @@ class Router:
     # The reader
 
     def read_update(self, update: Json, message: Json, size: int, now: float) -> None:
-        if self._turn and self._turn.phase in WAITING:  # C-update, ACP-accept-updates
-            self._turn.read_update(update, size, now)
+        if self.turn and self.turn.phase in WAITING:  # C-update, ACP-accept-updates
+            self.turn.read_update(update, size, now)
         elif self.late.keep_update(message, size) and self.is_loading:  # C-late-update
             self.history.append(update)
 
     def read_request(self, request: Json, now: float) -> None:
         """Take note of any request, whoever serves it."""
         update = self.link.wire.update_implied_by(request)
-        if update and self._turn and self._turn.phase in WAITING:
-            self._turn.read_implied_update(update, now)
+        if update and self.turn and self.turn.phase in WAITING:
+            self.turn.read_implied_update(update, now)
         if turn := self.prompting_turn:
             turn.read_request(now)
 
@@ -111,9 +111,9 @@ class Router:
             self.link.answer_permission(id, None)
 
     def read_withdrawal(self, request_id: int | str) -> None:
-        if self._turn:
-            self._turn.requests.withdraw(request_id)
+        if self.turn:
+            self.turn.requests.withdraw(request_id)
 
     def output_ended(self, reason: str) -> None:  # C-output-ended, C-disconnect
-        if self._turn:
-            self._turn.give_up_on_answer(reason)
+        if self.turn:
+            self.turn.give_up_on_answer(reason)

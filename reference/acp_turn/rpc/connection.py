@@ -56,6 +56,8 @@ class Connection:
         self.lost: str | None = None  # why the connection has ended, or is closing
         self.skipped_lines = 0
         self.refuses_batches = False  # If set, an array is answered with an error, as v2 asks.
+        # Is offered each line before it is parsed, and returns True if it has dealt with it.
+        self.shortcut: Callable[[bytes], bool] | None = None
         self.read_at = 0.0  # when the frame being handled was read
         self._receive, self._send, self._peer, self._tap = receive, send, peer, tap
         self._ids = count()
@@ -222,6 +224,8 @@ class Connection:
         for line in lines:
             if self._tap:
                 self._tap("received", line)
+            if self.shortcut and self.shortcut(line):
+                continue
             message = parse(line)
             if message is None:
                 self._intake += NOISE_OVERHEAD_BYTES
