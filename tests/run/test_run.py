@@ -16,9 +16,12 @@ import pytest
 from jsonschema import validate
 from rich.text import Text
 
-from acp_turn import Outcome
+from acp_turn import Deadlines, Outcome
+from acp_turn.tracing.redaction import Redactor
+from acp_turn.wire import v2
 from acp_turn_tools.run.conversation import ECHO_S
 from acp_turn_tools.run.screen import LONGEST_LIVE_BACKLOG, Screen
+from acp_turn_tools.run.timeline import Timeline
 from support.exchanges import audited
 from support.processes import survivors
 from support.unruly_agent import command
@@ -59,6 +62,55 @@ def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
     shown = manual.partition("$ acp-turn run --wall 1\n")[2].partition("```")[0]
     assert rows(done.stdout) == rows(shown)
     assert "done timed_out (wall_timeout)" in rows(shown)
+
+
+def test_on_v2_it_tells_the_same_story_with_the_states_and_leaves_a_trace_that_passes(
+    acp_turn, tmp_path
+):
+    done = acp_turn("run", "--protocol", 2, "--wall", 1, "--trace", tmp_path / "trace")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert {
+        "state running",
+        "state idle (cancelled)",
+        "done timed_out (wall_timeout)",
+        "usage 29 total, 15 input, 14 output tokens",
+    } <= set(rows(done.stdout))
+    [turn] = audited((tmp_path / "trace").read_text())["turns"]
+    assert (turn["stop_reason"], turn["usage"]["total_tokens"]) == ("cancelled", 29)
+
+
+def test_a_fall_back_to_v1_is_told(acp_turn):
+    done = acp_turn("run", "--protocol", 2, "--json", *bundled("finish"), "--max-protocol", 1)
+    assert (done.returncode, done.stderr) == (0, "The agent chose ACP v1, not v2.\n")
+
+
+def test_a_message_of_v2_is_shown_once_unless_it_changes(capsys):
+    def text(words):
+        return {"type": "text", "text": words}
+
+    updates = [
+        ("state_update", {"state": "idle", "stopReason": "end_turn"}),
+        ("agent_message_chunk", {"messageId": "a", "content": text("One")}),
+        ("agent_message", {"messageId": "a", "content": [text("One"), text(" two")]}),
+        ("agent_thought", {"messageId": "a", "content": [text("Hm")]}),
+        ("agent_message", {"messageId": "b", "content": [text("Three")]}),
+        ("agent_message", {"messageId": "a", "content": [text("Uno")]}),
+        ("agent_message", {"messageId": "b", "content": None}),
+        ("notice", {"severity": "warning", "title": "Slow"}),
+    ]
+    with Screen() as screen:
+        timeline = Timeline(screen, "Count.", Deadlines(), Redactor(), v2)
+        for name, fields in updates:
+            timeline.on_update({"sessionUpdate": name, **fields})
+    assert rows(capsys.readouterr().out) == [
+        "agent One two",
+        "thought Hm",
+        "agent Three",
+        "revised the agent's text is replaced",
+        "agent Uno",
+        "revised the agent's text is withdrawn",
+        "notice warning: Slow",
+    ]
 
 
 def test_json_is_one_line_that_fits_the_schema(acp_turn):
