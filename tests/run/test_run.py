@@ -81,6 +81,21 @@ def test_a_fall_back_to_v1_is_told(acp_turn):
     assert (done.returncode, done.stderr) == (0, "The agent chose ACP v1, not v2.\n")
 
 
+def test_a_prompt_that_was_taken_back_is_said_to_be_unsent(acp_turn):
+    at_work = """if True:
+        import json, sys
+        def write(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+        write(id=json.loads(input())["id"], result={"protocolVersion": 2})
+        opening, update = json.loads(input()), {"sessionUpdate": "state_update", "state": "running"}
+        write(method="session/update", params={"sessionId": "s", "update": update})
+        write(id=opening["id"], result={"sessionId": "s"})
+        sys.stdin.read()
+    """
+    done = acp_turn("run", "--protocol", 2, "--wall", 0.1, "--", sys.executable, "-c", at_work)
+    assert "draining the prompt was never sent; the evidence is sealed" in rows(done.stdout)
+
+
 def test_a_message_of_v2_is_shown_once_unless_it_changes(capsys):
     def text(words):
         return {"type": "text", "text": words}

@@ -134,7 +134,7 @@ class Evidence:
         """One carrier, never two added together (P-usage)."""
         if self.answer and self.answer.usage:  # C-answer
             return self.answer.usage, "response"
-        if self.early_usage:  # C-early-ending
+        if self.early_usage:  # C-unclaimed-usage
             return self.early_usage, "response"
         if self._spent is not None:  # C-answer-no-usage
             return self._spent, "token_usage"

@@ -34,7 +34,7 @@ class Handshake:
         self,
         capabilities: Json | None = None,
         protocol: int = 1,
-        on_agreed: Callable[[], None] = lambda: None,
+        on_agreed: Callable[[common.Wire], None] = lambda _: None,
     ) -> None:
         """Offer a version, and fall back to v1 if the agent does not take v2.
 
@@ -60,7 +60,7 @@ class Handshake:
             raise type(second)(f"{first}\nOffered v1 instead: {second}") from second
 
     async def _offer(
-        self, capabilities: Json, on_agreed: Callable[[], None], wire: common.Wire
+        self, capabilities: Json, on_agreed: Callable[[common.Wire], None], wire: common.Wire
     ) -> None:
         def is_taken(result: Any) -> bool:  # ACP-version
             if wire is v2 and v2.is_answer_of_v1(result):
@@ -71,7 +71,7 @@ class Handshake:
             self.info = result if type(result) is dict else {}
             if is_taken(result):
                 self._connection.refuses_batches = wire.REFUSES_BATCHES
-                on_agreed()
+                on_agreed(wire)
 
         self.wire, offered = wire, wire.PROTOCOL_VERSION
         result = await self.call(*wire.initialize(CLIENT_NAME, __version__, capabilities), read)

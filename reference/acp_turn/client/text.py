@@ -66,5 +66,8 @@ class Text:
 
     def _join_chunks(self) -> None:
         if self._chunks:
+            # Messages that alternate would otherwise leave a tiny block for each chunk.
+            if self._latest and len(self._latest[-1]) < CHUNKS_IN_A_BLOCK:
+                self._chunks.insert(0, self._latest.pop())
             self._latest.append("".join(self._chunks))
             self._chunks.clear()

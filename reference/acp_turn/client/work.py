@@ -24,7 +24,7 @@ from acp_turn.wire.common import AnswerFacts, Counts, decode_answer, decode_erro
 MAX_NOTED_ECHOES = 1000
 MAX_NOTED_ID_CHARS = 10_000
 
-# An idle straight behind `unknown` may restate how some earlier work ended.
+# An idle straight behind `unknown`, or in a replay, may restate how some earlier work ended.
 DOUBTED = v2.decode_idle({})
 
 
@@ -47,12 +47,13 @@ class Claim:
             self._noted.setdefault(None)
             if len(self._noted) <= MAX_NOTED_ECHOES and len(message_id or "") <= MAX_NOTED_ID_CHARS:
                 self._noted.setdefault(message_id)
+        # Any other tells this prompt nothing (C-foreign-echo, C-other-echo).
 
     def read_ending(self, ending: AnswerFacts, message: Json, *, needs_echo: bool) -> None:
         self._usage = ending.usage or self._usage
         if self.awaits == "response":  # C-early-ending
             self._noted = {id: first or ending for id, first in self._noted.items()}
-            self._listener.on_early_usage(self._usage)
+            self._listener.on_early_usage(self._usage)  # C-unclaimed-usage
         elif self._rejection:  # C-rejected-ending
             self._reject(self._rejection, message)
         elif self.awaits == "ending" or not needs_echo:  # C-ending, C-unechoed-ending
@@ -62,7 +63,7 @@ class Claim:
     def read_ack(self, response: Json) -> None:
         self._listener.on_early_usage(None)  # From here on, only our own ending's counts.
         self._message_id = v2.decode_message_id(response.get("result"))
-        if ending := self._noted.get(self._message_id):  # C-ack-ended
+        if ending := self._noted.get(self._message_id):  # C-ack-ended, ACP-any-order
             self._answer(ending, response)
         elif self._message_id in self._noted:  # C-ack-echoed
             self.awaits = "ending"
@@ -92,10 +93,7 @@ class Work:
         # An agent may omit the echo, against ACP. The first ending behind the ack is then the best
         # guess, but only while there is no sign of an echo, or of work that is not a prompt's.
         self.needs_echo = False
-        self._claim: Claim | None = None
-
-    def begin(self, claim: Claim) -> None:
-        self._claim = claim
+        self.claim: Claim | None = None  # of the prompt that is out
 
     def read_response(self, claim: Claim, response: Json) -> None:
         if decode_error(response):
@@ -106,11 +104,11 @@ class Work:
         self._drop_answered_claim()
 
     def read_update(self, update: Json, message: Json, *, is_replayed: bool) -> None:
-        """Take in an echo or a `state_update`."""
+        """Take in an echo or a `state_update` (ACP-idle-ends, ACP-repeated-idle)."""
         if update["sessionUpdate"] in v2.ECHOES:
             self.needs_echo = True
-            if self._claim:
-                self._claim.read_echo(v2.decode_message_id(update))
+            if self.claim:
+                self.claim.read_echo(v2.decode_message_id(update))
         elif state := v2.decode_state(update):
             before, self.state = self.state, state  # C-working, C-lost-sight
             if state == "idle" and before != "idle":  # C-idle, else C-repeated-idle
@@ -118,15 +116,15 @@ class Work:
                 self._read_ending(DOUBTED if is_doubted else v2.decode_idle(update), message)
 
     def _read_ending(self, ending: AnswerFacts, message: Json) -> None:
-        if self._claim:
-            self._claim.read_ending(ending, message, needs_echo=self.needs_echo)
+        if self.claim:
+            self.claim.read_ending(ending, message, needs_echo=self.needs_echo)
             self._drop_answered_claim()
-        else:
+        else:  # C-other-ending
             self.needs_echo = True
-        if send := self.kept_back:  # C-release
-            self.kept_back = None
-            send()
+            send, self.kept_back = self.kept_back, None
+            if send:
+                send()
 
     def _drop_answered_claim(self) -> None:
-        if self._claim and self._claim.awaits == "nothing":
-            self._claim = None
+        if self.claim and self.claim.awaits == "nothing":
+            self.claim = None

@@ -23,17 +23,21 @@ class WorkLink(RpcLink):
         work, claim = self._work, Claim(listener)
         withdraw_queued: Withdraw | None = None
 
+        def begin() -> None:  # C-prompt-started
+            work.claim = claim
+
         def queue() -> None:
             nonlocal withdraw_queued
             call, read = common.prompt(session_id, blocks), partial(work.read_response, claim)
-            withdraw_queued = self._queue_prompt(call, listener, read, partial(work.begin, claim))
+            withdraw_queued = self._queue_prompt(call, listener, read, begin)
 
         def withdraw() -> bool:
             if work.kept_back is queue:
                 work.kept_back = None
             return withdraw_queued is None or withdraw_queued()
 
-        if work.state == "idle":
+        work.claim = None  # A prompt whose write failed has left its claim behind.
+        if work.state == "idle":  # C-submit
             queue()
         else:  # C-keep-back
             work.kept_back = queue

@@ -28,7 +28,7 @@ from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
 
 PROTOCOL_VERSION = 2
 LOAD_SESSION = "session/resume"
-REFUSES_BATCHES = True
+REFUSES_BATCHES = True  # ACP-no-batch
 WITHDRAWN_PERMISSION: Json | RpcError = permission_result(None)
 OPTION_ID = "configId"
 CHOICE_FIELDS: Json = {"type": "id"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from acp_turn import Outcome, Turn, Usage
 from acp_turn.wire.common import Wire, update_of
+from acp_turn_model.common.vocabulary import Phase
 from acp_turn_tools.terminal import one_line
 
 USAGE_WORDS = {
@@ -21,7 +22,10 @@ SOURCE_WORDS = {
 MOST_PENDING_NAMED = 5
 
 
-def describe_seal(outcome: Outcome, turn: Turn) -> str:
+def describe_seal(outcome: Outcome, turn: Turn, phases: list[Phase]) -> str:
+    """`phases` are those that were announced. Under a flood, the last may be missing."""
+    if outcome.trigger not in (None, "abort") and phases == ["prompting", "draining"]:  # C-withdraw
+        return "the prompt was never sent"
     if turn.answered:
         return "the agent answered with an error" if outcome.error else "the agent answered"
     return "the connection failed" if outcome.error else "no answer came"

@@ -35,6 +35,7 @@ class Timeline:
         self._messages = ShownMessages()
         self._state: str | None = None
         self._sealed_at = 0.0
+        self._phases: list[Phase] = []
         self._tools = Evidence(wire, keep_text=False)
         self._shown: dict[str, str] = {}
         self._left_out = 0  # because too much of our output was unread
@@ -60,6 +61,7 @@ class Timeline:
 
     def on_phase(self, phase: Phase) -> None:
         limits = self._deadlines
+        self._phases.append(phase)
         if phase != "grace":  # The grace clock runs from the trigger.
             self._phase_began = time.monotonic()
         if phase == "prompting":
@@ -78,7 +80,7 @@ class Timeline:
 
     def finish(self, outcome: Outcome) -> None:
         self._screen.status(None)
-        why = f"{describe_seal(outcome, self.turn)}; the evidence is sealed"
+        why = f"{describe_seal(outcome, self.turn, self._phases)}; the evidence is sealed"
         self._phase(self._sealed_at or outcome.elapsed_s, "draining", why)
         style = f"bold {VERDICT_STYLES.get(outcome.verdict, 'yellow')}"
         condition = f" ({outcome.stop_condition})" if outcome.stop_condition else ""
