@@ -136,7 +136,34 @@ async def test_a_resume_during_work_reports_it_and_no_replay_mixes_with_it():
         assert await client.outline(3) == ["running", (plain, "ok"), (replay, -32600)]
 
 
-# An engine's updates
+async def test_a_handler_sends_nothing_for_a_session_that_was_closed_meanwhile():
+    go_on = anyio.Event()
+
+    async def rename(request):
+        await go_on.wait()
+        await request.update({"sessionUpdate": "session_info_update", "title": "Late"})
+        return {"title": "Late"}
+
+    async with serving_v2(waits, handlers={"session/set_title": rename}) as client:
+        renaming = client.request("session/set_title", sessionId=client.session, title="Late")
+        await client.answer(client.request("session/close", sessionId=client.session))
+        go_on.set()
+        assert await client.outline(1) == [(renaming, "ok")]
+
+
+# An engine's output
+
+
+async def test_a_request_that_v2_lacks_fails_as_if_the_client_had_refused_it():
+    async def engine(run):
+        await run.request("fs/read_text_file", {"path": "/a"})
+
+    async with serving_v2(engine) as client:
+        client.prompt()
+        assert (await client.outline(4))[-1] == "idle"
+        assert (
+            "no request fs/read_text_file (error -32601)" in client.updates[-1]["error"]["message"]
+        )
 
 
 async def test_every_update_of_v1_becomes_one_of_v2():

@@ -1,6 +1,7 @@
 """The reference agent: you write the engine, and this ends each turn as SPEC.md says.
 
-Read `turn.py` first. It holds most of the agent's rule table.
+Read `turn.py` first. It holds most of the agent's rule table, and is the same in every version of
+ACP. `server.py` picks the version, and `v1.py` and `v2.py` hold what differs.
 """
 
 from acp_turn.agent.handlers import Request

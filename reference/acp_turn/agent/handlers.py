@@ -71,6 +71,12 @@ class HandlerCall:
         self._scope.cancel()
         self._fail(RpcError(REQUEST_CANCELLED, "The request was cancelled"))
 
+    def silence(self, session_id: str) -> None:
+        """Send no more updates, if they are for this session."""
+        request = self._request
+        if request.session and request._output and request.session.id == session_id:
+            request._output.closed = True
+
     async def run(self) -> None:
         self.failure = await failure_of(self._call, f"The handler for {self._request.method}")
         if self.failure is not None:

@@ -3,7 +3,10 @@
 from threading import get_ident
 from typing import Any
 
+from anyio.lowlevel import checkpoint
+
 from acp_turn.agent.limits import Ledger, Stop
+from acp_turn.errors import RpcError
 from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import Outgoing
@@ -55,7 +58,11 @@ class Output:
     async def request(self, method: str, params: Json) -> Any:
         if self.closed:  # A-late-update, A-stale-update, A-abandoned-update
             raise Stop("cancelled")
-        params = {"sessionId": self._session_id, **self._voice.request(method, params)}
+        try:
+            params = {"sessionId": self._session_id, **self._voice.request(method, params)}
+        except RpcError:
+            await checkpoint()  # An engine that retries at once can still be cancelled.
+            raise
         # A-update. A cancel leaves the request queued, and the answer goes behind it.
         frame, result = self._connection.start_call(
             method, params, lambda _: self._settle(frame), lambda: self._settle(frame)

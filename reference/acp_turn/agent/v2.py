@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from uuid import uuid4
 
-from acp_turn.agent.handlers import refuse
+from acp_turn.agent.handlers import HandlerCall, refuse
 from acp_turn.agent.prompts import HeldPrompts, Keys, Prompt
 from acp_turn.agent.run import Session
 from acp_turn.agent.service import Incoming, Program, Service, unknown_method
@@ -124,6 +124,9 @@ class V2Service(Service):
     def _close(self, session_id: str, respond: Callable[[], object]) -> None:
         self._drop_held(lambda prompt: prompt.session_id == session_id)
         self._keys.forget(session_id)
+        for work in self._workload:  # No update may follow the result (ACP-close).
+            if isinstance(work, HandlerCall):
+                work.silence(session_id)
         super()._close(session_id, respond)
 
     # Sessions. The library stores none, so without a handler it knows only those that are open.

@@ -35,6 +35,7 @@ class Voice:
         return update
 
     def request(self, method: str, params: Json) -> Json:
+        """The parameters to send. Raises `RpcError` if this version lacks the method."""
         return params
 
 

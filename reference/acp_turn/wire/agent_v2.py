@@ -10,7 +10,8 @@ from io import StringIO
 from typing import Any
 from uuid import uuid4
 
-from acp_turn.rpc.framing import INTERNAL_ERROR, Json
+from acp_turn.errors import RpcError
+from acp_turn.rpc.framing import INTERNAL_ERROR, METHOD_NOT_FOUND, Json
 from acp_turn.wire import agent_v1
 from acp_turn.wire.agent_v1 import Offer, TurnEnd
 from acp_turn.wire.common import object_at, objects_at, string_at
@@ -116,6 +117,8 @@ class Voice(agent_v1.Voice):
         return settings(update)
 
     def request(self, method: str, params: Json) -> Json:
+        if method.startswith(("fs/", "terminal/")):
+            raise RpcError(METHOD_NOT_FOUND, f"ACP v2 has no request {method}")
         if method != "session/request_permission" or "toolCall" not in params:
             return params
         call = _tool_call(object_at(params, "toolCall"))
