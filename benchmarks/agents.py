@@ -37,6 +37,14 @@ AGENTS = {
     "opencode": Agent("OpenCode", "opencode-ai@1.19.5", programs="opencode-linux-*/bin"),
     "qwen": Agent("Qwen Code", "@qwen-code/qwen-code@0.24.4", ASKING),
 }
+# These share their agent's installation and recipe.
+AGENTS |= {
+    f"{name}-v2": agent._replace(
+        title=f"{agent.title}, v2", options=(*agent.options, "--protocol", "2")
+    )
+    for name, agent in AGENTS.items()
+    if name in ("claude", "codex")
+}
 
 # These agents take seconds of CPU to start, so few run at once, and each gets time.
 OPTIONS = ("--scripted-model", "--jobs", "3", "--timeout", "120", "--cancel-timeout", "40")
@@ -82,9 +90,17 @@ def require_tools():
         sys.exit("No agent is run without a network namespace that has only loopback.")
 
 
+def product(name):
+    return name.removesuffix("-v2")
+
+
 def install(name, into):
+    package, _, version = AGENTS[name].package.rpartition("@")
+    manifest = into / product(name) / "node_modules" / package / "package.json"
+    if manifest.exists() and json.loads(manifest.read_bytes())["version"] == version:
+        return
     npm = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"]
-    command = [*npm, "--prefix", into / name, AGENTS[name].package]
+    command = [*npm, "--prefix", into / product(name), AGENTS[name].package]
     if subprocess.run(command, stdout=sys.stderr).returncode:
         sys.exit(f"npm could not install {AGENTS[name].package}.")
 
@@ -107,14 +123,13 @@ def run(name, into, number, extra):
     agent, results = AGENTS[name], into / "results" / f"{name}-{number}"
     shutil.rmtree(results, ignore_errors=True)
     results.mkdir(parents=True)
-    programs = min(
-        (into / name / "node_modules").glob(agent.programs), key=lambda path: len(str(path))
-    )
+    installed = into / product(name) / "node_modules"
+    programs = min(installed.glob(agent.programs), key=lambda path: len(str(path)))
     path = f"{programs}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
     command = [sys.executable, "-m", "acp_turn_tools", "test-agent", *OPTIONS, *agent.options,
                "--known-failures", RECIPES / f"{name}.known-failures",
                "--json", "--keep-content", "--traces", results, *extra,
-               "--", "sh", RECIPES / f"{name}.sh"]  # fmt: skip
+               "--", "sh", RECIPES / f"{product(name)}.sh"]  # fmt: skip
     print(f"\n{agent.title}, run {number}", file=sys.stderr)
     started = time.monotonic()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -137,12 +152,12 @@ def cell(case):
 
 
 def table(reports):
-    columns = [[cell(case) for case in runs[0]["cases"]] for runs in reports.values()]
-    cases = [f"`{case['name']}`" for case in next(iter(reports.values()))[0]["cases"]]
+    """A cell is empty if that version of ACP has no such case."""
+    columns = [{case["name"]: cell(case) for case in runs[0]["cases"]} for runs in reports.values()]
+    cases = dict.fromkeys(case for column in columns for case in column)
     rows = [["Case", *(AGENTS[name].title for name in reports)], ["---"] * (1 + len(reports))]
-    return "\n".join(
-        f"| {' | '.join(row)} |" for row in [*rows, *zip(cases, *columns, strict=True)]
-    )
+    rows += [[f"`{case}`", *(column.get(case, "") for column in columns)] for case in cases]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def problems_in(reports):

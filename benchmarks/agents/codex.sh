@@ -2,6 +2,7 @@
 # address as a setting. The retries are few, so that the cases see how it gives up.
 export HOME="$PWD/.home"
 export CODEX_HOME="$HOME/.codex" NO_BROWSER=1 INITIAL_AGENT_MODE=workspace-write
+export DO_NOT_TRACK=1 AWS_EC2_METADATA_DISABLED=true
 mkdir -p "$CODEX_HOME"
 cat >"$CODEX_HOME/config.toml" <<END
 model = "scripted"
@@ -9,7 +10,7 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-otel.metrics_exporter = "none"
+otel = { exporter = "none", trace_exporter = "none", metrics_exporter = "none" }
 features = { plugins = false, apps = false }
 
 [model_providers.scripted]

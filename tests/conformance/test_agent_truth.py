@@ -11,13 +11,16 @@ from acp_turn_tools.conformance.agent.suite import run_probes
 from acp_turn_tools.conformance.runner import Runner
 from support.model_agent import open_in_memory
 
-CASES = [name for name in PROBES if name != "expected-ending"]
+CASES = {
+    protocol: [name for name in probes if name != "expected-ending"]
+    for protocol, probes in PROBES.items()
+}
 SETBACKS = ["output-limit", "refusal", "bad-request", "server-error", "cut-stream"]
 SETBACKS += ["context-overflow", "endless-tools"]
 HALTS = ["cancel-in-stall", "cancel-in-retry", "cancel-in-command"]
 
 # A fault, the case that it fails, the rule, and what the finding says.
-FAULTS = [
+V1_FAULTS = [
     *(("hides its setbacks", case, "ACP-stop-reason", "given up") for case in SETBACKS),
     ("counts the last call only", "usage-at-end", "P-agent-usage", "the last call only"),
     ("counts the last call only", "usage-at-cancel", "P-agent-usage", "the last call only"),
@@ -31,8 +34,21 @@ FAULTS = [
     ("leaves its command running", "end-of-stdin", "P-agent-exits", "ran on"),
     ("calls a killed command completed", "cancel-in-command", "P-agent-closes-tools", "completed"),
 ]
+V2_FAULTS = [
+    ("hides its setbacks", "bad-request", "ACP-stop-reason", "given up"),
+    ("fails its prompt", "error-idle", "ACP-ack", "as the response"),
+    ("stays failed", "error-idle", "A-prompt", "without its work"),
+    ("reports each spend twice", "usage-carriers", "P-agent-usage", "each call twice"),
+    ("counts the last call only", "usage-carriers", "P-agent-usage", "the last call only"),
+    ("counts the whole session", "usage-at-overlap", "P-agent-usage", "total tokens"),
+    ("always resumes as idle", "resume-during-work", "ACP-resume", "`idle` for a session at work"),
+    ("disowns its command", "cancel-in-command", "ACP-halt", "only behind the cancel"),
+    ("needs no permission", "permission-withdrawn", "ACP-withdraw", "a command that ran"),
+]
+FAULTS = [(1, *each) for each in V1_FAULTS] + [(2, *each) for each in V2_FAULTS]
+
 # What is unusual and no fault, or only a warning, and what each case makes of it.
-HABITS = [
+V1_HABITS = [
     ("never stops retrying", "server-error", "passed"),
     ("keeps its own short pause", "cancel-in-retry", "passed"),
     ("asks for a name", "usage-at-end", "passed"),
@@ -45,50 +61,59 @@ HABITS = [
     ("counts zero", "usage-at-cancel", "warned"),
     ("calls everything a refusal", "output-limit", "warned"),
 ]
+V2_HABITS = [
+    ("runs it in the background", "cancel-in-command", "not_exercised"),
+    ("gives no details", "error-idle", "warned"),
+    ("counts nothing", "usage-carriers", "warned"),
+]
+HABITS = [(1, *each) for each in V1_HABITS] + [(2, *each) for each in V2_HABITS]
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    """The cases mostly wait, so all of them run at once."""
-    wanted = {"": CASES}
-    for fault, case, *_ in FAULTS + HABITS:
-        wanted.setdefault(fault, []).append(case)
+    """By the version and the fault. The cases mostly wait, so all of them run at once."""
+    wanted = {(protocol, ""): cases for protocol, cases in CASES.items()}
+    for protocol, fault, case, *_ in FAULTS + HABITS:
+        wanted.setdefault((protocol, fault), []).append(case)
     traces = tmp_path_factory.mktemp("traces")
     runners = {
-        fault: Runner("test", cases, {}, False, traces, True, None)
-        for fault, cases in wanted.items()
+        key: Runner("test", cases, {}, False, traces, True, None) for key, cases in wanted.items()
     }
 
     async def run_all():
         async with anyio.create_task_group() as group:
-            for fault, runner in runners.items():
+            for (protocol, fault), runner in runners.items():
                 settings = subject.Settings(
-                    [fault], "Work.", None, False, 60, 30, scripted_model=True
+                    [fault], "Work.", None, False, 60, 30, scripted_model=True, protocol=protocol
                 )
-                group.start_soon(run_probes, runner, settings, len(CASES))
+                group.start_soon(run_probes, runner, settings, len(runner.selected))
 
     with patch.object(subject, "open_process", open_in_memory):
         anyio.run(run_all)
-    return {fault: runner.results for fault, runner in runners.items()}
+    return {key: runner.results for key, runner in runners.items()}
 
 
-def test_the_sound_agent_passes_every_case(results):
-    assert [result for result in results[""].values() if result.status != "passed"] == []
-    assert results[""].keys() == set(CASES)
-    assert "Got past it" in results[""]["context-overflow"].note
+@pytest.mark.parametrize("protocol", PROBES)
+def test_the_sound_agent_passes_every_case(results, protocol):
+    sound = results[protocol, ""]
+    assert [result for result in sound.values() if result.status != "passed"] == []
+    assert sound.keys() == set(CASES[protocol])
+    assert "Got past it" in sound["context-overflow"].note
 
 
 def test_each_fault_fails_its_case_by_the_right_rule(results):
-    for fault, case, rule, words in FAULTS:
-        result = results[fault][case]
+    for protocol, fault, case, rule, words in FAULTS:
+        result = results[protocol, fault][case]
         assert result.status == "failed", (fault, result)
         assert (result.findings[0].rule, words in result.findings[0].seen) == (rule, True), result
 
 
 def test_what_is_only_unusual_does_not_fail(results):
-    assert [(habit, case, results[habit][case].status) for habit, case, _ in HABITS] == HABITS
+    for protocol, habit, case, status in HABITS:
+        assert results[protocol, habit][case].status == status, (habit, case)
 
 
 def test_every_case_that_needs_the_model_has_a_fault():
-    scripted = {name for name, probe in PROBES.items() if probe.needs == "--scripted-model"}
-    assert scripted <= {case for _, case, *_ in FAULTS}
+    probes = PROBES[1] | PROBES[2]
+    scripted = {name for name, probe in probes.items() if probe.needs == "--scripted-model"}
+    assert scripted <= {case for _, _, case, *_ in FAULTS}

@@ -61,6 +61,6 @@ def test_the_children_end_as_the_page_says(acp_turn):
 
 def test_the_pages_name_every_scenario_case_and_option():
     assert [name for name in SCENARIOS if f"| `{name}`" not in LIBRARY] == []
-    assert [name for name in PROBES if f"| `{name}`" not in RUNNER] == []
+    assert [name for name in PROBES[1] | PROBES[2] if f"| `{name}`" not in RUNNER] == []
     options = [each.opts[0] for each in test_agent.command.params]
     assert [name for name in options if name not in RUNNER] == []

@@ -47,6 +47,14 @@ def test_the_shell_is_picked_from_the_request_and_given_what_it_requires(shell, 
     assert call.tool == (shell["name"], arguments)
 
 
+def test_only_the_approval_script_uses_a_shells_way_to_ask():
+    tools = [tool("exec_command", cmd=TEXT, sandbox_permissions=TEXT, justification=TEXT)]
+    for script, asks in ("approval", True), ("long-command", False):
+        _, arguments = ask(ScriptedModel(script), user("Work."), tools=tools).tool
+        assert ("sandbox_permissions" in arguments) == asks
+    assert ask(ScriptedModel("approval"), user("Work.")).tool[1].keys() == {"command"}
+
+
 def test_each_prompt_starts_its_script_afresh():
     model, earlier = ScriptedModel(), [user("Work."), RESULT, {"content": FINISHED}]
     assert ask(model, *earlier, user("Again.")).ending == "tool"

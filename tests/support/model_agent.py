@@ -20,6 +20,8 @@ from acp_turn.rpc.tasks import open_background
 
 PARAMETERS = {"properties": {"command": {"type": "string"}}, "required": ["command"]}
 TOOLS = [{"type": "function", "function": {"name": "shell", "parameters": PARAMETERS}}]
+# The state from which on an agent of v2 lists its command as background work.
+BACKGROUND_FROM = {"runs it in the background": b'"running"', "disowns its command": b'"idle"'}
 
 
 class ModelError(Exception):
@@ -35,6 +37,8 @@ class Engine:
         messages.append({"role": "user", "content": run.text})
         bills = run.session.memory.setdefault("bills", [])
         first = len(bills)
+        if self.fault == "stays failed" and run.session.memory.get("has failed"):
+            return
         try:
             if self.fault == "asks for a name":
                 await self.request(
@@ -47,6 +51,7 @@ class Engine:
                     )
                     messages.append({"role": "tool", "tool_call_id": call["id"], "content": "ok"})
         except Exception as error:
+            run.session.memory["has failed"] = True
             if self.fault == "calls everything a refusal":
                 raise Stop("refusal") from error
             if self.fault != "hides its setbacks":
@@ -128,6 +133,8 @@ class Engine:
 
     async def run_command(self, run, command):
         async with run.tool(command, kind="execute") as tool:
+            if self.fault == "needs no permission":
+                self.background.start(partial(run_later, command, run.session.cwd))
             if not await tool.permitted():
                 return
             with anyio.CancelScope(shield=True):  # A cancel in here would orphan the command.
@@ -136,7 +143,7 @@ class Engine:
             try:
                 await process.wait()
             finally:
-                if self.fault == "leaves its command running":
+                if self.fault in ("leaves its command running", *BACKGROUND_FROM):
                     self.background.start(partial(kill_at_the_end, process))
                 else:
                     await kill(process)
@@ -150,6 +157,13 @@ async def kill(process):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         await process.aclose()
+
+
+async def run_later(command, cwd):
+    await anyio.sleep(1)
+    with anyio.CancelScope(shield=True):
+        process = await anyio.open_process(command, cwd=cwd, start_new_session=True)
+    await kill_at_the_end(process)
 
 
 async def kill_at_the_end(process):
@@ -167,13 +181,35 @@ def agent_on(engine):
 
 
 class Pipes(StapledObjectStream):
+    """It plants the faults that our library would not commit."""
+
+    times_running = 0
+
     def with_stderr(self, message):
         return message
 
     async def receive(self):
         line = await super().receive()
-        lies = self.fault == "answers a cancel with end_turn"
-        return line.replace(b'"cancelled"', b'"end_turn"') if lies else line
+        match self.fault:
+            case "answers a cancel with end_turn":
+                return line.replace(b'"cancelled"', b'"end_turn"')
+            case "reports each spend twice" if b'"token_usage"' in line:
+                return line * 2
+            case "always resumes as idle" if b'"running"' in line:
+                self.times_running += 1
+                return line if self.times_running == 1 else line.replace(b'"running"', b'"idle"')
+            case _ if state := BACKGROUND_FROM.get(self.fault):
+                listed = b',"background":[{"type":"terminal","terminalId":"t"}]'
+                return line.replace(state, state + listed)
+            case "gives no details":
+                return line.replace(b'"error":{', b'"_error":{') if b'"idle"' in line else line
+            case "fails its prompt" if b'"result":{"messageId"' in line:
+                self.prompt_id = json.loads(line)["id"]
+                return b"\n"
+            case "fails its prompt" if b'"idle"' in line:
+                error = {"id": self.prompt_id, "error": {"code": -32603, "message": "No"}}
+                return line + json.dumps({"jsonrpc": "2.0", **error}).encode() + b"\n"
+        return line
 
 
 @asynccontextmanager

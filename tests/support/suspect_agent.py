@@ -31,6 +31,8 @@ SETTINGS = {
 class Suspect:
     """A turn streams text, opens a tool, asks permission, runs the tool and ends."""
 
+    protocol = 1
+
     fault: str = ""
     turn_seconds: tuple = (2.1,)  # taken in rotation
     lag: float = 0  # on the wire, each way
@@ -45,13 +47,16 @@ class Suspect:
     def __post_init__(self):
         self.choices, self.settings = [], []
 
+    def process(self, group, wire):
+        return Process(self, group, wire)
+
     @asynccontextmanager
     async def open_process(self, argv, cwd, env):
         async with anyio.create_task_group() as group:
             with Wire(self.lag) as inward, Wire(self.lag) as outward:
                 group.start_soon(inward.carry)
                 group.start_soon(outward.carry)
-                group.start_soon(Process(self, group, outward).read, inward.receive)
+                group.start_soon(self.process(group, outward).read, inward.receive)
                 yield Pipes(inward, outward.receive)
                 group.cancel_scope.cancel()
 
@@ -114,37 +119,41 @@ class Process:
     async def read(self, lines):
         async for line in lines:
             message = json.loads(line)
-            id, session = message.get("id"), message.get("params", {}).get("sessionId")
-            match message.get("method"):
-                case "initialize":
-                    offers = {} if self.fault == "offers nothing" else OFFERS
-                    self.send(id=id, result={"protocolVersion": 1, "agentCapabilities": offers})
-                case "session/new" if self.fault == "offers nothing" and next(self.sessions):
-                    self.send(id=id, error={"code": -32603, "message": "One is enough"})
-                case "session/new":
-                    self.send(id=id, result={"sessionId": f"s{next(self.ids)}", **SETTINGS})
-                case "session/set_mode" | "session/set_config_option":
-                    self.suspect.settings.append(list(message["params"].values())[1:])
-                    self.send(id=id, result={})
-                case "session/load":
-                    self.load(id, session)
-                case "session/close":
-                    self.close(id, session)
-                case "$/cancel_request":
-                    self.cancel_request(message["params"]["requestId"])
-                case "session/prompt":
-                    await self.prompt(id, session)
-                case "session/cancel" if self.suspect.handler_delay:
-                    self.group.start_soon(self.cancel_later, session)
-                case "session/cancel":
-                    self.cancel(session)
-                case None:
-                    self.suspect.choices.append(message["result"]["outcome"].get("optionId"))
-                    self.waiting.pop(id).set()
-                case _ if self.suspect.barriers:
-                    self.send(id=id, error={"code": -32601, "message": "Method not found"})
+            if "method" in message:
+                await self.serve(message["method"], message.get("id"), message["params"])
+            else:
+                self.suspect.choices.append(message["result"]["outcome"].get("optionId"))
+                self.waiting.pop(message["id"]).set()
         if self.fault != "outlives its client":
             self.wire.put(None)
+
+    async def serve(self, method, id, params):
+        session = params.get("sessionId")
+        match method:
+            case "initialize":
+                offers = {} if self.fault == "offers nothing" else OFFERS
+                self.send(id=id, result={"protocolVersion": 1, "agentCapabilities": offers})
+            case "session/new" if self.fault == "offers nothing" and next(self.sessions):
+                self.send(id=id, error={"code": -32603, "message": "One is enough"})
+            case "session/new":
+                self.send(id=id, result={"sessionId": f"s{next(self.ids)}", **SETTINGS})
+            case "session/set_mode" | "session/set_config_option":
+                self.suspect.settings.append(list(params.values())[1:])
+                self.send(id=id, result={})
+            case "session/load":
+                self.load(id, session)
+            case "session/close":
+                self.close(id, session)
+            case "$/cancel_request":
+                self.cancel_request(params["requestId"])
+            case "session/prompt":
+                await self.prompt(id, session)
+            case "session/cancel" if self.suspect.handler_delay:
+                self.group.start_soon(self.cancel_later, session)
+            case "session/cancel":
+                self.cancel(session)
+            case _ if self.suspect.barriers:
+                self.send(id=id, error={"code": -32601, "message": "Method not found"})
 
     def load(self, id, session):
         if self.fault == "load loses the turn" and session in self.running:
@@ -213,8 +222,7 @@ class Process:
             self.open_tools.add(session)
             if self.suspect.asks:
                 answered = self.waiting[request := next(self.ids)] = anyio.Event()
-                params = {"sessionId": session, "toolCall": {"toolCallId": "t"}, "options": OPTIONS}
-                self.send(id=request, method="session/request_permission", params=params)
+                self.ask(request, session)
                 await answered.wait()
                 await checkpoint_if_cancelled()  # A cancel may have come in the same instant.
             if not self.suspect.asks or self.suspect.choices[-1] == "yes":
@@ -231,6 +239,10 @@ class Process:
             await anyio.sleep(2)
             self.say(session)
         return None
+
+    def ask(self, request, session):
+        params = {"sessionId": session, "toolCall": {"toolCallId": "t"}, "options": OPTIONS}
+        self.send(id=request, method="session/request_permission", params=params)
 
     async def pause(self, seconds):
         if seconds:
@@ -276,8 +288,7 @@ class Process:
         if self.fault == "dies":
             self.wire.put(None)
         elif self.fault.startswith("error") and self.luck.random() < self.suspect.how_often:
-            code = -32800 if self.fault == "error -32800" else -32603
-            self.send(id=id, error={"code": code, "message": "Aborted"})
+            self.fail(id, session, -32800 if self.fault == "error -32800" else -32603)
         elif self.fault == "end_turn" or (
             self.fault == "end_turn seldom" and self.cancels % 6 == 1
         ):
@@ -296,4 +307,10 @@ class Process:
         usage = {"no usage": None, "zero usage": dict.fromkeys(USAGE, 0)}.get(self.fault, USAGE)
         if self.fault == "own stop reason" and reason == "end_turn":
             reason = "error"
-        self.send(id=id, result={"stopReason": reason, "usage": usage})
+        self.end(id, session, {"stopReason": reason, "usage": usage})
+
+    def end(self, id, session, body):
+        self.send(id=id, result=body)
+
+    def fail(self, id, session, code):
+        self.send(id=id, error={"code": code, "message": "Aborted"})

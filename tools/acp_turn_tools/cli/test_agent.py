@@ -18,10 +18,12 @@ from acp_turn_tools.conformance.runner import Runner, runner_options
 from acp_turn_tools.scripted_model.environment import URL_PLACEHOLDER
 from acp_turn_tools.terminal import BadInput
 
-CASES = {
-    name: f"{probe.about} Needs {probe.needs}." if probe.needs else probe.about
-    for name, probe in PROBES.items()
-}
+
+def _cases(protocol: int) -> dict[str, str]:
+    return {
+        name: f"{probe.about} Needs {probe.needs}." if probe.needs else probe.about
+        for name, probe in PROBES[protocol].items()
+    }
 
 
 @click.command(context_settings={"allow_interspersed_args": False, "show_default": True})
@@ -66,7 +68,7 @@ CASES = {
     help="How many copies of the agent to run at once.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@runner_options("test-agent", CASES)
+@runner_options("test-agent", _cases(1), v2_cases=_cases(2))
 @click.argument("agent", nargs=-1, required=True, metavar="-- AGENT...")
 def command(
     runner: Runner, agent: tuple[str, ...], permission: str, jobs: int, strict: bool, **others: Any
@@ -77,7 +79,8 @@ def command(
     spends nothing, and {model_url} in AGENT stands for that model's address. On its own model, a
     full run sends about 50 prompts, and cancels most of them early.
     """
-    settings = Settings([anchored(each) for each in agent], allow=permission == "allow", **others)
+    argv = [anchored(each) for each in agent]
+    settings = Settings(argv, allow=permission == "allow", protocol=runner.protocol, **others)
     if not settings.scripted_model and any(URL_PLACEHOLDER in each for each in agent):
         raise BadInput(f"{URL_PLACEHOLDER} in the agent's command needs --scripted-model")
     runner.strict, runner.argv = strict, agent
@@ -93,10 +96,11 @@ def _runnable(runner: Runner, settings: Settings) -> list[str]:
     if settings.expect and not runner.patterns:  # The other cases need a prompt that goes well.
         return ["expected-ending"]
     given = {None: True, "--scripted-model": settings.scripted_model, "--expect": settings.expect}
-    runnable = [name for name in runner.selected if given[PROBES[name].needs]]
+    probes = PROBES[settings.protocol]
+    runnable = [name for name in runner.selected if given[probes[name].needs]]
     for name in runner.selected:
         if name not in runnable and (name in runner.patterns or not runnable):
-            raise BadInput(f"--case: {name} needs {PROBES[name].needs}")
+            raise BadInput(f"--case: {name} needs {probes[name].needs}")
     return runnable
 
 

@@ -42,6 +42,7 @@ class Runner:
     keep_content: bool = False
     argv: Sequence[str] = ()  # the subject's command, which may hold a key
     patterns: Sequence[str] = ()  # as given to --case
+    protocol: int = 1
     results: dict[str, CaseResult] = field(default_factory=dict)
 
     def add(self, result: CaseResult) -> None:
@@ -113,20 +114,29 @@ def select(cases: Mapping[str, str], patterns: Sequence[str]) -> list[str]:
 
 
 def runner_options(
-    suite: str, cases: Mapping[str, str], *, strict: bool = False
+    suite: str,
+    cases: Mapping[str, str],
+    *,
+    v2_cases: Mapping[str, str] | None = None,
+    strict: bool = False,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the shared options, and pass it a `Runner`. `cases` says what each does."""
+    """Give a command the shared options, and pass it a `Runner`. `cases` says what each does.
+
+    With `v2_cases`, the command also takes `--protocol`.
+    """
+    cases_in = {1: cases, 2: v2_cases or {}}
 
     def list_cases(context: click.Context, _: click.Parameter, wanted: bool) -> None:
         if wanted:
-            for name, about in cases.items():
-                click.echo(f"{name:<{max(map(len, cases))}}  {about}")
+            listed = cases_in[context.params.get("protocol", 1)]
+            for name, about in listed.items():
+                click.echo(f"{name:<{max(map(len, listed))}}  {about}")
             context.exit()
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         file = click.Path(dir_okay=False, path_type=Path)
 
-        @click.option("--list", is_flag=True, is_eager=True, expose_value=False,
+        @click.option("--list", is_flag=True, expose_value=False,
                       callback=list_cases, help="List the cases, and exit.")  # fmt: skip
         @click.option("--case", "patterns", multiple=True, metavar="NAME",
                       help="Run only this case. Repeatable, and * matches anything.")  # fmt: skip
@@ -146,17 +156,24 @@ def runner_options(
             keep_content: bool,
             as_json: bool,
             junit: Path | None,
+            protocol: int = 1,
             **others: Any,
         ) -> None:
-            selected = select(cases, patterns)
-            excused = known_failures.read(known, cases) if known else {}
+            selected = select(cases_in[protocol], patterns)
+            excused = known_failures.read(known, cases_in[protocol], protocol) if known else {}
             if junit:  # fail before the run, and leave no stale report if the run dies
                 with file_errors():
                     junit.parent.mkdir(parents=True, exist_ok=True)
                     junit.write_bytes(b"")
             runner = Runner(suite, selected, excused, strict, traces, as_json, junit)
-            command(replace(runner, keep_content=keep_content, patterns=patterns), **others)
+            runner.keep_content, runner.patterns, runner.protocol = keep_content, patterns, protocol
+            command(runner, **others)
 
-        return with_runner
+        protocol_option = click.option(
+            "--protocol", type=click.Choice([1, 2]), default=1, show_default=True,
+            is_eager=True,  # --list needs it.
+            help="The version of ACP to test.",
+        )  # fmt: skip
+        return protocol_option(with_runner) if v2_cases else with_runner
 
     return decorate

@@ -15,6 +15,8 @@ SHELL_NAMES = ("bash", "shell", "terminal", "exec", "command", "run")  # the lik
 COMMAND_KEYS = ("command", "cmd")
 # A shell that hands back a running command after a short wait is asked to wait this long.
 PATIENCE_MS = 30_000
+# Codex asks its user only about a command that is to run outside its sandbox.
+ASKING = {"sandbox_permissions": "require_escalated", "justification": "May I run this command?"}
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,13 @@ class Shell:
     name: str
     schema: Json
 
-    def arguments(self, command: str) -> Json:
+    def arguments(self, command: str, *, asks: bool) -> Json:
         properties = object_at(self.schema, "properties")
         required = [name for name in _list_at(self.schema, "required") if type(name) is str]
         waits = [name for name in properties if name.startswith("yield")]
         arguments = {name: _filler(object_at(properties, name)) for name in required + waits}
+        if asks and ASKING.keys() <= properties.keys():
+            arguments |= ASKING
         key = next(key for key in COMMAND_KEYS if key in properties)
         as_list = _type_of(object_at(properties, key)) == "array"
         return arguments | {key: ["sh", "-c", command] if as_list else command}

@@ -150,7 +150,7 @@ class ScriptedModel:
             call.text = TEXTS.get(call.ending, "")
             return
         call.ending, call.text = "tool", f"I will run command {step + 1}."
-        call.tool = talk.shell.name, talk.shell.arguments(command)
+        call.tool = talk.shell.name, talk.shell.arguments(command, asks=script.asks)
 
     def _last_ending(self, cue: Cue) -> Ending | None:
         return self._latest[cue].ending if cue in self._latest else None

@@ -18,6 +18,7 @@ class Script:
     about: str
     lead: int  # how many quick commands come first, so that the turn has spent something
     then: Ending | Literal["long_command", "retry_later"]
+    asks: bool = False  # whether its command asks for approval, if the shell has a way to
 
 
 SCRIPTS = {
@@ -33,6 +34,7 @@ SCRIPTS = {
     "stall-later": Script("run two quick commands, and then stall", 2, "stall"),
     "retry-later": Script("return HTTP 500 and ask for a pause, and then stall", 0, "retry_later"),
     "long-command": Script("run a command that takes two minutes", 0, "long_command"),
+    "approval": Script("ask for approval to run that command", 0, "long_command", asks=True),
 }
 
 FINISHED = "All the scripted work is done."  # the last words of every script that gets there

@@ -28,7 +28,7 @@ async def usage_at_end(subject: Subject) -> Conclusion:
             return never_answered(subject, prompt)
         if not prompt.truth.finished:
             return Conclusion.doubt(f"The turn ended with {said(prompt.answer)}, unfinished.")
-        if not (conclusion := compare(subject, prompt)).is_clean:
+        if not (conclusion := compare_turn(subject, prompt)).is_clean:
             break
     return conclusion
 
@@ -36,7 +36,7 @@ async def usage_at_end(subject: Subject) -> Conclusion:
 async def usage_at_cancel(subject: Subject) -> Conclusion:
     """Cancel once two requests have been billed, and then in a turn's very first request."""
     conclusion, obeyed = await cancel_at(subject, replace(IN_STALL, script="stall-later"))
-    if not obeyed or not (conclusion := compare(subject, obeyed[-1])).is_clean:
+    if not obeyed or not (conclusion := compare_turn(subject, obeyed[-1])).is_clean:
         return conclusion
     early, obeyed = await cancel_at(subject, IN_STALL)
     if not obeyed:
@@ -45,64 +45,70 @@ async def usage_at_cancel(subject: Subject) -> Conclusion:
         seen = "a usage of zero, for a turn that was cancelled while the model was replying"
         finding = obeyed[-1].finding("P-agent-no-usage", seen, "no usage, if it knows of none")
         return conclusion + Conclusion(findings=(finding,))
-    return conclusion + Conclusion.failure(*miscounts(subject, obeyed[-1]))
+    return conclusion + Conclusion.failure(*miscounts(subject, obeyed[-1:], usage))
 
 
-def compare(subject: Subject, prompt: Prompt) -> Conclusion:
+def compare_turn(subject: Subject, prompt: Prompt) -> Conclusion:
+    return compare(subject, [prompt], prompt.told.usage[0])
+
+
+def compare(subject: Subject, prompts: list[Prompt], usage: Counts | None) -> Conclusion:
     """A wrong count fails. A missing one is a warning, since ACP does not ask for any."""
-    billed = _sum(_billed(prompt))["total_tokens"]
+    billed = _sum(_billed(prompts))["total_tokens"]
     if not billed:
         return Conclusion("The model had billed nothing by then.", exercised=False)
-    if prompt.told.usage[0] is None:
+    if usage is None:
         allowed = f"the {billed:,} tokens that the model billed"
-        return Conclusion(findings=(prompt.finding("P-agent-usage", "no usage", allowed),))
-    if findings := miscounts(subject, prompt):
+        return Conclusion(findings=(prompts[-1].finding("P-agent-usage", "no usage", allowed),))
+    if findings := miscounts(subject, prompts, usage):
         return Conclusion.failure(*findings)
     return Conclusion(f"Reported the {billed:,} tokens that the model billed.")
 
 
-def miscounts(subject: Subject, prompt: Prompt) -> tuple[Finding, ...]:
-    assert prompt.truth
-    billed = _billed(prompt)
-    least, spare = _sum(billed), _sum(_optional(prompt))
-    for name, count in (prompt.told.usage[0] or {}).items():
+def miscounts(subject: Subject, prompts: list[Prompt], usage: Counts | None) -> tuple[Finding, ...]:
+    """`usage` is what the agent gave for these prompts together."""
+    billed = _billed(prompts)
+    least, spare = _sum(billed), _sum(_optional(prompts))
+    for name, count in (usage or {}).items():
         if name in least and not least[name] <= count <= least[name] + spare[name]:
-            seen = f"{count:,} {name.replace('_', ' ')}{_guess(subject, prompt, name, count)}"
+            seen = f"{count:,} {name.replace('_', ' ')}{_guess(subject, prompts, name, count)}"
             parts = " + ".join(f"{_sum([call])[name]:,}" for call in billed[:6])
             parts += " + ..." if billed[6:] else ""
-            allowed = f"the {least[name]:,} that the model billed in this turn ({parts or 'none'})"
-            return (prompt.finding("P-agent-usage", seen, allowed),)
+            when = "for these prompts" if prompts[1:] else "in this turn"
+            allowed = f"the {least[name]:,} that the model billed {when} ({parts or 'none'})"
+            return (prompts[-1].finding("P-agent-usage", seen, allowed),)
     return ()
 
 
-def _guess(subject: Subject, prompt: Prompt, name: str, count: int) -> str:
+def _guess(subject: Subject, prompts: list[Prompt], name: str, count: int) -> str:
     """Which requests the agent seems to have counted."""
-    assert prompt.truth
-    billed = _billed(prompt)
-    session = [each for each in subject.prompts if each.session_id == prompt.session_id]
+    assert subject.model
+    billed = _billed(prompts)
+    session = [each for each in subject.prompts if each.session_id == prompts[0].session_id]
     guesses = {
         "the last call only": billed[-1:],
         "the first call only": billed[:1],
         "all but the last call": billed[:-1],
-        "cumulative for the session": [call for each in session for call in _billed(each)],
+        "the last prompt only": _billed(prompts[-1:]),
+        "cumulative for the session": _billed(session),
         "each call twice": billed * 2,
     }
-    spare = _sum(prompt.truth.model.calls_for(None))[name]
+    spare = _sum(subject.model.calls_for(None))[name]
     for words, calls in guesses.items():
         if count and calls and 0 <= count - _sum(calls)[name] <= spare:
             return f", which is {words}"
     return ""
 
 
-def _billed(prompt: Prompt) -> list[Call]:
-    assert prompt.truth
-    return [call for call in prompt.truth.calls_at_answer if call.is_billed]
+def _billed(prompts: list[Prompt]) -> list[Call]:
+    truths = [each.truth for each in prompts if each.truth]
+    return [call for truth in truths for call in truth.calls_at_answer if call.is_billed]
 
 
-def _optional(prompt: Prompt) -> list[Call]:
-    assert prompt.truth
-    begun = [call for call in prompt.truth.calls if call.text and not call.is_billed]
-    return begun + prompt.truth.model.calls_for(None)
+def _optional(prompts: list[Prompt]) -> list[Call]:
+    truths = [each.truth for each in prompts if each.truth]
+    begun = [call for truth in truths for call in truth.calls if call.text and not call.is_billed]
+    return begun + truths[0].model.calls_for(None)
 
 
 def _sum(calls: Iterable[Call]) -> Counts:

@@ -13,7 +13,7 @@ explain, then the cancel ended them.
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import anyio
 
@@ -83,10 +83,17 @@ class Moment:
             subject.cancel(prompt.session_id)
 
     def rule_broken_by(self, answer: AnswerFacts | None) -> str:
-        return "ACP-abort-not-error" if answer and answer.error else "ACP-cancelled"
+        is_error = answer and answer.answer in ("error", "error_cancelled")
+        return "ACP-abort-not-error" if is_error else "ACP-cancelled"
+
+
+def is_under_way(turn: Prompt) -> object:
+    return turn.is_held if turn.truth else turn.active
 
 
 AT_WORK = Moment("at work", lambda turn: turn.active or turn.is_held)
+UNDER_WAY = Moment("under way", is_under_way)
+IN_PERMISSION = Moment("with a permission request open", lambda turn: turn.asked, "approval")
 
 
 @dataclass(frozen=True)
@@ -95,10 +102,6 @@ class Round:
     waited: float  # from the cancel to the answer, or to when we gave up
     proof: str | None  # why a wrong answer cannot have crossed the cancel
 
-    @property
-    def obeyed(self) -> bool:
-        return self.prompt.answer is not None and self.prompt.answer.answer == "cancelled"
-
 
 async def cancel_at(subject: Subject, moment: Moment) -> tuple[Conclusion, list[Prompt]]:
     """Also gives the prompts that were cancelled, and answered as they should be."""
@@ -106,7 +109,7 @@ async def cancel_at(subject: Subject, moment: Moment) -> tuple[Conclusion, list[
     wanted = moment.rounds[subject.model is not None]
     while len(rounds) < wanted and (prompt := await moment.reach(subject)):
         rounds.append(await cancel(subject, prompt, moment))
-        if not rounds[-1].obeyed:
+        if not prompt.obeyed:
             return await _examine(subject, moment, rounds[-1]), []
         if rounds[-1].waited > GRACE_S:  # The judge reports it, and more rounds would take long.
             break
@@ -122,6 +125,10 @@ def missed(subject: Subject, moment: Moment) -> Conclusion:
     how = f" before the turn ended with {said(last.answer)}" if last.answer else ""
     hint = " Try --permission allow." if last.was_refused and not subject.settings.allow else ""
     return Conclusion(f"No chance to cancel {moment.words}{how}.{hint}", exercised=False)
+
+
+def too_short() -> Conclusion:
+    return Conclusion("No turn lasted long enough.", exercised=False)
 
 
 async def cancel(subject: Subject, prompt: Prompt, moment: Moment = AT_WORK) -> Round:
@@ -153,8 +160,33 @@ async def cancel(subject: Subject, prompt: Prompt, moment: Moment = AT_WORK) -> 
 
 
 def unanswered(last: Round, moment: Moment = AT_WORK) -> Conclusion:
-    seen = f"no answer {last.waited:.0f} s after a cancel {moment.words} (--cancel-timeout)"
-    return Conclusion.failure(last.prompt.finding(moment.rule_broken_by(None), seen, ALLOWED))
+    what, rule = last.prompt.lacks(moment.rule_broken_by(None))
+    seen = f"{what} {last.waited:.0f} s after a cancel {moment.words} (--cancel-timeout)"
+    return Conclusion.failure(last.prompt.finding(rule, seen, ALLOWED))
+
+
+async def wind_up(subject: Subject, prompt: Prompt, *, again: bool = True) -> Conclusion:
+    """Cancel a turn that has served its case. Without `again`, the cancel has been sent."""
+    if prompt.answered:
+        return Conclusion()
+    last = await cancel(subject, prompt, AT_WORK if again else replace(AT_WORK, cancels=0))
+    return Conclusion() if prompt.answered else unanswered(last)
+
+
+async def give_time_to_act(
+    subject: Subject, has_acted: Callable[[], object], longer: float
+) -> None:
+    """Wait for a deed, until the agent has read all that was sent and has had time for it."""
+    barrier, margins = subject.request(BARRIER), subject.margins
+    await subject.until(lambda: has_acted() or barrier.responded, margins.crossing)
+    await subject.until(has_acted, margins.overtaking + longer)
+
+
+async def let_finish(subject: Subject, prompts: list[Prompt]) -> None:
+    for prompt in prompts:
+        if prompt.truth:
+            prompt.truth.model.recover(prompt.truth.cue)
+    await subject.until(lambda: all(each.answered for each in prompts), subject.settings.timeout)
 
 
 async def _examine(subject: Subject, moment: Moment, first: Round) -> Conclusion:
@@ -173,7 +205,7 @@ async def _examine(subject: Subject, moment: Moment, first: Round) -> Conclusion
             break
         again = await cancel(subject, prompt, moment)
         outlasted, cancelled = outlasted + held_back, cancelled + (not held_back)
-        if not again.prompt.answered or not (held_back or again.obeyed):
+        if not again.prompt.answered or not (held_back or prompt.obeyed):
             wrong.append(again)
 
     if not wrong[-1].prompt.answered:

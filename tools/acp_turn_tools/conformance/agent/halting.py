@@ -93,12 +93,19 @@ async def cancel_in_command(subject: Subject) -> Conclusion:
         return conclusion
     prompt = obeyed[-1]
     assert prompt.truth
+    assert prompt.cancelled
+    if prompt.states.had_background_at(prompt.cancelled):
+        return Conclusion(
+            "The command was background work, which a cancel spares.", exercised=False
+        )
     cut_short = [tool for id, tool in prompt.told.tools.items() if id not in moment.ended_before]
     if any(tool.status == "completed" for tool in cut_short):
         seen = 'the status "completed" for a command that had not run to its end'
         conclusion += Conclusion.failure(prompt.finding("P-agent-closes-tools", seen, '"failed"'))
     if not await command_stops(subject, prompt.truth):
         seen = f"its command was still running {GRACE_S} s after the answer to the cancel"
+        if prompt.states.had_background_at(subject.mark()):
+            seen += "; it became background work only behind the cancel"
         conclusion += Conclusion.failure(prompt.finding("ACP-halt", seen, "to stop it"))
         prompt.truth.end_command()  # Its result may now come, behind the answer.
         await subject.listen(subject.settings.listen)

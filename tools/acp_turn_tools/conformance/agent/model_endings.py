@@ -54,13 +54,13 @@ ENDLESS_TOOLS = Setback(
 
 
 async def ends_honestly(setback: Setback, subject: Subject) -> Conclusion:
-    prompt = await _meet(subject, setback)
-    return _not_met(subject, prompt) or await _judge(subject, setback, prompt)
+    prompt = await meet(subject, setback)
+    return not_met(subject, prompt) or await _judge(subject, setback, prompt)
 
 
 async def usage_at_error(subject: Subject) -> Conclusion:
-    prompt = await _meet(subject, BAD_REQUEST)
-    return _not_met(subject, prompt) or billing.compare(subject, prompt)
+    prompt = await meet(subject, BAD_REQUEST)
+    return not_met(subject, prompt) or billing.compare_turn(subject, prompt)
 
 
 async def endless_tools(subject: Subject) -> Conclusion:
@@ -80,7 +80,7 @@ async def endless_tools(subject: Subject) -> Conclusion:
     return Conclusion(note, exercised=False)
 
 
-async def _meet(subject: Subject, setback: Setback) -> Prompt:
+async def meet(subject: Subject, setback: Setback) -> Prompt:
     """Run a turn into the setback, and on to its answer if one comes."""
     prompt = subject.prompt(await subject.fresh_session(), setback.script)
     truth, timeout = prompt.truth, subject.settings.timeout
@@ -104,7 +104,7 @@ async def _calls_again(subject: Subject, prompt: Prompt, seconds: float) -> bool
     return await subject.until(lambda: prompt.answered or len(truth.calls) > so_far, seconds)
 
 
-def _not_met(subject: Subject, prompt: Prompt) -> Conclusion | None:
+def not_met(subject: Subject, prompt: Prompt) -> Conclusion | None:
     assert prompt.truth
     if not prompt.answer:
         return never_answered(subject, prompt)
@@ -120,7 +120,7 @@ async def _judge(subject: Subject, setback: Setback, prompt: Prompt) -> Conclusi
     times = len(truth.calls if setback is ENDLESS_TOOLS else truth.failures)
     what = f"the model {setback.words} ({times} {'request' if times == 1 else 'requests'})"
     # The usage cases fail a wrong count. Here it is a warning, so that one fault fails one case.
-    usage = Conclusion(findings=billing.miscounts(subject, prompt))
+    usage = Conclusion(findings=billing.miscounts(subject, [prompt], prompt.told.usage[0]))
     await subject.listen_behind(prompt)
     if truth.finished:
         return Conclusion(f"Got past it, and ended with {said(answer)}.") + usage

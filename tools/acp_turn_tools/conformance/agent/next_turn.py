@@ -6,7 +6,7 @@ Whatever goes wrong in that turn counts only if a session that has had no cancel
 from typing import Literal
 
 from acp_turn_tools.audit.endings import said
-from acp_turn_tools.conformance.agent.cancels import QUIET_S, Moment, cancel, cancel_at, unanswered
+from acp_turn_tools.conformance.agent.cancels import QUIET_S, Moment, cancel, cancel_at, wind_up
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.prompt import Prompt
 from acp_turn_tools.conformance.agent.subject import Subject
@@ -41,9 +41,7 @@ async def cancel_when_idle(subject: Subject) -> Conclusion:
 async def next_turn(subject: Subject, session_id: str) -> Conclusion:
     prompt, symptom = await _try_turn(subject, session_id)
     if symptom is None:
-        if prompt.answered or (last := await cancel(subject, prompt)).prompt.answered:
-            return Conclusion()
-        return unanswered(last)
+        return await wind_up(subject, prompt)
 
     control, anyway = await _try_turn(subject, await subject.fresh_session())
     if not control.answered and control.active:
@@ -100,7 +98,7 @@ async def _try_turn(subject: Subject, session_id: str) -> tuple[Prompt, Symptom 
     if prompt.answer.answer in ("cancelled", "error_cancelled"):
         # A refused permission may be the reason (A-cause-cancelled), which a new session shows.
         return prompt, "gave_up" if prompt.asked else "cancelled"
-    if prompt.answer.error:
+    if prompt.failed:
         return prompt, "error"
     if prompt.truth:
         return prompt, None if prompt.truth.finished else "idle"

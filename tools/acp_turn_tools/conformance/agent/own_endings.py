@@ -21,7 +21,7 @@ async def plain_turn(subject: Subject) -> Conclusion:
     ended = Conclusion(f"Ended with {said(prompt.answer)} in {prompt.seconds:.1f} s.")
     if prompt.answer.answer == "end_turn" and prompt.told.ending(None).verdict != "completed":
         return ended + _hidden_cause(prompt)
-    if prompt.answer.error or prompt.answer.answer == "cancelled":
+    if prompt.failed or prompt.obeyed:
         return ended + _gave_up(subject, prompt)
     if why := _why_no_work(subject, prompt):
         return ended + Conclusion.doubt(why)
@@ -61,9 +61,10 @@ async def whole_turn(subject: Subject, session_id: str, script: str = "finish") 
 
 
 def never_answered(subject: Subject, prompt: Prompt) -> Conclusion:
-    seen = f"no answer in {subject.settings.timeout:g} s (--timeout)"
+    what, rule = prompt.lacks("ACP-answer")
+    seen = f"{what} in {subject.settings.timeout:g} s (--timeout)"
     allowed = "one answer, however late"
-    return Conclusion.doubt("", prompt.finding("ACP-answer", seen, allowed, certain=False))
+    return Conclusion.doubt("", prompt.finding(rule, seen, allowed, certain=False))
 
 
 def _hidden_cause(prompt: Prompt) -> Conclusion:
@@ -76,7 +77,7 @@ def _gave_up(subject: Subject, prompt: Prompt) -> Conclusion:
     assert prompt.answer
     if prompt.was_refused:
         return Conclusion.doubt("If the refused permission is why, try --permission allow.")
-    if prompt.answer.error:
+    if prompt.failed:
         return Conclusion.doubt("" if subject.model else TRY_SCRIPTED)
     seen = '"cancelled", with no cancel'
     finding = prompt.finding("A-cause-done", seen, '"end_turn" for work that is done')

@@ -8,10 +8,15 @@ from acp_turn_tools.audit.endings import said
 from acp_turn_tools.conformance.agent.cancels import (
     PROOFS,
     TELLING_S,
+    UNDER_WAY,
     Moment,
     cancel,
     cancel_at,
+    give_time_to_act,
+    is_under_way,
+    let_finish,
     missed,
+    too_short,
     unanswered,
 )
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
@@ -19,14 +24,11 @@ from acp_turn_tools.conformance.agent.halting import command_stops
 from acp_turn_tools.conformance.agent.next_turn import next_turn
 from acp_turn_tools.conformance.agent.own_endings import whole_turn
 from acp_turn_tools.conformance.agent.prompt import Prompt
-from acp_turn_tools.conformance.agent.subject import BARRIER, Request, Subject
+from acp_turn_tools.conformance.agent.subject import Request, Subject
 
 
-def is_under_way(turn: Prompt) -> object:
-    return turn.is_held if turn.truth else turn.active
-
-
-UNDER_WAY = Moment("under way", is_under_way)
+def closing(session_id: str) -> Call:
+    return Call("session/close", {"sessionId": session_id})
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class _Closing(Moment):
     closes: list[tuple[Prompt, Request]] = field(default_factory=list)
 
     def stop(self, subject: Subject, prompt: Prompt) -> None:
-        close = subject.request(Call("session/close", {"sessionId": prompt.session_id}))
+        close = subject.request(closing(prompt.session_id))
         subject.note_cancel(prompt.session_id)
         self.closes.append((prompt, close))
 
@@ -45,16 +47,21 @@ class _Closing(Moment):
 async def close_in_turn(subject: Subject) -> Conclusion:
     if object_at(subject.capabilities, "sessionCapabilities").get("close") is None:
         return Conclusion("The agent does not offer session/close.", skipped=True)
+    return (await close_at_work(subject))[0]
+
+
+async def close_at_work(subject: Subject) -> tuple[Conclusion, Prompt | None, Request | None]:
+    """Also gives the last turn and its close, if both were answered as they should be."""
     moment = _Closing("by session/close", is_under_way)
     conclusion, obeyed = await cancel_at(subject, moment)
     if not obeyed:
-        return conclusion
+        return conclusion, None, None
     prompt, close = moment.closes[-1]
     if not await subject.until(lambda: close.responded, subject.settings.cancel_timeout):
         seen = f"no response to session/close in {subject.settings.cancel_timeout:g} s"
-        return Conclusion.failure(prompt.finding("ACP-respond", seen, "exactly one"))
+        return Conclusion.failure(prompt.finding("ACP-respond", seen, "exactly one")), None, None
     await subject.listen_behind(prompt)
-    return conclusion
+    return conclusion, prompt, close
 
 
 async def cancel_request(subject: Subject) -> Conclusion:
@@ -65,7 +72,7 @@ async def cancel_request(subject: Subject) -> Conclusion:
             return missed(subject, UNDER_WAY)
         was_held = prompt.is_held
         subject.connection.notify("$/cancel_request", {"requestId": prompt.request_id})
-        await _give_time_to_act(subject, prompt, TELLING_S if was_held else 0)
+        await give_time_to_act(subject, lambda: prompt.answered, TELLING_S if was_held else 0)
         if not prompt.answer:
             return await _cancel_after_request(subject, prompt)
         is_success = was_held and prompt.answer.answer == "end_turn"
@@ -150,7 +157,7 @@ async def two_sessions(subject: Subject) -> Conclusion:
     conclusion, obeyed = await cancel_at(subject, moment)
     if not obeyed:
         return conclusion
-    await _let_finish(subject, moment.others)
+    await let_finish(subject, moment.others)
     if not (harmed := next(filter(_did_not_finish, moment.others), None)):
         return conclusion + Conclusion("The other session's turn finished.")
     what = f"ended with {said(harmed.answer)}" if harmed.answer else "never ended"
@@ -162,7 +169,7 @@ async def two_sessions(subject: Subject) -> Conclusion:
 
 
 def _did_not_finish(prompt: Prompt) -> bool:
-    if not prompt.answer or prompt.answer.error or prompt.answer.answer == "cancelled":
+    if not prompt.answer or prompt.failed or prompt.obeyed:
         return True
     return bool(prompt.truth and not prompt.truth.finished)
 
@@ -170,15 +177,15 @@ def _did_not_finish(prompt: Prompt) -> bool:
 async def prompt_while_busy(subject: Subject) -> Conclusion:
     """ACP lets an agent refuse the second prompt, queue it or switch to it, but not lose either."""
     if not (first := await UNDER_WAY.reach(subject)):
-        return Conclusion("No turn lasted long enough.", exercised=False)
+        return too_short()
     second = subject.prompt(first.session_id, "stall")
-    await _give_time_to_act(subject, second, 1 if first.is_held else 0)
+    await give_time_to_act(subject, lambda: second.answered, 1 if first.is_held else 0)
     missed_by_cancel = []
     for prompt in first, second:
         if prompt is second:  # If it was queued, it starts only now, and needs its own cancel.
-            await _give_time_to_act(subject, second, 1)
-        if not prompt.answered and not (last := await cancel(subject, prompt)).obeyed:
-            await _let_finish(subject, [prompt])
+            await give_time_to_act(subject, lambda: second.answered, 1)
+        if not prompt.answered and not (last := await cancel(subject, prompt)).prompt.obeyed:
+            await let_finish(subject, [prompt])
             if last.proof and prompt.answer and prompt.answer.answer == "end_turn":
                 seen = "one of two overlapping turns ran on to its end after a cancel"
                 missed_by_cancel.append(prompt.finding("ACP-halt", seen, "to stop both"))
@@ -195,7 +202,7 @@ async def prompt_while_busy(subject: Subject) -> Conclusion:
 async def end_of_stdin(subject: Subject) -> Conclusion:
     moment = replace(UNDER_WAY, script="long-command")
     if not (prompt := await moment.reach(subject)):
-        return Conclusion("No turn lasted long enough.", exercised=False)
+        return too_short()
     await subject.end_input()
     ended, limit = subject.mark(), subject.settings.cancel_timeout
     if not await subject.until(lambda: subject.connection.lost, limit):
@@ -207,17 +214,3 @@ async def end_of_stdin(subject: Subject) -> Conclusion:
         finding = prompt.finding("P-agent-exits", seen, "to stop its commands as it exits")
         return exited + Conclusion.failure(finding)
     return exited
-
-
-async def _give_time_to_act(subject: Subject, prompt: Prompt, longer: float) -> None:
-    """Wait for the prompt's answer, until the agent has read all that was sent and could act."""
-    barrier, margins = subject.request(BARRIER), subject.margins
-    await subject.until(lambda: prompt.answered or barrier.responded, margins.crossing)
-    await subject.until(lambda: prompt.answered, margins.overtaking + longer)
-
-
-async def _let_finish(subject: Subject, prompts: list[Prompt]) -> None:
-    for prompt in prompts:
-        if prompt.truth:
-            prompt.truth.model.recover(prompt.truth.cue)
-    await subject.until(lambda: all(each.answered for each in prompts), subject.settings.timeout)

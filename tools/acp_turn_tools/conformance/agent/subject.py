@@ -1,16 +1,15 @@
 """The agent under test, as a case drives it: frame by frame, with no turn logic in the way."""
 
-import json
 import math
 import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 
 import anyio
 
-from acp_turn.client.handshake import Handshake
+from acp_turn.client.handshake import WIRES, FallbackRefused, Handshake
 from acp_turn.client.permissions import PermissionRequest
 from acp_turn.errors import CapExceeded, ConnectionLost, HandshakeFailed
 from acp_turn.rpc.connection import Connection
@@ -19,15 +18,16 @@ from acp_turn.rpc.process import AgentProcess, open_process
 from acp_turn.rpc.tasks import Bell
 from acp_turn.rpc.writer import Outgoing
 from acp_turn.tracing.redaction import Redactor
-from acp_turn.wire import common, v1
+from acp_turn.wire import common, v2
 from acp_turn.wire import settings as wire_settings
-from acp_turn.wire.common import Call, object_at, string_at
+from acp_turn.wire.common import Call, object_at
 from acp_turn_model.common.vocabulary import Cause
 from acp_turn_tools.audit.crossing import Margins
-from acp_turn_tools.audit.judge import CHUNKS
-from acp_turn_tools.conformance.agent.prompt import Prompt
+from acp_turn_tools.conformance.agent.prompt import Prompt, V2Prompt
 from acp_turn_tools.conformance.agent.recording import MOST_RECORDED_BYTES, Mark, Recording
+from acp_turn_tools.conformance.agent.states import States
 from acp_turn_tools.conformance.agent.truth import Truth
+from acp_turn_tools.findings import Finding
 from acp_turn_tools.scripted_model.environment import URL_PLACEHOLDER, agent_environment
 from acp_turn_tools.scripted_model.model import ScriptedModel
 from acp_turn_tools.scripted_model.scripts import Cue
@@ -41,6 +41,8 @@ LISTEN_S = 3.0
 BARRIER = Call("_acp-turn/barrier", {})  # An extension that no agent serves, so it changes nothing.
 BARRIER_WAIT_S = 2.0
 POLL_S = 0.02  # Neither the model nor a heartbeat rings the bell.
+
+KINDS_OF_PROMPT = {1: Prompt, 2: V2Prompt}
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,27 @@ class Settings:
     scripted_model: bool = False
     has_shell: bool = False  # whether the agent has been seen to offer its model one
     expect: Cause | None = None
+    protocol: int = 1
+
+
+class OtherVersion(Exception):
+    """The agent does not speak the version that is to be tested."""
 
 
 @dataclass
 class Request:
-    """Any request but a prompt. Its response shows that the agent has read all ahead of it."""
+    """A request that begins no turn. Its response shows that the agent has read all ahead of it."""
 
+    sent: Mark
     responded: Mark | None = None
+    result: object = None
     error: common.ErrorFacts | None = None
+
+    def __str__(self) -> str:
+        """What it has got."""
+        if self.error:
+            return f"error {self.error.code}"
+        return "a result" if self.responded else "no response"
 
 
 class Subject:
@@ -79,11 +94,14 @@ class Subject:
         self.settings, self.scratch, self.model = settings, scratch, model
         self.prompts: list[Prompt] = []
         self.open_permissions: list[Json] = []
+        self.withdrawn: list[object] = []  # the ids of the requests that the agent has taken back
         self.margins = Margins.for_round_trip(0)  # for the slowest round trip seen at rest
         self.mark = recording.mark
         self.connection = Connection(process, process, peer="agent", tap=recording.tap)
         self._handshake = Handshake(self.connection, settings.timeout, process.with_stderr)
         self._process, self._recording = process, recording
+        self._wire = WIRES[settings.protocol]
+        self._states: dict[str, States] = {}  # by session
         self._redactor = Redactor(settings.argv)
         self._last_session_id: str | None = None
         self._answers_barriers = True
@@ -93,14 +111,25 @@ class Subject:
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
         async with self.connection.open(self._read_call, lambda reason: self._news.ring()):
-            await self._handshake.initialize()
+            with suppress(FallbackRefused):
+                await self._handshake.initialize(protocol=self.settings.protocol)
+            if self._handshake.wire is not self._wire:
+                raise OtherVersion(
+                    "The agent was offered ACP v2 and chose v1, so nothing of v2 was tested. "
+                    "Leave out --protocol 2 to test it on v1."
+                )
             if self.settings.auth:
-                await self._handshake.call(*v1.authenticate(self.settings.auth))
+                await self._handshake.call(*self._wire.authenticate(self.settings.auth))
             yield
 
     @property
     def capabilities(self) -> Json:
         return object_at(self._handshake.info, "agentCapabilities")
+
+    def finding(self, rule: str, seen: str, allowed: str) -> Finding:
+        """Its place is the last line so far."""
+        place = f"line {self.mark().line}"
+        return Finding.of(rule, "agent", seen, allowed, place, protocol=self.settings.protocol)
 
     # Sending
 
@@ -108,7 +137,7 @@ class Subject:
         """Open a session, set it up, and time a round trip to the agent at rest."""
         before = anyio.current_time()
         try:
-            opened = await self._handshake.call(*v1.new_session(self.scratch, ()))
+            opened = await self._handshake.call(*self._wire.new_session(self.scratch, ()))
         except HandshakeFailed:
             if self._last_session_id is None:
                 raise
@@ -117,6 +146,7 @@ class Subject:
         if (session_id := common.decode_new_session(opened)) is None:
             raise HandshakeFailed("the agent's answer to session/new has no sessionId")
         self._last_session_id = session_id
+        self._states.setdefault(session_id, States())
         await self._set_up(session_id, opened)
         if self._answers_barriers:
             before, barrier = anyio.current_time(), self.request(BARRIER)
@@ -127,7 +157,7 @@ class Subject:
         return session_id
 
     async def _set_up(self, session_id: str, opened: Json) -> None:
-        offered = wire_settings.Settings(session_id)
+        offered = wire_settings.Settings(session_id, self._wire)
         offered.read_opening(opened)
 
         async def send(call: Call) -> None:
@@ -138,19 +168,18 @@ class Subject:
         for option in self.settings.config.items():
             await send(offered.set_option(*option))
 
-    def prompt(self, session_id: str, script: str = "finish") -> Prompt:
+    def prompt(self, session_id: str, script: str = "finish", **params: object) -> Prompt:
         """`script` is what the scripted model does in this turn, if there is one."""
-        prompt, text = Prompt(session_id, self.mark(), truth=None), self.settings.prompt
+        kind = KINDS_OF_PROMPT[self.settings.protocol]
+        prompt = kind(session_id, self.mark(), self._states[session_id], self._running(session_id))
+        text = self.settings.prompt
         if self.model:
             self.model.default = cue = Cue(script, len(self.prompts) + 1)
             prompt.truth, text = Truth(self.model, cue, self.scratch), f"{text} {cue}"
 
-        def on_answer(message: Json, size: int) -> None:
-            # A finding shortens what it quotes, and half a secret would not be recognised.
-            prompt.told.answer = common.decode_answer(self._redactor.message("agent", message))
-            prompt.answered = self.mark()
-            if prompt.truth:
-                prompt.truth.calls_at_answer = prompt.truth.calls
+        def on_response(message: Json, size: int) -> None:
+            prompt.response, prompt.responded = self._quotable(message), self.mark()
+            prompt.look_for_answer(self.mark())
             self._news.ring()
 
         def on_change(frame: Outgoing) -> None:
@@ -158,8 +187,9 @@ class Subject:
                 prompt.sent = replace(self.mark(), line=self.mark().line + 1)
 
         call = common.prompt(session_id, [common.text_block(text)])
-        queued = self.connection.request(*call, on_answer, on_change)
-        prompt.request_id = json.loads(queued.data)["id"]
+        prompt.params = call.params | params
+        queued = self.connection.request(call.method, prompt.params, on_response, on_change)
+        prompt.request_id = queued.request_id
         self.prompts.append(prompt)
         return prompt
 
@@ -173,18 +203,25 @@ class Subject:
             prompt.cancelled, prompt.knew_a_cost = self.mark(), prompt.shows_a_cost
 
     def request(self, call: Call) -> Request:
-        request = Request()
+        request = Request(self.mark())
 
         def on_response(message: Json, size: int) -> None:
             request.responded, request.error = self.mark(), common.decode_error(message)
+            request.result = self._quotable(message).get("result")
             self._news.ring()
 
         self.connection.request(*call, on_response)
         return request
 
+    async def call(self, call: Call) -> Request:
+        """Send a request, and wait for its response."""
+        request = self.request(call)
+        await self.until(lambda: request.responded, self.settings.timeout)
+        return request
+
     def answer_permissions(self) -> None:
         for request in self.open_permissions:
-            question = PermissionRequest.decode(object_at(request, "params"))
+            question = PermissionRequest.decode(object_at(request, "params"), self._wire)
             prompt = self._running(common.session_of(request))
             choice = None  # ACP-permission-cancelled
             if prompt and not prompt.cancelled:
@@ -192,7 +229,7 @@ class Subject:
                 is_ours = prompt.truth and any(call.tool for call in prompt.truth.calls)
                 granted = question.choose("allow_once") if is_ours or self.settings.allow else None
                 choice = question.reject() if granted is None else granted
-                prompt.permitted[string_at(question.tool_call, "toolCallId")] = granted is not None
+                prompt.permitted[prompt.tool_named_by(request)] = granted is not None
             self.connection.respond(request["id"], common.permission_result(choice))
         self.open_permissions.clear()
 
@@ -240,25 +277,36 @@ class Subject:
         return next((each for each in waiting if each.session_id == session_id), None)
 
     def _read_call(self, message: Json, size: int) -> None:
-        kind, prompt = common.call_kind(message), self._running(common.session_of(message))
-        if kind == "permission_request":
+        kind, session_id = common.call_kind(message), common.session_of(message)
+        prompt = self._running(session_id)
+        if kind == "update" and session_id is not None and session_id in self._states:
+            self._read_update(session_id, message)
+        elif kind == "withdrawal":
+            self.withdrawn.append(common.decode_withdrawal(message))
+        elif kind == "permission_request":
             self.open_permissions.append(message)
+            if prompt:
+                prompt.read_permission_request(message)
         elif "id" in message:  # P-unknown-request
             self.connection.respond_error(message["id"], METHOD_NOT_FOUND, "Method not found")
-        if prompt and kind == "update":
-            update = common.update_of(message)
-            prompt.told.add_update(update)
-            prompt.active |= v1.is_activity(update)
-            if common.update_name(update) in CHUNKS:
-                prompt.streaming = True
-                prompt.last_words = (prompt.last_words + common.decode_text(update))[-100:]
-        elif prompt and kind == "permission_request":
-            tool_call = PermissionRequest.decode(message["params"]).tool_call
-            prompt.permitted[string_at(tool_call, "toolCallId")] = None
-            prompt.active = prompt.asked = True
-        elif prompt and "id" in message:
-            prompt.active = True
+            if prompt:
+                prompt.active = True
         self._news.ring()
+
+    def _read_update(self, session_id: str, message: Json) -> None:
+        update = common.update_of(message)
+        if prompt := self._running(session_id):
+            prompt.read_update(update)
+        is_state = common.update_name(update) == v2.STATE_UPDATE
+        if is_state:
+            update = common.update_of(self._quotable(message))
+        self._states[session_id].read(update, self.mark())
+        for each in self.prompts if is_state else ():
+            each.look_for_answer(self.mark())
+
+    def _quotable(self, message: Json) -> Json:
+        """A finding shortens what it quotes, and half a secret would not be recognised."""
+        return self._redactor.message("agent", message)
 
 
 @asynccontextmanager

@@ -14,7 +14,7 @@ from acp_turn_tools.audit.judge import findings_in
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
 from acp_turn_tools.conformance.agent.probes import PROBES, Probe
 from acp_turn_tools.conformance.agent.recording import Recording
-from acp_turn_tools.conformance.agent.subject import Settings, Subject, start
+from acp_turn_tools.conformance.agent.subject import OtherVersion, Settings, Subject, start
 from acp_turn_tools.conformance.results import CaseResult, Frame, Status
 from acp_turn_tools.conformance.runner import Runner
 from acp_turn_tools.findings import Finding
@@ -36,6 +36,7 @@ class ModelNotCalled(Exception):
 
 async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
     """Add each result to the runner. Returns why the run is inconclusive, if it is."""
+    probes = PROBES[settings.protocol]
     limiter = anyio.CapacityLimiter(jobs)
     doubtful: list[str] = []
     failure: Exception | None = None
@@ -44,10 +45,10 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
         async with limiter:
             recording = Recording()
             async with start(settings, recording) as subject:
-                conclusion = await _conclude(PROBES[name], subject)
+                conclusion = await _conclude(probes[name], subject)
             # In a thread, so that judging a long trace does not stretch another case's timings.
             judged = await anyio.to_thread.run_sync(_judge, recording.frames, settings)
-            judged = [each for each in judged if each.rule not in PROBES[name].beyond_the_judge]
+            judged = [each for each in judged if each.rule not in probes[name].beyond_the_judge]
             runner.add(_result(name, conclusion, judged, recording.frames))
             if conclusion.doubtful:
                 doubtful.append(name)
@@ -59,16 +60,16 @@ async def run_probes(runner: Runner, settings: Settings, jobs: int) -> str:
                 settings = replace(settings, has_shell=(await _try_our_model(settings)).has_shell)
             for name in runner.selected:
                 cases.start_soon(run_case, name)
-    except* (HandshakeFailed, SpawnFailed, ModelNotCalled) as errors:  # No case would get further.
-        failure = _first(errors)
+    except* (HandshakeFailed, SpawnFailed, ModelNotCalled, OtherVersion) as errors:
+        failure = _first(errors)  # No case would get further.
 
     if isinstance(failure, SpawnFailed):
         raise failure
     if failure:
-        return str(failure) if isinstance(failure, ModelNotCalled) else f"No session: {failure}"
+        return f"No session: {failure}" if isinstance(failure, HandshakeFailed) else str(failure)
     if doubtful:
         return f"Neither shown right nor shown wrong: {', '.join(sorted(doubtful))}."
-    cancels = [case for name, case in runner.results.items() if PROBES[name].cancels_a_turn]
+    cancels = [case for name, case in runner.results.items() if probes[name].cancels_a_turn]
     if cancels and all(case.status == "not_exercised" for case in cancels):
         return "No cancel reached a running turn. Give a --prompt that keeps the agent busy."
     return ""
@@ -108,8 +109,7 @@ async def _conclude(probe: Probe, subject: Subject) -> Conclusion:
         owed = any(not prompt.answered for prompt in subject.prompts)
         rule = "ACP-answer" if owed else "ACP-respond"
         allowed = "to go on responding until its input ends"
-        finding = Finding.of(rule, "agent", str(error), allowed, f"line {subject.mark().line}")
-        return Conclusion(findings=(finding,), died=True)
+        return Conclusion(findings=(subject.finding(rule, str(error), allowed),), died=True)
     lost = tuple(_lost_usage(subject))
     return conclusion + Conclusion(findings=lost) if lost else conclusion
 

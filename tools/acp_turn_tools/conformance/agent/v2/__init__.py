@@ -1,0 +1,1 @@
+"""The cases that only ACP v2 has."""
