@@ -1,11 +1,13 @@
 // Lets `acp-turn test-client` drive the client. docs/test-client.md has the contract.
 import { createInterface } from "node:readline";
 import { Client, Refused } from "./client.js";
+import { CAPS } from "./connection.js";
 
 const features = [
   "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns", "token_usage", "cause",
   "hidden_cause", "dialects", "cost", "withdrawal", "odd_values", "surrogate_pairs", "decisions", "update_callback",
   "patient_drain", "full_outcome", "late_evidence", "handshake", "close", "frame_cap", "stops_handlers",
+  "caps", "handshake_errors",
 ];
 const print = (line) => console.log(JSON.stringify(line));
 const turns = new Map(); // A refused turn is null.
@@ -47,17 +49,20 @@ async function report(number) {
     delivered: callbacks.get(number)?.delivered,
     undelivered: turn?.undelivered,
     late_frames: turn?.late.frames.length,
+    late_dropped: turn?.late.dropped,
     late_usage: turn?.late.usage,
-    skipped_lines: client.skippedLines,
+    skipped_lines: client.skippedLines ?? null,
   });
 }
 
 const commands = {
-  async start({ agent, handler }) {
-    client = new Client(agent);
-    await client.initialize();
+  async start({ agent, handler, caps }) {
+    Object.assign(CAPS, caps);
+    const starting = new Client(agent);
+    await starting.initialize(); // If it fails, the client must close by itself.
+    client = starting;
     session = await client.newSession(".", { waits, resists }[handler]);
-    print({ features });
+    print({ features, caps: CAPS });
   },
   submit({ turn, prompt, wall, idle, cleanup, on_update }) {
     const onUpdate = on_update && updateCallback(turn, on_update);
@@ -78,7 +83,7 @@ const commands = {
     callback.isReleased ||= !once;
     callback.release?.();
   },
-  die: () => process.kill(process.pid, "SIGKILL"),
+  die: () => process.kill(-process.pid, "SIGKILL"), // its whole group, as Ctrl-C would
 };
 
 try {
@@ -86,6 +91,10 @@ try {
     const command = JSON.parse(line);
     await commands[command.do](command);
   }
+} catch (error) {
+  if (session) throw error;
+  print({ error: error.message });
+  process.stdin.destroy();
 } finally {
   await client?.close();
 }

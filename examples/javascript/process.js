@@ -16,7 +16,7 @@ export class AgentProcess extends Connection {
     this.#child = child;
     // P-close: if this process is killed, the shell's input ends, and it ends the group.
     const guard = ["-c", 'read _; kill -s KILL -- "-$0"', String(child.pid)];
-    if (child.pid) this.#guard = spawn("/bin/sh", guard, { detached: true, stdio: ["pipe", "ignore", "ignore"] });
+    this.#guard = spawn("/bin/sh", guard, { detached: true, stdio: ["pipe", "ignore", "ignore"] });
     child.on("error", (error) => this.end(error.message));
     child.on("exit", () => {
       this.#hasExited = true;
@@ -41,7 +41,7 @@ export class AgentProcess extends Connection {
     this.#signalGroup("SIGTERM");
     await waitUntil(() => !this.#signalGroup(0), CAPS.sigkill_ms);
     this.#signalGroup("SIGKILL");
-    this.#guard?.kill("SIGKILL");
+    this.#guard.kill("SIGKILL");
     await sleep(0); // The reader takes what the agent wrote last.
     child.stdout.destroy();
     child.stderr.destroy();
@@ -53,7 +53,7 @@ export class AgentProcess extends Connection {
       if (!this.#groupGone) process.kill(-this.#child.pid, signal);
     } catch {
       this.#groupGone = true;
-      this.#guard?.kill("SIGKILL");
+      this.#guard.kill("SIGKILL");
     }
     return !this.#groupGone;
   }

@@ -13,15 +13,12 @@ from support.vectors import CASES as VECTORS
 TESTS = Path(__file__).parents[1]
 SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
 
-# No script can show these on a port: a port chooses its own caps and waits, or need not have the
-# feature at all. So the case is a test of the reference.
+# No script or case of `test-client` shows these, so the case is a test of the reference.
 TESTED = {
     "ACP-stdout": "test_prints_and_children_touch_neither_side_of_the_protocol",
     "P-flood": "test_a_flood_of_short_lines_leaves_room_for_other_tasks",
-    "P-read-ahead-bound": "test_the_budget_holds_against_an_agent_that",
     "P-history": "test_a_load_waits_for_the_running_turn",
     "P-history-kept": "test_history_past_its_cap_is_counted",
-    "P-close-waits": "test_the_close_waits_no_longer_than_the_agent_lives",
     "P-idle-served": "test_idle_waits_for_a_handler_and_its_reply_is_activity",
     "P-served-requests": "test_a_handler_that_resists_is_left_behind_and_its_result_is_not_sent",
     "P-served-stopped": "test_a_handler_is_stopped_with_its_turn_and_answers_once",

@@ -35,7 +35,8 @@ class Recording:
     probes: set[str | None]
 
     def rank(self, mutant):
-        return 0
+        """The vectors go first, since they are short."""
+        return " script " in self.name
 
 
 class Tape(Pipe):
@@ -84,8 +85,12 @@ def record(port, side_name):
 
     class RecordingSearch(Search):
         def _count(self, play):
+            before = len(self._passed)
             super()._count(play)
-            keep(f"{side_name} script {len(self._passed)}", play.script)
+            if len(self._passed) > before:
+                keep(f"{side_name} script {len(self._passed)}", play.script)
+            else:  # It repeats an earlier one.
+                take_probes(folder / "probes")
 
     with port.copy(port.probed) as folder:
         pipe = Tape(node(folder / "driver/main.js", folder / "probes"), side_name)

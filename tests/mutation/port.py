@@ -41,25 +41,29 @@ def sweep_with_fuzz(port, mutants, arguments):
     return sweep.run(mutants), {each.name for each in recordings}
 
 
-def sweep_with_test_client(port, mutants, fuzz_killers, vectors, arguments):
+def sweep_with_test_client(port, mutants, sample, fuzz_killers, vectors, arguments):
     reaches = by_test_client.record(port)
     print(f"{len(reaches)} cases", flush=True)
 
     def cases_for(mutant):
-        killer = fuzz_killers.get(mutant.name)
-
         def place(name):
-            """First the vector that killed it in `fuzz`, or else the cases that `fuzz` lacks."""
-            if killer:
-                return name != killer
-            if mutant.file == "process.js" and by_test_client.cases()[name].quirk != "none":
-                return -1
-            return name in vectors or name.startswith("random-")
+            """First the vector that killed it in `fuzz`, and last those that it passed there."""
+            if name == fuzz_killers.get(mutant.name):
+                return -2
+            if mutant.file == "process.js":
+                return -name.startswith(("close-", "killed-", "grandchild-"))
+            return name in vectors and mutant.name not in fuzz_killers
 
-        return [Ranked(e.name, place(e.name)) for e in reaches if mutant.probe in e.probes]
+        names = [each.name for each in reaches if mutant.probe in each.probes]
+        if mutant.name not in sample:  # It has passed the vectors in `fuzz`.
+            names = [name for name in names if name not in vectors]
+        return [Ranked(name, place(name)) for name in names]
 
     first_killer = partial(by_test_client.first_killer, port)
-    sweep = Sweep("port-test-client", first_killer, cases_for, arguments, arguments.most_cases)
+    jobs = 2 * arguments.jobs  # A case mostly waits.
+    sweep = Sweep(
+        "port-test-client", first_killer, cases_for, arguments, arguments.most_cases, jobs
+    )
     return sweep.run(mutants)
 
 
@@ -77,7 +81,7 @@ def main():
     sample = {each.name for each in sample_of(mutants, equivalent | invisible)}
     left = {each.name for each in tried if each.file not in AGENT_FILES} - by_scripts.keys()
     chosen = [each for each in mutants if each.name in sample | left]
-    by_cases = set(sweep_with_test_client(port, chosen, by_scripts, vectors, arguments))
+    by_cases = set(sweep_with_test_client(port, chosen, sample, by_scripts, vectors, arguments))
 
     names, killed = [each.name for each in mutants], by_cases | by_scripts.keys()
     list_survivors(names, killed, equivalent)

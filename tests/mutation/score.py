@@ -38,11 +38,12 @@ class Sweep:
     `first_killer(mutant, tests)` gives the name of the first of these tests that fails, or None.
     """
 
-    def __init__(self, name, first_killer, tests_for, arguments, most=None):
+    def __init__(self, name, first_killer, tests_for, arguments, most=None, jobs=None):
         self._first_killer, self._tests_for = first_killer, tests_for
-        self._jobs, self._most = arguments.jobs, most or arguments.most
+        self._jobs, self._most = jobs or arguments.jobs, most or arguments.most
         self._journal = JOURNALS / f"{name}.jsonl"
         JOURNALS.mkdir(parents=True, exist_ok=True)
+        self._last_killers = self.killers() if self._journal.exists() else {}
         self._journal.open("a" if arguments.resume else "w").close()
 
     def killers(self):
@@ -62,14 +63,17 @@ class Sweep:
         return self.killers()
 
     def try_group(self, function):
-        """The likeliest killers are those of the same function, and then those of any other."""
+        """The likeliest killer is the last run's, then those of the function's other mutants."""
         killers = self.killers()
         anywhere = Counter(killers.values())
         here = Counter(test for name, test in killers.items() if _function_of(name) == function)
         for mutant in self._groups[function]:
             tests = self._tests_for(mutant)
             random.Random(mutant.name).shuffle(tests)
-            tests.sort(key=lambda t: (t.rank(mutant), -here[t.name], -anywhere[t.name]))
+            last = self._last_killers.get(mutant.name)
+            tests.sort(
+                key=lambda t: (t.name != last, t.rank(mutant), -here[t.name], -anywhere[t.name])
+            )
             killer = self._first_killer(mutant, tests[: self._most]) if tests else None
             here[killer] += 1
             with self._journal.open("a") as journal:

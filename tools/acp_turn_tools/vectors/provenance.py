@@ -60,7 +60,7 @@ class Provenance(TimedClient):
         super().__init__(permission_handler=permission_handler, caps=caps)
         self.timeline = Timeline()
         self.steps: list[Step] = []
-        self.updates: dict[int, list[Json]] = {}  # each turn's evidence, in order
+        self.updates: dict[int, list[Json]] = {}  # those for each turn's callback, in order
         self._frame: Json | None = None
         self._noted = 0  # how many of the used ids belong to a step
         for step in inputs:
@@ -107,8 +107,10 @@ class Provenance(TimedClient):
         self._note(self.machine.fired[index].id)
 
     def _do_deliver(self, update: Json) -> None:
-        self.updates.setdefault(self.turn.number, []).append(update)
+        waiting = len(self.turn.unread)
         super()._do_deliver(update)
+        if len(self.turn.unread) > waiting:
+            self.updates.setdefault(self.turn.number, []).append(update)
 
     def _note(self, rule: str | None) -> None:
         used, self._noted = self.used[self._noted :], len(self.used)

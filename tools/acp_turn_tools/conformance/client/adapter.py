@@ -22,6 +22,8 @@ class Adapter:
         self.features: list[str] | None = None
         self.reports: dict[int, tuple[float, Json]] = {}  # by turn: when it came, and the line
         self.final_reports: dict[int, Json] = {}
+        self.caps: object = None  # those in force, if it shows them
+        self.error: str | None = None  # why the handshake failed, if it says
         self.fault = ""
         self.ending = ""  # how its output ended, once it has
         self._process, self._on_change = process, on_change
@@ -69,10 +71,14 @@ class Adapter:
     def _understand(self, line: object) -> str:
         """Keep what the line says, or return what is wrong with it."""
         match line:
-            case {"features": list(features)} if self.features is None:
+            case {"error": str(error)} if self.features is None and self.may_exit:
+                self.error = error
+            case {"error": str()} if self.features is None:
+                return "its client must accept this handshake"
+            case {"features": list(features), **rest} if self.features is None:
                 if unknown := [each for each in features if each not in FEATURES]:
                     return f"{json.dumps(unknown[0])} is not one of {', '.join(FEATURES)}"
-                self.features = features
+                self.features, self.caps = features, rest.get("caps")
             case _ if self.features is None:
                 return 'its first line must be {"features": [...]}, and logs go to stderr'
             case {"turn": int(turn), "outcome": dict() | None} if isinstance(line, dict):

@@ -13,7 +13,8 @@ FEATURES = (
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
     "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
     "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
-    "late_evidence", "handshake", "close", "frame_cap", "stops_handlers",
+    "late_evidence", "handshake", "close", "frame_cap", "stops_handlers", "caps",
+    "handshake_errors",
 )  # fmt: skip
 TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
 
@@ -26,8 +27,13 @@ Quirk = Literal[
     "endless_line",  # Where its output would end, it writes a line that is over the cap.
     "stubborn",  # It has a child, and both outlast the end of their input and SIGTERM.
     "orphan",  # It exits at the end of its input, and leaves a child that outlasts SIGTERM.
+    "lingers",  # It outlasts the end of its input, but not SIGTERM.
+    "flood",  # From its first frames on, it repeats them as fast as it can.
+    "missing",  # There is no such program.
     "last_words",  # It writes its last frames only once its input has ended.
 ]
+# The members of a response, or what the agent does instead of giving one.
+Response = script.Json | Literal["silence", "exit"]
 # When the adapter is told to close. With `mid_turn` that takes the place of the script's
 # `end_output`, and with `early` it comes ahead of the last input. With `killed` it dies instead.
 Closing = Literal["at_the_end", "mid_turn", "early", "killed"]
@@ -59,7 +65,7 @@ class Case:
     needs: tuple[str, ...] = ()  # the features that it needs, besides those of its vector
     closing: Closing = "at_the_end"
     # Responses that must fail the handshake, by method. With one, the script is not played.
-    bad_handshake: Mapping[str, script.Json] = field(default_factory=dict)
+    bad_handshake: Mapping[str, Response] = field(default_factory=dict)
     is_hurried: bool = False  # Its times only give the order of its inputs.
 
     @cached_property
@@ -106,6 +112,12 @@ class Case:
     def is_timed(self) -> bool:
         """Whether a clock bears on the result. If not, the order of events is all that counts."""
         return not (self.is_hurried or {*TRIGGERS, "patient_drain"}.isdisjoint(self.features))
+
+    @property
+    def has_races(self) -> bool:
+        """Whether a client that is held up could meet a command and a frame in the wrong order."""
+        commands = {step.do for step in self.inputs} - {"submit", "receive", "end_output"}
+        return not self.is_hurried and bool(commands or self.closing != "at_the_end")
 
     @property
     def handler(self) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
-from acp_turn_model.timed.script import Abort, Decide, EndOutput, Submit, Writes
-from acp_turn_tools.conformance.client.case import FEATURES, Case
+from acp_turn_model.timed.script import Abort, Decide, EndOutput, Submit, Wait, Writes
+from acp_turn_tools.conformance.client.case import FEATURES, Case, Response
 from acp_turn_tools.vectors import client_vectors
 from acp_turn_tools.vectors.client_cases import case_without_races
 from acp_turn_tools.vectors.client_frames import (
@@ -19,24 +20,26 @@ from acp_turn_tools.vectors.client_frames import (
     UNKNOWN_REQUEST,
     agent,
     answered,
+    unknown_request,
 )
 from acp_turn_tools.vectors.schema import ClientCase
 
 # The vectors ask these of the harness, and here the runner has them.
 OURS = ("write_failure", "write_stall", "split_frames", "bad_bytes")
 
-LONGEST_MS = 60_000
+LONGEST_MS = 60_000  # No case lasts this long, so a wait of this length must end early.
 
 DONE = answered(f.say("Done."), f.answer(1, "end_turn"))
 # The response to this request is made so long that it blocks the writer.
 BLOCKED = (Writes(0, "stall"), agent(0, UNKNOWN_REQUEST))
 ERROR = {"error": {"code": f.INTERNAL_ERROR, "message": "Out of cheese"}}
-BAD_HANDSHAKES: dict[str, dict[str, script.Json]] = {
+BAD_HANDSHAKES: dict[str, dict[str, Response]] = {
     "version-2": {"initialize": {"result": {"protocolVersion": 2}}},
     "version-as-text": {"initialize": {"result": {"protocolVersion": "1"}}},
     "an-error": {"initialize": ERROR | {"result": {"protocolVersion": 1}}},
     "a-refused-session": {"session/new": ERROR},
     "no-session-id": {"session/new": {"result": {"sessionId": 1}}},
+    "an-agent-that-exits": {"session/new": "exit"},
 }
 
 
@@ -58,10 +61,18 @@ def _obstacles(vector: ClientCase) -> Iterator[bool]:
         yield vector.inputs[0].do != "writes" or any(step.do == "receive" for step in vector.inputs)
 
 
-def case(name: str, inputs: list[script.ClientInput], shows: str, **options: Any) -> Case:
+def case(
+    name: str,
+    inputs: list[script.ClientInput],
+    shows: str,
+    caps: Caps | None = None,
+    **options: Any,
+) -> Case:
     """The timed model says what must come here too. A fault is put down to the first id shown."""
     ids = tuple(shows.split())
-    return Case(case_without_races(name, inputs), shows=ids, **{"clause": ids[0], **options})
+    return Case(
+        case_without_races(name, inputs, caps=caps), shows=ids, **{"clause": ids[0], **options}
+    )
 
 
 def _pipe_cases() -> Iterator[Case]:
@@ -93,6 +104,28 @@ def _pipe_cases() -> Iterator[Case]:
         "C-output-ended",
     )
     yield case(
+        "answer-to-a-queued-prompt-is-ignored-on-a-pipe",
+        [*BLOCKED, Submit(500), agent(1000, f.result(f.NEXT_ID)), flow, agent(2000, FINISHED)],
+        "P-stray-response",
+    )
+    yield case(
+        "queued-prompt-counts-toward-no-cap-on-a-pipe",
+        [*BLOCKED, Submit(500), agent(1000, unknown_request("b")), flow, agent(2000, FINISHED)],
+        "P-cap-own-requests", {"queue_bytes": 0},
+    )  # fmt: skip
+    unread = [agent(at, unknown_request(at)) for at in (1000, 1500)]
+    yield case(
+        "queue-past-the-cap-ends-the-output-on-a-pipe",
+        [*BLOCKED, Submit(500), *unread],
+        "P-cap-passed", {"queue_bytes": 0},
+    )  # fmt: skip
+    chatter = f.update("session_info_update", title="x" * 2**16)
+    yield case(
+        "flood-does-not-put-off-the-deadline",
+        [Submit(0, wall=1000, cleanup=1000), agent(500, chatter), Wait(2000)],
+        "P-read-ahead-bound", quirk="flood", is_hurried=True,
+    )  # fmt: skip
+    yield case(
         "long-prompt-is-never-cut",
         [Writes(0, "stall"), Submit(500, wall=500), flow, agent(2000, CANCELLED)],
         "P-one-writer",
@@ -117,11 +150,21 @@ def _pipe_cases() -> Iterator[Case]:
 
 
 def _handshake_cases() -> Iterator[Case]:
-    needs = ("handshake",)
+    needs: tuple[str, ...] = ("handshake",)
     yield case("handshake-says-who-and-what", DONE, "P-handshake P-initialize", needs=needs)
     for name, responses in BAD_HANDSHAKES.items():
         shows = "ACP-version" if name == "version-2" else "P-handshake-fails"
         yield case(f"handshake-fails-on-{name}", DONE, shows, needs=needs, bad_handshake=responses)
+    needs = ("handshake", "handshake_errors")
+    silence = {"initialize": "silence"}
+    yield case(
+        "handshake-has-a-deadline", DONE, "P-handshake", {"handshake_ms": 500},
+        needs=needs, bad_handshake=silence,
+    )  # fmt: skip
+    yield case(
+        "handshake-fails-on-a-missing-program", DONE, "P-handshake-fails",
+        needs=needs, bad_handshake=silence, quirk="missing",
+    )  # fmt: skip
 
 
 def _close_cases() -> Iterator[Case]:
@@ -131,6 +174,25 @@ def _close_cases() -> Iterator[Case]:
     )
     yield case("close-ends-an-orphan", DONE, "P-close-group", quirk="orphan", needs=needs)
     yield case("close-signals-in-order", DONE, "P-close", quirk="stubborn", needs=needs)
+    yield case(
+        "close-waits-ahead-of-each-signal", DONE, "P-close",
+        {"sigterm_ms": 1000, "sigkill_ms": 1500}, quirk="stubborn", needs=needs,
+    )  # fmt: skip
+    endless = dict.fromkeys(("flush_ms", "sigterm_ms", "sigkill_ms"), LONGEST_MS)
+    yield case("close-ends-when-the-agent-does", DONE, "P-close-waits", endless, needs=needs)
+    yield case(
+        "close-ends-when-sigterm-is-obeyed", DONE, "P-close-waits", {"sigkill_ms": LONGEST_MS},
+        quirk="lingers", needs=needs,
+    )  # fmt: skip
+    yield case(
+        "close-flushes-the-last-cancel",
+        [Writes(0, "stall"), Submit(500), Abort(1000), Writes(1500, "flow")],
+        "P-close", endless, closing="early", needs=needs,
+    )  # fmt: skip
+    yield case(
+        "close-ends-the-turn-before-the-agent", [Submit(0), EndOutput(500)],
+        "P-close-ends-turn", endless, quirk="last_words", closing="mid_turn", needs=needs,
+    )  # fmt: skip
     yield case(
         "close-ends-a-running-turn",
         [*answered(f.say("So far."), OPEN_TOOL), EndOutput(1000)],

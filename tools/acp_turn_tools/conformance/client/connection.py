@@ -5,14 +5,23 @@ from posixpath import isabs
 
 from acp_turn.wire.common import object_at, string_at
 from acp_turn.wire.v1 import PROTOCOL_VERSION
+from acp_turn_model.common.caps import CLIENT_CAPS, WAITS
 from acp_turn_tools.conformance.client.case import Case
 from acp_turn_tools.conformance.client.play import LONGEST_CLOSE_S, Play
 from acp_turn_tools.conformance.client.wording import finding
 from acp_turn_tools.findings import Finding
 from acp_turn_tools.lockstep.matching import fits
-from acp_turn_tools.vectors.difference import quote
+from acp_turn_tools.vectors.difference import differences, quote
 
 OPT_IN = {"clientCapabilities": {"session": {"tokenUsage": {}}}}  # type: ignore[var-annotated]
+EARLY_S = 0.1  # for a coarse timer
+
+
+def wrong_caps(case: Case, play: Play) -> Iterator[Finding]:
+    if case.vector.caps and play.adapter.caps is not None:
+        for each in differences(CLIENT_CAPS | WAITS | case.vector.caps, play.adapter.caps):
+            seen, allowed = (f"{each.place} {quote(value)}" for value in (each.seen, each.expected))
+            yield finding("P-cap-defaults", seen, allowed, "caps")
 
 
 def wrong_handshake(play: Play) -> Iterator[Finding]:
@@ -36,16 +45,34 @@ def accepted_handshake(case: Case, play: Play) -> Iterator[Finding]:
         yield finding(rule, "session/new", allowed, method)
     elif play.adapter.features is not None:
         yield finding(rule, "the adapter printed its features", allowed, method)
-    elif not play.agent.is_gone:
+    elif play.agent.client_pid and not play.agent.is_gone:
         yield finding(rule, "the agent's input is still open", allowed, method)
+    elif "handshake_errors" in case.needs and not play.adapter.error:
+        yield finding(rule, "the adapter printed no error", "an error for the caller", method)
 
 
 def wrong_close(case: Case, play: Play) -> Iterator[Finding]:
     if play.left_a_process:
         seen = f"a process of the agent's group, {LONGEST_CLOSE_S} s after the close began"
         yield finding(case.shows[0], seen, "none: SIGKILL goes to the whole group")
+    elif play.was_slow_to_close:
+        seen = f"a close that is not done after {LONGEST_CLOSE_S} s"
+        yield finding("P-close-waits", seen, "no wait for what has happened already")
     elif case.quirk == "stubborn" and case.needs and case.closing == "at_the_end":
-        steps, allowed = play.agent.farewells, ["the end of stdin", "SIGTERM"]
+        steps, allowed = list(play.agent.farewells), ["the end of stdin", "SIGTERM"]
         if play.agent.is_gone and steps != allowed:
             seen, wanted = (", then ".join([*each, "its end"]) for each in (steps, allowed))
             yield finding("P-close", f"the agent met {seen}", wanted)
+        elif play.agent.is_gone and case.vector.caps:
+            yield from _hasty_signals(case, play)
+
+
+def _hasty_signals(case: Case, play: Play) -> Iterator[Finding]:
+    """Each time counts from the command to close, so that a busy machine can only add to it."""
+    sigterm_s, sigkill_s = (case.vector.caps[key] / 1000 for key in ("sigterm_ms", "sigkill_ms"))
+    for name, at, due in (
+        ("SIGTERM", play.agent.farewells["SIGTERM"], sigterm_s),
+        ("SIGKILL", play.agent.gone_at, sigterm_s + sigkill_s),
+    ):
+        if (waited := at - play.closed_at) < due - EARLY_S:
+            yield finding("P-close", f"{name} after {waited:.1f} s", f"{name} after {due:g} s")

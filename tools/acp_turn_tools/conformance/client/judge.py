@@ -51,7 +51,7 @@ def findings(case: Case, play: Play, slip: Slip | None) -> list[Finding]:
         found = [finding(case.clause, each.seen, each.allowed, each.place) for each in found[:1]]
     if "P-initialize" in case.shows:
         found += connection.wrong_handshake(play)
-    return [*found, *connection.wrong_close(case, play)]
+    return [*found, *connection.wrong_caps(case, play), *connection.wrong_close(case, play)]
 
 
 def _frame_slips(case: Case, play: Play) -> Iterator[Slip]:
@@ -107,7 +107,7 @@ def _mistimed(case: Case, due: Due, at: int, what: str, place: str) -> Iterator[
     is_late = case.is_timed and at > latest
     if at < earliest or is_late:
         allowed = f"at {due.at} ms ({max(0, earliest)} to {latest} on a real clock)"
-        found = finding(_rule_for_time(case, due), f"{what} at {at} ms", allowed, place)
+        found = finding(_rule_for_time(case, due, at), f"{what} at {at} ms", allowed, place)
         # ACP has no clocks, so no slip in time alone breaks one of its MUSTs.
         yield Slip(due.at, replace(found, level="warning"), is_late)
 
@@ -130,17 +130,16 @@ def _rule_against(case: Case, heard: Heard) -> str:
     return case.vector.allowed[0].no_more_frames_rests_on[0]
 
 
-def _rule_for_time(case: Case, due: Due) -> str:
+def _rule_for_time(case: Case, due: Due, at: int | None = None) -> str:
+    """`at` is when it came, if it did."""
     if isinstance(due, DueFrame):
         if due.expected.rests_on[0] != "C-trigger":
             return _rule_for(due)
-        turns = [each for each in case.dues if isinstance(each, DueTurn) and each.at >= due.at]
-        return next(each for each in turns if each.expected.outcome).expected.rests_on["trigger"][0]
-    rests_on = due.expected.rests_on
-    if not due.expected.outcome:
-        return rests_on["refused"][0]
-    key = "abandoned_tasks" if due.expected.outcome["abandoned_tasks"] else "elapsed_s"
-    return rests_on[key][0]
+    elif not due.expected.outcome:
+        return due.expected.rests_on["refused"][0]
+    elif due.expected.outcome["abandoned_tasks"]:
+        return due.expected.rests_on["abandoned_tasks"][0]
+    return case.model.timeline.behind(due.at, inf if at is None else at, margin=LATE_MS / 2)
 
 
 def _name(frame: Json | str) -> object:

@@ -10,11 +10,13 @@ from pydantic import BaseModel
 from acp_turn.client.outcome import Cost, Error, Outcome, ToolCall, Usage
 from acp_turn.rpc.framing import Json
 from acp_turn_model.timed import script
+from acp_turn_model.timed.frames import prompt_id
 from acp_turn_model.timed.reading import message_in
 from acp_turn_tools.conformance.client.case import Case, DueTurn
 from acp_turn_tools.conformance.client.play import Play
 from acp_turn_tools.conformance.client.wording import finding
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.difference import Difference, contrast, differences, quote
 
 ELAPSED_MARGIN_S = 1  # The runner's own clock judges the time. This is for a wrong unit or start.
@@ -29,6 +31,7 @@ RULE_FOR_MEMBER = {
     "delivered": "P-callback-order",
     "undelivered": "P-undelivered",
     "late_frames": "C-late-update",
+    "late_dropped": "P-cap-passed",
     "late_usage": "P-late-usage",
     "skipped_lines": "P-skipped-lines",
 }
@@ -77,7 +80,7 @@ def _expected_outcome(case: Case, due: DueTurn, features: list[str]) -> Json:
     if "full_outcome" in features:
         whole = case.model.turns[due.number].outcome or {}
         expected |= {key: whole[key] for key in ("tool_calls", "undelivered_updates")}
-        expected |= {"dropped_text_chars": 0, "dropped_tool_updates": 0}
+        expected = {"dropped_text_chars": 0, "dropped_tool_updates": 0} | expected
     if "cost" in features:
         expected |= {
             key: (case.model.turns[due.number].outcome or {})[key] for key in ("cost", "meta")
@@ -97,7 +100,7 @@ def _other_members(case: Case, due: DueTurn, features: list[str]) -> Json:
     if turn.options.on_update != "absent":
         delivered = model.updates.get(due.number, [])[: turn.delivered]
         members |= {"delivered": delivered, "undelivered": turn.undelivered}
-    if "late_evidence" not in features:
+    if "late_evidence" not in features or case.quirk == "flood":
         return members
     reads = [step for step in case.inputs if isinstance(step, script.Receive)]
     lines = [line for step in reads for line in step.frames if str(line).strip()]
@@ -105,7 +108,9 @@ def _other_members(case: Case, due: DueTurn, features: list[str]) -> Json:
         "late_frames": model.late_frames[1 + list(model.turns).index(due.number)],
         "late_usage": turn.late_usage,
     }
-    if all(step.do != "end_output" for step in case.inputs):  # Else some lines are never read.
+    if case.vector.caps:
+        late["late_dropped"] = model.late_dropped[1 + list(model.turns).index(due.number)]
+    if model.output_open:  # Else some lines are never read.
         late["skipped_lines"] = sum(message_in(line) is None for line in lines)
     return members | late
 
@@ -119,10 +124,17 @@ def _blame(case: Case, due: DueTurn, difference: Difference) -> str:
 
 
 def _wrong_elapsed(play: Play, due: DueTurn, seen: Any) -> list[Finding]:
-    measured = play.adapter.reports[due.number][0] - play.submitted[due.number]
-    if type(seen) in (int, float) and abs(seen - measured) <= ELAPSED_MARGIN_S:
+    """A busy machine delays the submission and the report, so the runner knows only two bounds."""
+    longest = play.adapter.reports[due.number][0] - play.submitted[due.number]
+    prompts = (each for each in play.heard if fits({"id": prompt_id(due.number)}, each.frame))
+    began_by = next((play.ms(each.time) for each in prompts), due.at)
+    shortest = max(0, due.at - began_by) / 1000
+    if (
+        type(seen) in (int, float)
+        and shortest - ELAPSED_MARGIN_S <= seen <= longest + ELAPSED_MARGIN_S
+    ):
         return []
-    allowed = f"elapsed_s near {measured:.3f}"
+    allowed = f"elapsed_s from {shortest:.3f} to {longest:.3f}"
     return [finding("P-outcome", f"elapsed_s {quote(seen)}", allowed, f"turn {due.number}")]
 
 

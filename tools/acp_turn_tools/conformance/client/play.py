@@ -8,9 +8,10 @@ import anyio
 
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.tasks import Bell
+from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
 from acp_turn_tools.conformance.client.adapter import Adapter, open_adapter
-from acp_turn_tools.conformance.client.case import Case, Due, DueFrame, Quirk
+from acp_turn_tools.conformance.client.case import Case, Due, DueFrame, Quirk, Response
 from acp_turn_tools.conformance.client.scripted_agent import (
     HANDSHAKE,
     PADDING,
@@ -18,6 +19,7 @@ from acp_turn_tools.conformance.client.scripted_agent import (
     ScriptedAgent,
     open_agent,
 )
+from acp_turn_tools.conformance.client.starvation import Starvation
 from acp_turn_tools.conformance.results import Frame
 
 PATIENCE_MS = 3000  # how long past its time a frame or an outcome is waited for
@@ -32,6 +34,10 @@ class Play:
         self.overdue: Due | None = None  # what never came, and so cut the case short
         self.heard: list[Heard] = []  # up to the end of the case
         self.left_a_process = False
+        self.closed_at = 0.0  # when the adapter was told to close
+        self.was_slow_to_close = False
+        self.lost_patience = False  # whether a wait for the client ran out
+        self._starvation = Starvation(0)
         self.lag = 0.0  # the longest that a command took to hand over
         self.submitted: dict[int, float] = {}  # when each turn was
         self._bell, self._timeout = bell, timeout
@@ -46,9 +52,9 @@ class Play:
         """Its times are the script's too, so the handshake's are negative."""
         return tuple((time - self.zero, who, line) for time, who, line in self.agent.traffic)
 
-    async def start(self, handler: str) -> list[str]:
+    async def start(self, handler: str, caps: Caps | None = None) -> list[str]:
         """Have the adapter open a session. Returns its features."""
-        await self._tell({"do": "start", "agent": self.agent.command, "handler": handler})
+        await self._tell_to_start(handler, caps)
         deadline = anyio.current_time() + self._timeout
         await self._wait(lambda: self.adapter.features is not None, deadline)
         if self.adapter.features is None:
@@ -57,22 +63,42 @@ class Play:
             raise self.adapter.failure("the adapter printed its features before it had a session")
         return self.adapter.features
 
-    async def start_badly(self, responses: Mapping[str, Json]) -> None:
+    async def start_badly(self, responses: Mapping[str, Response], caps: Caps) -> None:
         """Fail the handshake, and wait until the client has gone on or given up."""
         self.agent.responses, self.adapter.may_exit = HANDSHAKE | dict(responses), True
-        await self._tell({"do": "start", "agent": self.agent.command, "handler": "none"})
+        await self._tell_to_start("none", caps)
+
+        def has_begun() -> bool:
+            # A client whose deadline is short may give up before its agent has read anything.
+            has_given_up = bool(self.adapter.ending) and (bool(caps) or is_missing)
+            return has_given_up or responses.keys() <= self.agent.handshake.keys()
 
         def has_ended() -> bool:
-            is_gone = self.agent.is_gone and bool(self.adapter.ending)
+            is_gone = (self.agent.is_gone or not self.agent.client_pid) and bool(
+                self.adapter.ending
+            )
             return is_gone or self.adapter.features is not None
 
-        deadline = anyio.current_time() + self._timeout
-        if not await self._wait(lambda: responses.keys() <= self.agent.handshake.keys(), deadline):
-            raise self.adapter.failure(f"the client sent no {next(iter(responses))}")
+        is_missing = self.agent.quirk == "missing"
+        if not await self._wait(has_begun, anyio.current_time() + self._timeout):
+            method = next(iter(responses))
+            raise self.adapter.failure(
+                "the adapter has not exited" if is_missing else f"the client sent no {method}"
+            )
+        self._starvation = Starvation(self.agent.client_pid)
         await self._wait(has_ended, anyio.current_time() + LONGEST_CLOSE_S)
+
+    async def _tell_to_start(self, handler: str, caps: Caps | None) -> None:
+        command = {"do": "start", "agent": self.agent.command, "handler": handler}
+        await self._tell(command | ({"caps": caps} if caps else {}))
+
+    async def starved(self) -> float:
+        """For how many seconds of the case the machine has kept the client from running."""
+        return await self._starvation.seconds()
 
     def begin(self) -> None:
         self.zero = anyio.current_time()
+        self._starvation = Starvation(self.agent.client_pid)
 
     def end(self) -> None:
         self.ended, self.heard = anyio.current_time(), list(self.agent.heard)
@@ -87,7 +113,10 @@ class Play:
                     await self.adapter.close_input()
                     if case.closing == "mid_turn":
                         break
-                    await self.wait_for(lambda: bool(self.agent.farewells))
+                    if case.quirk == "last_words":
+                        await self.wait_for(lambda: bool(self.agent.farewells))
+                    else:  # The close must have begun.
+                        await self.sleep_until(step.at + LINGER_MS)
                 if isinstance(step, script.Decide) and "P-permission-declined" in case.shows:
                     await self._tell({"do": "decide", "request": step.request, "cancelled": True})
                 else:
@@ -96,8 +125,10 @@ class Play:
         finally:
             self.end()
 
-    async def close(self, *, by_killing: bool = False) -> None:
+    async def close(self, *, by_killing: bool = False, at_once: bool = False) -> None:
         """Have the adapter close its connection, and print its outcomes again."""
+        await self.starved()
+        self.closed_at = anyio.current_time()
         self.agent.exit_if_not_reading()
         if by_killing:
             self.adapter.may_exit = True
@@ -108,6 +139,11 @@ class Play:
             deadline = anyio.current_time() + LONGEST_CLOSE_S
             self.left_a_process = not await self._wait(lambda: self.agent.is_gone, deadline)
             if self.left_a_process or by_killing:
+                return
+        elif at_once:
+            deadline = anyio.current_time() + LONGEST_CLOSE_S
+            if not await self._wait(lambda: bool(self.adapter.ending), deadline):
+                self.was_slow_to_close = True
                 return
         if not await self._wait(
             lambda: bool(self.adapter.ending), anyio.current_time() + self._timeout
@@ -130,7 +166,7 @@ class Play:
         return True
 
     async def sleep_until(self, at: int) -> None:
-        await self._wait(lambda: False, self.zero + at / 1000)
+        await self._wait(lambda: False, self.zero + at / 1000, is_owed=False)
 
     async def wait_for(self, condition: Callable[[], bool]) -> bool:
         return await self._wait(condition, anyio.current_time() + PATIENCE_MS / 1000)
@@ -144,12 +180,15 @@ class Play:
         start = max(anyio.current_time(), self.zero + due.at / 1000)
         return await self._wait(has_come, start + PATIENCE_MS / 1000)
 
-    async def _wait(self, condition: Callable[[], bool], deadline: float) -> bool:
+    async def _wait(
+        self, condition: Callable[[], bool], deadline: float, *, is_owed: bool = True
+    ) -> bool:
         with anyio.CancelScope(deadline=deadline):
             while not (condition() or self.adapter.fault):
                 await self._bell.wait()
         if self.adapter.fault:
             raise self.adapter.failure(self.adapter.fault)
+        self.lost_patience |= is_owed and not condition()
         return condition()
 
     async def _tell(self, command: Json) -> None:
@@ -167,7 +206,7 @@ class Play:
                 long_request = request | {"id": request["id"] + self._take_padding()}
                 await self.give(replace(step, frames=(long_request,)))
             case script.Receive():
-                await self.agent.write(step, PATIENCE_MS / 1000)
+                self.lost_patience |= not await self.agent.write(step, PATIENCE_MS / 1000)
             case script.EndOutput():
                 await self.agent.end_output(self._timeout)
             case script.Writes(mode="fail"):

@@ -20,11 +20,11 @@ from acp_turn.rpc.tasks import open_background
 from acp_turn.wire.common import object_at, string_at
 from acp_turn.wire.v1 import PROTOCOL_VERSION
 from acp_turn_model.timed import frames, script
-from acp_turn_tools.conformance.client.case import Quirk
+from acp_turn_tools.conformance.client.case import Quirk, Response
 from acp_turn_tools.conformance.results import Frame
 
 HELLO = {"protocolVersion": PROTOCOL_VERSION, "agentCapabilities": {}, "authMethods": []}
-HANDSHAKE: dict[str, Json] = {
+HANDSHAKE: dict[str, Response] = {
     "initialize": {"result": HELLO},
     "session/new": {"result": {"sessionId": frames.SESSION}},
 }
@@ -45,26 +45,44 @@ class ScriptedAgent:
     def __init__(self, socket: Path, quirk: Quirk, on_change: Callable[[], None]) -> None:
         stand_in = Path(__file__).with_name("stand_in.py")
         self.command = [sys.executable, "-I", "-S", str(stand_in), str(socket), quirk]
+        if quirk == "missing":
+            self.command = [str(socket.with_name("no-such-agent"))]
+        self.client_pid = 0
         self.traffic: list[Frame] = []  # with the event loop's times
         self.heard: list[Heard] = []  # what the client wrote that bears on a turn
-        self.responses: Mapping[str, Json] = HANDSHAKE
+        self.responses: Mapping[str, Response] = HANDSHAKE
         self.handshake: dict[str, Json] = {}  # the client's params, by method
-        self.farewells: list[str] = []  # the steps of the close that have reached it, in order
-        self.is_gone = False  # every process of it
+        self.farewells: dict[str, float] = {}  # when each step of the close reached it, in order
+        self.is_gone, self.gone_at = False, 0.0  # every process of it
         self.quirk, self._on_change = quirk, on_change
         self._prompt_ids: dict[str, object] = {}
         self._borrowed_ids: dict[object, str] = {}  # prompts' ids that its own requests have used
+        self._last_id: object = None  # of the handshake's requests
         self._held = b""  # the end of the last line, while it is on the way
         self._splitter = LineSplitter()
         self._reading = anyio.CancelScope()
         self._hanging_up = anyio.CancelScope()
 
-    async def write(self, step: script.Receive, patience: float) -> None:
-        """Write these frames of the script in one piece, unless the client blocks the agent."""
-        with anyio.move_on_after(patience):
+    async def write(self, step: script.Receive, patience: float) -> bool:
+        """Write these frames of the script in one piece. False if the client blocks the agent."""
+        if self.quirk == "flood":
+            self._background.start(lambda: self._flood(step))
+            return True
+        with anyio.move_on_after(patience) as writing:
             if self.quirk == "loud_stderr":
                 await _send_if_open(self._stderr, LOG_FLOOD)
             await self._send(step)
+        return not writing.cancelled_caught
+
+    async def _flood(self, step: script.Receive) -> None:
+        """It ends at the client's next frame."""
+        heard, block = (
+            len(self.heard),
+            b"".join(self._encode(f, "utf-8") + b"\n" for f in step.frames),
+        )
+        with suppress(OSError, anyio.ClosedResourceError):
+            while len(self.heard) == heard:
+                await self._stdout.send(block)
 
     async def end_output(self, patience: float) -> None:
         if self.quirk == "held_pipe":
@@ -100,11 +118,14 @@ class ScriptedAgent:
             assert isinstance(stand_in, UNIXSocketStream)
             self._stand_in = stand_in
             with self._hanging_up, suppress(anyio.EndOfStream, anyio.BrokenResourceError):
-                _, (stdin, stdout, stderr) = await stand_in.receive_fds(1, 3)
+                pid, (stdin, stdout, stderr) = await stand_in.receive_fds(10, 3)
+                self.client_pid = int(pid)
                 self._stdin = await pipes.enter_async_context(PipeReceiver(stdin))
                 self._stdout = await pipes.enter_async_context(PipeSender(stdout))
                 if self.quirk == "loud_stderr":
                     self._stderr = await pipes.enter_async_context(PipeSender(stderr))
+                elif self.quirk == "held_pipe":
+                    pipes.callback(os.close, stderr)
                 else:  # It may be the adapter's own, which must not be made non-blocking.
                     os.close(stderr)
                 async with open_background() as self._background:
@@ -113,12 +134,12 @@ class ScriptedAgent:
                         self._note_farewell("SIGTERM")
                     if self.quirk == "held_pipe":
                         await anyio.sleep_forever()
-        self.is_gone = True
+        self.is_gone, self.gone_at = True, anyio.current_time()
         self._on_change()
 
     def _note_farewell(self, step: str) -> None:
         if step not in self.farewells:
-            self.farewells.append(step)
+            self.farewells[step] = anyio.current_time()
             self._on_change()
 
     async def _send(self, step: script.Receive) -> None:
@@ -143,7 +164,7 @@ class ScriptedAgent:
                 if self.quirk == "orphan":
                     await self._exit()
                 # Node ends a child's input when it exits, and a held pipe must outlast that.
-                elif self.quirk not in ("stubborn", "last_words", "held_pipe"):
+                elif self.quirk not in ("stubborn", "lingers", "last_words", "held_pipe"):
                     self._hanging_up.cancel()
 
     async def _hear(self, line: bytes) -> None:
@@ -156,7 +177,12 @@ class ScriptedAgent:
             self.handshake[frame["method"]] = object_at(frame, "params")
             unknown = {"error": {"code": METHOD_NOT_FOUND, "message": "Not found"}}
             body = self.responses.get(frame["method"], unknown)
-            await self._send(script.Receive(0, ({"jsonrpc": "2.0", "id": frame["id"], **body},)))
+            self._last_id = frame["id"]
+            if isinstance(body, dict):
+                response = {"jsonrpc": "2.0", "id": frame["id"], **body}
+                await self._send(script.Receive(0, (response,)))
+            elif body == "exit":
+                self._hanging_up.cancel()
 
     def _with_vector_id(self, frame: Json) -> Json:
         if "method" not in frame:
@@ -170,6 +196,8 @@ class ScriptedAgent:
 
     def _encode(self, line: Json | str, encoding: str) -> bytes:
         if isinstance(line, dict):
+            if line.get("id") == frames.NEXT_ID and isinstance(self._last_id, int):
+                line = line | {"id": self._last_id + 1}
             if "method" in line and line.get("id") in self._prompt_ids:
                 self._borrowed_ids[self._prompt_ids[line["id"]]] = line["id"]
             # Real agents write raw UTF-8.

@@ -1,8 +1,8 @@
 """The process that a client starts as its agent: `python -I -S stand_in.py SOCKET QUIRK`.
 
-It hands its stdio to the runner, which then reads and writes the real pipes with no relay to add
-delay. It lives until the runner says a word or hangs up, so it cannot be left behind. One that
-outlasts SIGTERM tells the runner of it.
+It hands its stdio and the client's process id to the runner, which then reads and writes the real
+pipes with no relay to add delay. It lives until the runner says a word or hangs up, so it cannot be
+left behind. One that outlasts SIGTERM tells the runner of it.
 """
 
 import _socket  # `socket` alone would double the time to start.
@@ -13,7 +13,8 @@ import sys
 if __name__ == "__main__":
     runner = _socket.socket(_socket.AF_UNIX)
     runner.connect(sys.argv[1])
-    runner.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
+    stdio = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))
+    runner.sendmsg([b"%10d" % os.getppid()], [stdio])
     os.closerange(0, 3)
     if sys.argv[2] in ("stubborn", "orphan"):
         import signal

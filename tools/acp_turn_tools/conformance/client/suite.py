@@ -24,6 +24,7 @@ from acp_turn_tools.terminal import printable
 
 PULSE_S = 0.02
 LONGEST_HARMLESS_STALL_S = 0.15  # well inside what the judge allows for lateness
+LONGEST_HARMLESS_WAIT_S = 1  # for a processor, in a case where only the order of events counts
 MOST_PLAYS = 5
 LATE_ONCE = "Late once, and then on time twice."
 
@@ -141,36 +142,43 @@ class Suite:
                     if isinstance(case, WireCase):
                         await play.start("waits")
                     elif not case.bad_handshake:
-                        await play.start(case.handler)
+                        await play.start(case.handler, case.vector.caps)
                 if isinstance(case, WireCase):
                     return await self._play_on_the_wire(name, case, play)
                 if case.bad_handshake:
-                    await play.start_badly(case.bad_handshake)
-                    return Attempt(
-                        _result(name, play, [*connection.accepted_handshake(case, play)])
-                    )
+                    await play.start_badly(case.bad_handshake, case.vector.caps)
+                    found = [*connection.accepted_handshake(case, play)]
+                    is_spoilt = bool(found) and await _was_starved(play, has_races=False)
+                    return Attempt(_result(name, play, found), is_spoilt)
                 return await self._play(name, case, play)
         except AdapterFault as fault:
             note = f"No verdict on the client: {fault}"
-            return Attempt(CaseResult(name, "failed", note=note, frames=play.trace if play else ()))
+            result = CaseResult(name, "failed", note=note, frames=play.trace if play else ())
+            return Attempt(result, play is not None and await _was_starved(play, has_races=False))
 
     async def _play(self, name: str, case: Case, play: Play) -> Attempt:
         await play.run(case)
         if not (slip := judge.first_slip(case, play)):
-            await play.close(by_killing=case.closing == "killed")
+            await play.close(
+                by_killing=case.closing == "killed", at_once="P-close-waits" in case.shows
+            )
         found, notes = judge.findings(case, play, slip), unknown_keys(play)
         for note in notes:
             self._say_once(note, note)
         if play.overdue:
             notes.append(play.adapter.with_stderr("The case stops there"))
-        depends_on_time = case.is_timed or slip is not None
+        has_races = case.is_timed or case.has_races or case.quirk == "stubborn"
+        depends_on_time = case.is_timed or (
+            bool(found) and (has_races or play.lost_patience or bool(slip))
+        )
         is_late = slip is not None and slip.is_late
         # A long prompt takes many turns of both processes to pass, and its deadlines wait for that.
         was_told_late = is_late and play.lag > LONGEST_HARMLESS_STALL_S
         was_stalled = depends_on_time and self.pulse.stalled(play.zero, play.ended)
+        was_starved = bool(found) and await _was_starved(play, has_races=has_races)
         return Attempt(
             _result(name, play, found, " ".join(notes) if found else ""),
-            is_spoilt=was_stalled or was_told_late,
+            is_spoilt=was_stalled or was_told_late or was_starved,
             is_only_late=is_late and len(found) == 1,
         )
 
@@ -180,8 +188,17 @@ class Suite:
         except acp_only.NoCancel:
             note = "The client sent no session/cancel."
             return Attempt(CaseResult(name, "not_exercised", note=note))
-        is_spoilt = bool(found) and self.pulse.stalled(play.zero, play.ended)
+        is_spoilt = bool(found) and (
+            self.pulse.stalled(play.zero, play.ended) or await _was_starved(play, has_races=False)
+        )
         return Attempt(_result(name, play, found), is_spoilt)
+
+
+async def _was_starved(play: Play, *, has_races: bool) -> bool:
+    """Whether the client's wait for a processor can account for a fault."""
+    if has_races:
+        return await play.starved() > LONGEST_HARMLESS_STALL_S
+    return play.lost_patience and await play.starved() > LONGEST_HARMLESS_WAIT_S
 
 
 def _length(case: Case | WireCase) -> int:
