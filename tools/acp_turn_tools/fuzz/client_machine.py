@@ -33,6 +33,8 @@ SUBMISSIONS = st.fixed_dictionaries(
         "on_update": one_of("absent", "returns", "raises", "blocks", "resists"),
     }
 )
+# Only caps that every port counts alike, whatever its ids and its strings are made of.
+CAPS = one_of(*[{}] * 6, {"tool_calls": 1, "open_requests": 1}, {"tool_chars": 0, "late_bytes": 0})
 ID_KINDS = one_of("number", "string", "zero", "null", "float", "last", "retyped", "prompt's")
 
 
@@ -52,14 +54,20 @@ class ClientMachine(InLockstep):
     # Hypothesis leaves some rules out of each script, and without a turn the others show little.
     @initialize(
         permission_handler=one_of(True, True, False),
+        caps=CAPS,
         first=SUBMISSIONS,
         opening=st.lists(UPDATES, max_size=4) | st.lists(TOOL_UPDATES, max_size=4) | st.none(),
         pace=one_of(0, 10, 50),
     )
     def connect(
-        self, permission_handler: bool, first: Json, opening: list[Json] | None, pace: int
+        self,
+        permission_handler: bool,
+        caps: Json,
+        first: Json,
+        opening: list[Json] | None,
+        pace: int,
     ) -> None:
-        self.start(permission_handler=permission_handler)
+        self.start(permission_handler=permission_handler, caps=caps)
         self.usual_options, self.pace = first, pace
         if opening is not None:
             self.begin_a_turn()

@@ -173,6 +173,11 @@ class ClientPort(DrivenPort):
                 super().apply(script.Receive(0, ()))
         super().apply(step)
 
+    def close(self) -> None:
+        if self._is_opening:  # A script with no input must not leave the handshake to time out.
+            self.apply(script.Wait(0))
+        super().close()
+
     def _params_of(self, method: str) -> Json:
         """Those of the request that the client must just have written."""
         request = self._last_written()

@@ -477,6 +477,10 @@ EDGES: Scripts = {
         agent(1000, f.result(f.NEXT_ID, stopReason="refusal")), Writes(1500, "flow"),
         agent(2000, FINISHED),
     ],
+    "idle-that-loses-to-the-answer-spares-the-drain": [
+        Submit(0, idle=1000, on_update="blocks"), agent(0, f.say("a"), f.say("b")),
+        Receive(1000, (FINISHED,), stalled=True), Release(1500, 1),
+    ],
     # It is more milliseconds than a timer of 32 bits can hold.
     "wall-of-two-months-is-kept": [Submit(0, wall=60 * 24 * 3600 * 1000)],
 }  # fmt: skip

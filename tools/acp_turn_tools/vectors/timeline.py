@@ -49,7 +49,8 @@ class Timeline:
     def _behind_early(self, seen: float, margin: float) -> str:
         past = [each for each in self.moments if each.at <= seen + margin] or self.moments[:1]
         for before, moment in reversed([*pairwise(past)]):
-            if abs(before.soonest.due - seen) <= margin and moment.soonest.due > seen + margin:
+            was_due = moment.at < before.soonest.due and abs(before.soonest.due - seen) <= margin
+            if was_due and moment.soonest.due > seen + margin:
                 return moment.id_for(before.soonest)
         last = past[-1]
         if abs(last.at - seen) <= margin or not last.timers:
