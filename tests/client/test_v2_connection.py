@@ -2,6 +2,7 @@
 
 import sys
 
+import anyio
 import pytest
 
 import acp_turn
@@ -49,6 +50,24 @@ async def test_an_agent_of_v1_gets_a_second_offer_with_our_opt_in(first):
 async def test_a_handshake_that_fails_says_why(greetings, message):
     with pytest.raises(HandshakeFailed, match=message):
         await agreed(*greetings)
+
+
+async def test_an_agent_that_wants_a_login_has_its_methods_named():
+    wire = SceneV2()
+    wire.greetings = [{"result": V2_GREETING | {"authMethods": [{"methodId": "key"}]}}]
+    wire.stalling.add("session/new")
+
+    async def refuse():
+        await settle()
+        wire.emit(id=1, error={"code": -32000, "message": "Log in"})
+
+    async with (
+        anyio.create_task_group() as group,
+        acp_turn.connect(wire, wire, protocol=2) as agent,
+    ):
+        group.start_soon(refuse)
+        with pytest.raises(acp_turn.AuthenticationRequired, match="Its methods: key"):
+            await agent.new_session()
 
 
 ONE_INITIALIZE_ONLY = """

@@ -98,7 +98,7 @@ async def test_an_idle_straight_behind_unknown_is_doubted():
     assert (outcome.verdict, outcome.stop_reason, outcome.usage) == ("unknown", None, None)
 
 
-@pytest.mark.parametrize("sign", [None, "echo", "work", "resume"])
+@pytest.mark.parametrize("sign", [None, "echo", "work", "rejection", "resume"])
 async def test_the_echo_may_be_left_out_only_where_no_other_work_has_shown_itself(sign):
     async with scene_v2() as agent:
         if sign == "echo":
@@ -106,6 +106,9 @@ async def test_the_echo_may_be_left_out_only_where_no_other_work_has_shown_itsel
         elif sign == "work":
             agent.state("running")
             agent.idle()
+        elif sign == "rejection":
+            await agent.start()
+            agent.respond(error=GIVEN_UP)
         elif sign == "resume":
             agent.group.start_soon(agent.agent.load_session, "s1")
             await settle()
@@ -186,6 +189,8 @@ async def test_an_idle_whose_ack_never_comes_still_gives_its_usage():
         agent.echo()
         agent.state("running")
         agent.idle(usage=USAGE)
+        agent.state("running")
+        agent.idle()
         agent.end()
         outcome = await outcome_of(turn)
     assert (outcome.stop_condition, outcome.usage) == ("connection_lost", KEPT_USAGE)
@@ -206,6 +211,19 @@ async def test_a_prompt_is_kept_back_until_the_agents_own_work_has_ended():
         agent.idle()
         outcome = await outcome_of(turn)
     assert (outcome.verdict, outcome.usage) == ("completed", None)
+
+
+async def test_a_prompt_that_could_not_be_written_does_not_hold_back_the_next():
+    async with scene_v2() as agent:
+        agent.failing.add("session/prompt")
+        await outcome_of(await agent.start())
+        agent.failing.clear()
+        agent.state("running")
+        await settle()
+        await agent.start()
+        agent.idle()
+        await settle()
+        assert agent.heard == ["prompt"]
 
 
 async def test_a_deadline_takes_back_a_prompt_that_is_kept_back_and_cancels_nothing():

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from acp_turn.wire.v1 import USAGE_FIELDS, decode_answer
+from acp_turn.wire.common import USAGE_FIELDS, decode_answer
 from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
 from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_model.v1.register import REGISTER

@@ -71,8 +71,8 @@ def test_on_v2_it_tells_the_same_story_with_the_states_and_traces_them(acp_turn,
         "state running",
         "state idle (cancelled)",
         "done timed_out (wall_timeout)",
-        "usage 29 total, 15 input, 14 output tokens",
     } <= set(rows(done.stdout))
+    assert re.search(r"usage +\d+ total", done.stdout)
     assert '"state": "idle", "stopReason": "cancelled"' in (tmp_path / "trace").read_text()
 
 

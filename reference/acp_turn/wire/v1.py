@@ -4,12 +4,10 @@ from collections.abc import Iterable
 
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.common import *  # noqa: F403
 from acp_turn.wire.common import (
     CANCELLED,
     Call,
     CostFacts,
-    OptionFacts,
     PermissionFacts,
     ToolPatch,
     UpdateKind,
@@ -71,10 +69,6 @@ def decode_auth_methods(result: Json) -> list[str]:
 def decode_permission(params: Json) -> PermissionFacts:
     tool_call = object_at(params, "toolCall")
     return PermissionFacts(tool_call, decode_options(params), string_at(tool_call, "title"))
-
-
-def decode_permission_request(params: Json) -> tuple[Json, list[OptionFacts]]:
-    return decode_permission(params)[:2]
 
 
 def update_implied_by(request: Json) -> Json | None:

@@ -1,3 +1,0 @@
-from acp_turn.wire.settings import Settings
-
-__all__ = ["Settings"]
