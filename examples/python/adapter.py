@@ -11,12 +11,14 @@ from contextlib import suppress
 import anyio
 
 import acp_turn
+from acp_turn_tools.lockstep.caps import handed
 
 FEATURES = [
     "wall", "idle", "user_cancel", "abort", "permissions", "resisting_task", "several_turns",
     "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
     "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
-    "late_evidence", "handshake", "close", "frame_cap", "stops_handlers",
+    "late_evidence", "handshake", "close", "frame_cap", "stops_handlers", "caps",
+    "handshake_errors",
 ]  # fmt: skip
 
 
@@ -69,6 +71,7 @@ class Call:
             "delivered": self.delivered,
             "undelivered": turn.undelivered,
             "late_frames": len(late.frames),
+            "late_dropped": late.dropped,
             "late_usage": late.usage and vars(late.usage),
         }
         if self.agent:
@@ -78,6 +81,14 @@ class Call:
 
 async def main() -> None:
     start = await next_command()
+    try:
+        with handed(start.get("caps", {})) as caps:
+            await serve(start, caps)
+    except* (acp_turn.HandshakeFailed, acp_turn.SpawnFailed) as failures:
+        print(json.dumps({"error": str(failures.exceptions[0])}), flush=True)
+
+
+async def serve(start: dict, caps: dict) -> None:
     calls, decisions, decided = {}, {}, defaultdict(anyio.Event)
 
     async def ask_user(request: acp_turn.PermissionRequest) -> str | None:
@@ -89,10 +100,14 @@ async def main() -> None:
     def fail() -> None:
         raise RuntimeError("the handler was told to fail")
 
-    async with anyio.create_task_group() as tasks, acp_turn.spawn(start["agent"]) as agent:
+    options = {"handshake": caps["handshake_ms"] / 1000} if caps else {}
+    async with (
+        anyio.create_task_group() as tasks,
+        acp_turn.spawn(start["agent"], protocol=start.get("protocol", 1), **options) as agent,
+    ):
         handler = None if start["handler"] == "none" else ask_user
         session = await agent.new_session(on_permission=handler)
-        print(json.dumps({"features": FEATURES}), flush=True)
+        print(json.dumps({"features": FEATURES, "caps": caps}), flush=True)
         while command := await next_command():
             if command["do"] == "submit":
                 calls[command["turn"]] = Call(session.turn, command, agent)

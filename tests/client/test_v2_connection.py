@@ -52,6 +52,14 @@ async def test_a_handshake_that_fails_says_why(greetings, message):
         await agreed(*greetings)
 
 
+async def test_an_agent_of_v2_alone_is_named_as_such_to_a_client_of_v1():
+    wire = SceneV2()
+    wire.greetings = [{"error": {"code": -32022, "message": "No", "data": {"supported": [2]}}}]
+    with pytest.raises(HandshakeFailed, match=r"refuses ACP version 1.*Try protocol 2"):
+        async with acp_turn.connect(wire, wire):
+            pass
+
+
 async def test_an_agent_that_wants_a_login_has_its_methods_named():
     wire = SceneV2()
     wire.greetings = [{"result": V2_GREETING | {"authMethods": [{"methodId": "key"}]}}]

@@ -100,5 +100,6 @@ class Handshake:
             )
         if error.code == common.UNSUPPORTED_VERSION:
             offered = self.wire.PROTOCOL_VERSION
-            return HandshakeFailed(f"the agent refuses ACP version {offered}, our offer: {error}")
+            hint = ". Try protocol 2" if offered == 1 and common.is_supported(2, error.data) else ""
+            return HandshakeFailed(f"the agent refuses ACP version {offered}: {error}{hint}")
         return HandshakeFailed(self._with_stderr(f"the agent refused {method}: {error}"))

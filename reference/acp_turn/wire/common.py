@@ -181,6 +181,12 @@ def decode_version(result: Any) -> Any:
     return result.get("protocolVersion") if type(result) is dict else None
 
 
+def is_supported(version: int, refusal: Any) -> bool:
+    """Whether the `data` of an `UNSUPPORTED_VERSION` error lists this version."""
+    supported = refusal.get("supported") if type(refusal) is dict else None
+    return type(supported) is list and version in supported
+
+
 def decode_new_session(result: Any) -> str | None:
     return string_at(result, "sessionId")
 
