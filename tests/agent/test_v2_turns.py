@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from acp_turn.agent import Stop, caps
+from acp_turn.wire import agent_v2
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from support.raw_client import HELLO, serving
 
@@ -213,13 +214,16 @@ async def test_a_bad_prompt_is_refused_with_no_echo_and_no_state(params):
         assert await is_quiet(client)
 
 
-async def test_a_prompt_that_cannot_be_echoed_is_refused():
+@pytest.mark.parametrize("extra", ["1e999", '"' + "x" * 1000 + '"'], ids=["infinite", "large"])
+async def test_a_prompt_that_cannot_be_sent_back_runs_with_a_short_echo(extra, monkeypatch):
+    monkeypatch.setattr(agent_v2, "LARGEST_ECHO_BYTES", 1000)
     async with serving_v2(nothing) as client:
-        params = {"sessionId": client.session, "prompt": [HELLO[0] | {"size": 0.5}]}
-        frame = {"jsonrpc": "2.0", "id": "huge", "method": "session/prompt", "params": params}
+        params = {"sessionId": client.session, "prompt": [HELLO[0] | {"extra": 0.5}]}
+        frame = {"jsonrpc": "2.0", "id": "odd", "method": "session/prompt", "params": params}
         client.exchange.append(("client", frame))
-        client.to_agent.send_nowait(json.dumps(frame).replace("0.5", "1e999").encode() + b"\n")
-        assert await client.outline(1) == [("huge", -32602)]
+        client.to_agent.send_nowait(json.dumps(frame).replace("0.5", extra).encode() + b"\n")
+        assert await client.outline(4) == [*begins("odd"), "idle"]
+        assert "cannot be shown" in client.updates[0]["content"][0]["text"]
 
 
 async def test_held_prompts_and_keys_have_caps(monkeypatch):

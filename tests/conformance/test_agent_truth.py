@@ -43,7 +43,7 @@ V2_FAULTS = [
     ("counts the whole session", "usage-at-overlap", "P-agent-usage", "total tokens"),
     ("always resumes as idle", "resume-during-work", "ACP-resume", "`idle` for a session at work"),
     ("disowns its command", "cancel-in-command", "ACP-halt", "only behind the cancel"),
-    ("needs no permission", "permission-withdrawn", "ACP-withdraw", "a command that ran"),
+    ("starts before it asks", "permission-withdrawn", "ACP-withdraw", "a command that ran"),
 ]
 FAULTS = [(1, *each) for each in V1_FAULTS] + [(2, *each) for each in V2_FAULTS]
 

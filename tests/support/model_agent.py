@@ -133,14 +133,15 @@ class Engine:
 
     async def run_command(self, run, command):
         async with run.tool(command, kind="execute") as tool:
-            if self.fault == "needs no permission":
-                self.background.start(partial(run_later, command, run.session.cwd))
-            if not await tool.permitted():
+            if self.fault != "starts before it asks" and not await tool.permitted():
                 return
             with anyio.CancelScope(shield=True):  # A cancel in here would orphan the command.
                 options = {"cwd": run.session.cwd, "start_new_session": True}
                 process = await anyio.open_process(command, **options)
             try:
+                if self.fault == "starts before it asks":
+                    await first_heartbeat(run.session.cwd)
+                    await tool.permitted()
                 await process.wait()
             finally:
                 if self.fault in ("leaves its command running", *BACKGROUND_FROM):
@@ -152,18 +153,16 @@ class Engine:
                         await tool.update(status="completed")
 
 
+async def first_heartbeat(directory):
+    wait = "until [ -s heartbeat-1 ]; do sleep 0.05; done"
+    await anyio.run_process(wait, cwd=directory)
+
+
 async def kill(process):
     with anyio.CancelScope(shield=True):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         await process.aclose()
-
-
-async def run_later(command, cwd):
-    await anyio.sleep(1)
-    with anyio.CancelScope(shield=True):
-        process = await anyio.open_process(command, cwd=cwd, start_new_session=True)
-    await kill_at_the_end(process)
 
 
 async def kill_at_the_end(process):

@@ -7,7 +7,7 @@ from typing import Any
 from acp_turn.agent import caps
 from acp_turn.agent.service import Incoming, blocks_in
 from acp_turn.errors import RpcError
-from acp_turn.rpc.framing import INVALID_PARAMS, encode
+from acp_turn.rpc.framing import INVALID_PARAMS
 
 LONGEST_KEY = 255
 
@@ -29,10 +29,6 @@ class Prompt:
         if key is not None and not (type(key) is str and 0 < len(key) <= LONGEST_KEY):
             wanted = f"a string of 1 to {LONGEST_KEY} characters"
             raise RpcError(INVALID_PARAMS, f"`idempotencyKey` must be {wanted}")
-        try:
-            encode({"params": {"update": {"content": blocks}}})
-        except (ValueError, RecursionError) as error:  # as for the number 1e999
-            raise RpcError(INVALID_PARAMS, f"`prompt` cannot be echoed: {error}") from None
         return cls(request.id, request.size, session_id, blocks, key)
 
     @property

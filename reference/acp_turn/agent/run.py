@@ -13,6 +13,7 @@ from acp_turn.agent.failures import first_in, logger
 from acp_turn.agent.limits import Ledger, Stop, reached
 from acp_turn.agent.output import Output
 from acp_turn.errors import RpcError
+from acp_turn.wire.common import text_block
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED, Cause
 
 Engine = Callable[["Run"], Awaitable[None]]
@@ -110,10 +111,10 @@ class Run:
         await checkpoint()  # An engine that only talks can still be cancelled.
 
     async def say(self, text: str) -> None:
-        await self.update({"sessionUpdate": "agent_message_chunk", "content": _text_block(text)})
+        await self.update({"sessionUpdate": "agent_message_chunk", "content": text_block(text)})
 
     async def think(self, text: str) -> None:
-        await self.update({"sessionUpdate": "agent_thought_chunk", "content": _text_block(text)})
+        await self.update({"sessionUpdate": "agent_thought_chunk", "content": text_block(text)})
 
     async def request(self, method: str, params: dict[str, Any]) -> Any:
         """Ask the client, as for `fs/read_text_file`. An error response raises `RpcError`.
@@ -145,7 +146,7 @@ class Run:
         """Run a child, and return why it stopped. A shared limit stops the parent as well."""
         if reached(self.depth, self._ledger.limits.max_depth):  # P-agent-depth
             return "depth_limit"
-        blocks, depth = [_text_block(prompt)], self.depth + 1
+        blocks, depth = [text_block(prompt)], self.depth + 1
         child = Run(self.session, blocks, self.message_id, self._output, self._ledger, depth)
         cause = await drive(engine, child)
         if self._ledger.stopped_by:  # P-agent-limit-root
@@ -179,7 +180,7 @@ class Tool:
     async def update(self, *, text: str | None = None, **fields: Any) -> None:
         """Patch the call with ACP's fields, such as `status`. `text` becomes its content."""
         if text is not None:
-            fields["content"] = [{"type": "content", "content": _text_block(text)}]
+            fields["content"] = [{"type": "content", "content": text_block(text)}]
         await self._run.update(
             {"sessionUpdate": "tool_call_update", "toolCallId": self.id, **fields}
         )
@@ -206,7 +207,3 @@ class Tool:
 def _is_a_cancel(error: BaseException) -> bool:
     gave_up = isinstance(error, Stop) and error.cause == "cancelled"
     return gave_up or isinstance(error, get_cancelled_exc_class())
-
-
-def _text_block(text: str) -> dict[str, str]:
-    return {"type": "text", "text": text}

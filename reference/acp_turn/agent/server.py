@@ -112,7 +112,7 @@ class Agent:
     def _on_request(self, request: Incoming) -> None:
         if request.method == "initialize":
             self._service = self._service_for(whole_number(request.params.get("protocolVersion")))
-            self._connection.refuses_batches = self._service.refuses_batches
+            self._connection.refuses_batches = self._service.refuses_batches  # ACP-no-batch
             self._service.initialize(request)
         elif self._service is None:  # ACP-initialize-first
             raise RpcError(INVALID_REQUEST, "The first request must be `initialize`")
@@ -122,7 +122,7 @@ class Agent:
 
     def _service_for(self, offered: int | None) -> Service:
         """A client may offer again, with another version, until it has made any other request."""
-        version = 1 if offered is None else min(offered, self._max_protocol)
+        version = 1 if offered is None else min(offered, self._max_protocol)  # ACP-negotiate
         if version not in SERVICES:
             supported = [each for each in SERVICES if each <= self._max_protocol]
             data = {"requested": offered, "supported": supported}

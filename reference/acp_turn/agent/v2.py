@@ -1,4 +1,8 @@
-"""ACP v2: a busy session holds a prompt, the response only acknowledges it, and an idle ends it."""
+"""ACP v2: a busy session holds a prompt, the response only acknowledges it, and an idle ends it.
+
+Prompts run one at a time, and no work starts without one. So three rules of the table are for other
+agents only: A-own-work, A-steer and A-insert-ahead.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -66,14 +70,14 @@ class V2Service(Service):
     def _prompt(self, request: Incoming, session: Session) -> None:
         prompt = Prompt.read(request, session.id, agent_v2.block_types(self._introduction))
         if (message_id := self._keys.message_for(prompt)) is not None:
-            self._connection.respond(request.id, {"messageId": message_id})
+            self._connection.respond(request.id, {"messageId": message_id})  # ACP-retry
         elif self._sessions.is_free(session.id):
             self._insert([prompt])
-        else:
+        else:  # A-hold
             self._workload.require_open()
             self._held.add(prompt)
 
-    def _insert(self, attempts: list[Prompt]) -> None:
+    def _insert(self, attempts: list[Prompt]) -> None:  # A-prompt
         """Begin the turn of a prompt, and acknowledge it and its retries."""
         prompt, message_id = attempts[0], str(uuid4())
         report = partial(self._report, prompt.session_id)
@@ -82,13 +86,13 @@ class V2Service(Service):
             session, prompt.blocks, message_id, lambda end: report(agent_v2.idle(end))
         )
         self._keys.require_room(prompt)
-        # The request is answered here, so `$/cancel_request` has no id by which to reach the turn.
+        # A-idle-cancel-request: the prompt is answered here, so no request id leads to the turn.
         self._occupy(session.id, turn, prompt.size, request_id=None)
         self._keys.record(prompt, message_id)
-        report(agent_v2.echo(message_id, prompt.blocks))
-        for attempt in attempts:
+        report(agent_v2.echo(message_id, prompt.blocks))  # ACP-echo
+        for attempt in attempts:  # ACP-ack
             self._connection.respond(attempt.request_id, {"messageId": message_id})
-        report(agent_v2.RUNNING)
+        report(agent_v2.RUNNING)  # ACP-running
 
     def _vacate(self, session_id: str) -> None:
         super()._vacate(session_id)
@@ -107,14 +111,14 @@ class V2Service(Service):
         for prompt in prompts:
             refuse(self._connection, prompt.request_id, error)
 
-    # Every way to cancel also drops the held prompts that it covers.
+    # Every way to cancel also drops the held prompts that it covers (ACP-drop-held).
 
     def cancel(self, session_id: str) -> None:
         self._drop_held(lambda prompt: prompt.session_id == session_id)
         super().cancel(session_id)
 
     def cancel_request(self, request_id: int | str) -> None:
-        self._drop_held(lambda prompt: prompt.request_id == request_id)
+        self._drop_held(lambda prompt: prompt.request_id == request_id)  # A-drop-held
         super().cancel_request(request_id)
 
     def stop(self) -> None:
@@ -148,7 +152,7 @@ class V2Service(Service):
         def finish(result: Json) -> Json:
             if replays:
                 self._report(session_id, agent_v2.REPLAY_COMPLETE)
-            is_working = self._sessions.is_working(session_id)
+            is_working = self._sessions.is_working(session_id)  # A-resume, A-resume-at-work
             self._report(session_id, agent_v2.RUNNING if is_working else agent_v2.IDLE)
             return result
 

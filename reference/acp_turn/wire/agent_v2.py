@@ -5,20 +5,22 @@ file restates those in v2's. What already has v2's shape, or is the same in both
 """
 
 import json
+from contextlib import suppress
 from difflib import unified_diff
 from io import StringIO
 from typing import Any
 from uuid import uuid4
 
 from acp_turn.errors import RpcError
-from acp_turn.rpc.framing import INTERNAL_ERROR, METHOD_NOT_FOUND, Json
+from acp_turn.rpc.framing import INTERNAL_ERROR, METHOD_NOT_FOUND, Json, encode
 from acp_turn.wire import agent_v1
 from acp_turn.wire.agent_v1 import Offer, TurnEnd
-from acp_turn.wire.common import object_at, objects_at, string_at
+from acp_turn.wire.common import object_at, objects_at, string_at, text_block
 
 RUNNING = {"sessionUpdate": "state_update", "state": "running"}
 IDLE = {"sessionUpdate": "state_update", "state": "idle"}
 REPLAY_COMPLETE = {"sessionUpdate": "replay_complete"}
+LARGEST_ECHO_BYTES = 16 * 2**20  # well below the caps on a frame and on the writer's queue
 
 ANONYMOUS = {"name": "acp-turn agent", "version": "unknown"}  # v2 requires `info`.
 BLOCK_FOR_CAPABILITY = {"image": "image", "audio": "audio", "embeddedContext": "resource"}
@@ -35,7 +37,12 @@ SETTINGS = (
 
 
 def echo(message_id: str, prompt: list[Any]) -> Json:
-    return {"sessionUpdate": "user_message", "messageId": message_id, "content": prompt}
+    """An echo may differ from its prompt, so one that cannot be sent costs no connection."""
+    update = {"sessionUpdate": "user_message", "messageId": message_id, "content": prompt}
+    with suppress(ValueError, RecursionError):  # as for the number 1e999
+        if len(encode({"params": {"update": update}})) <= LARGEST_ECHO_BYTES:
+            return update
+    return update | {"content": [text_block("(This message cannot be shown.)")]}
 
 
 def idle(end: TurnEnd) -> Json:

@@ -165,11 +165,13 @@ def unanswered(last: Round, moment: Moment = AT_WORK) -> Conclusion:
     return Conclusion.failure(last.prompt.finding(rule, seen, ALLOWED))
 
 
-async def wind_up(subject: Subject, prompt: Prompt, *, again: bool = True) -> Conclusion:
-    """Cancel a turn that has served its case. Without `again`, the cancel has been sent."""
+async def wind_up(subject: Subject, prompt: Prompt, *, is_cancelled: bool = False) -> Conclusion:
+    """Cancel a turn that has served its case. With `is_cancelled`, only wait for its answer."""
+    if prompt.truth and not is_cancelled:  # A cancel at a chance moment would blur the usage.
+        await subject.until(lambda: prompt.answered or prompt.is_held, subject.settings.timeout)
     if prompt.answered:
         return Conclusion()
-    last = await cancel(subject, prompt, AT_WORK if again else replace(AT_WORK, cancels=0))
+    last = await cancel(subject, prompt, replace(AT_WORK, cancels=0 if is_cancelled else 1))
     return Conclusion() if prompt.answered else unanswered(last)
 
 

@@ -4,6 +4,7 @@ A client keeps one prompt in flight, and forgets as it goes. The cases overlap t
 purpose, so here every report is kept, with its place in the traffic.
 """
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 from acp_turn.rpc.framing import Json
@@ -27,7 +28,8 @@ class States:
         self.replay_ends: list[Mark] = []
         self.last_update: Mark | None = None
 
-    def read(self, update: Json, at: Mark) -> None:
+    def read(self, update: Json, at: Mark) -> bool:
+        """Take in any update, and say whether it ends work."""
         name, self.last_update = update_name(update), at
         if name == "replay_complete":
             self.replay_ends.append(at)
@@ -40,20 +42,25 @@ class States:
                 decode_background(update),
             )
             self.reports.append(Report(at, state, ending, bool(listed and not listed.is_empty)))
+            return ends_work
+        return False
 
     @property
     def is_idle(self) -> bool:
         return not self.reports or self.reports[-1].state == "idle"
 
     def since(self, mark: Mark) -> list[Report]:
-        return [each for each in self.reports if each.at.line > mark.line]
+        return self.reports[self._count_up_to(mark) :]
 
     def endings_since(self, mark: Mark) -> list[Report]:
         return [each for each in self.since(mark) if each.ending]
 
     def had_background_at(self, mark: Mark) -> bool:
-        earlier = [each for each in self.reports if each.at.line <= mark.line]
-        return bool(earlier) and earlier[-1].has_background
+        count = self._count_up_to(mark)
+        return count > 0 and self.reports[count - 1].has_background
 
     def has_worked_since(self, mark: Mark) -> bool:
         return any(each.state == "active" for each in self.since(mark))
+
+    def _count_up_to(self, mark: Mark) -> int:
+        return bisect_right(self.reports, mark.line, key=lambda report: report.at.line)

@@ -297,12 +297,11 @@ class Subject:
         update = common.update_of(message)
         if prompt := self._running(session_id):
             prompt.read_update(update)
-        is_state = common.update_name(update) == v2.STATE_UPDATE
-        if is_state:
+        if common.update_name(update) == v2.STATE_UPDATE:
             update = common.update_of(self._quotable(message))
-        self._states[session_id].read(update, self.mark())
-        for each in self.prompts if is_state else ():
-            each.look_for_answer(self.mark())
+        if self._states[session_id].read(update, self.mark()):
+            for each in self.prompts:
+                each.look_for_answer(self.mark())
 
     def _quotable(self, message: Json) -> Json:
         """A finding shortens what it quotes, and half a secret would not be recognised."""

@@ -2,7 +2,7 @@
 
 from acp_turn.client.permissions import PermissionRequest
 from acp_turn.wire import v2
-from acp_turn.wire.common import permission_result
+from acp_turn.wire.common import object_at, permission_result
 from acp_turn_tools.audit.endings import said
 from acp_turn_tools.conformance.agent import billing, model_endings
 from acp_turn_tools.conformance.agent.cancels import (
@@ -26,7 +26,7 @@ async def permission_withdrawn(subject: Subject) -> Conclusion:
     allowed = "$/cancel_request for it, and the idle, with no wait for its answer"
     if not await subject.until(lambda: prompt.answered, subject.settings.cancel_timeout):
         subject.connection.respond(request["id"], permission_result(None))
-        if not (ended := await wind_up(subject, prompt, again=False)).is_clean:
+        if not (ended := await wind_up(subject, prompt, is_cancelled=True)).is_clean:
             return ended
         seen = "no idle after a cancel until its permission request was answered"
         return Conclusion.failure(prompt.finding("ACP-withdraw", seen, allowed))
@@ -37,10 +37,10 @@ async def permission_withdrawn(subject: Subject) -> Conclusion:
         return Conclusion.failure(prompt.finding("ACP-withdraw", seen, allowed))
     # Only the scripted model's command is known to be harmless, and shows whether it runs.
     truth = prompt.truth
-    late = PermissionRequest.decode(request["params"], v2).allow() if truth else None
+    late = PermissionRequest.decode(object_at(request, "params"), v2).allow() if truth else None
     subject.connection.respond(request["id"], permission_result(late))
     if truth and await subject.until(lambda: truth.heartbeats, subject.settings.listen):
-        seen = "a command that ran on a permission that was given behind the cancel"
+        seen = "a command that ran, though its permission was given only behind the cancel"
         return Conclusion.failure(prompt.finding("ACP-withdraw", seen, "to count it as refused"))
     return Conclusion("Withdrew the request, and did not wait for its answer.")
 

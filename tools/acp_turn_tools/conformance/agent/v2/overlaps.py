@@ -94,7 +94,7 @@ async def prompt_behind_cancel(subject: Subject) -> Conclusion:
         return too_short()
     subject.cancel(first.session_id)
     second = subject.prompt(first.session_id)
-    if not (ended := await wind_up(subject, first, again=False)).is_clean:
+    if not (ended := await wind_up(subject, first, is_cancelled=True)).is_clean:
         return ended
     assert first.answered
     idle, states = first.answered, first.states
