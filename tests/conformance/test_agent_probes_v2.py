@@ -29,6 +29,7 @@ FAULTS = [
     ("reuses its id", "ack-and-echo", "ACP-ack"),
     ("acks at the end", "ack-and-echo", "ACP-ack"),
     ("misses an early cancel", "cancel-at-ack", "ACP-cancelled"),
+    ("rejects once inserted", "cancel-at-ack", "ACP-ack"),
     ("no running", "cancel-at-ack", "ACP-running"),
     ("cancel_request stops the work", "cancel-request", "ACP-cancel-request"),
     ("ignores keys", "retry-with-key", "ACP-retry"),
@@ -72,6 +73,11 @@ def test_an_honest_agent_passes_every_case(suspect):
 def test_a_fault_fails_its_case_by_the_right_rule(fault, case, rule):
     [result] = probe(V2Suspect(fault, turn_seconds=(12,), stop_seconds=0.1), case).cases
     assert (result.status, result.findings[0].rule) == ("failed", rule), result
+
+
+def test_a_cancel_ahead_of_the_insertion_calls_for_error_32800_and_no_other():
+    suspect = V2Suspect("drops a prompt with another error", inserts_after=1)
+    assert findings(probe(suspect, "cancel-behind-prompt")) == {("ACP-drop-held", "violation")}
 
 
 def test_every_case_of_v2_has_a_fault():

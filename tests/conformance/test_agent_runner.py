@@ -57,6 +57,23 @@ def test_our_agent_passes_with_no_finding(probe, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_our_agent_passes_on_v2_unless_it_keeps_to_v1(probe):
+    options = "--protocol", 2, "--strict", "--case", "ack-and-echo", "--", *TOOLS, "agent"
+    result = probe(*options)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Passed: 1 passed.")
+    result = probe(*options, "--max-protocol", 1)
+    assert (result.returncode, "was offered ACP v2 and chose v1" in result.stdout) == (1, True)
+
+
+def test_the_cases_are_those_of_the_version():
+    for options, is_listed in ([], False), (["--protocol", "2"], True):
+        listed = CliRunner().invoke(test_agent.command, ["--list", *options]).stdout
+        assert ("ack-and-echo" in listed, "cancel-after-load" in listed) == (
+            is_listed,
+            not is_listed,
+        )
+
+
 def test_it_finds_the_typescript_examples_end_turn(probe, need, tmp_path):
     options = "--case", "cancel-in-*", "--json", "--junit", "junit.xml"
     result = probe(*options, "--", *ts_example_agent(need))

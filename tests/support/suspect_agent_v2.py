@@ -105,7 +105,7 @@ class V2Process(Process):
         for frame in frames:
             if frame == "echo" and self.fault != "no echo":
                 self.update(session, "user_message", messageId=message_id, content=[])
-            elif frame == "ack" and self.fault == "acks at the end":
+            elif frame == "ack" and self.fault in ("acks at the end", "rejects once inserted"):
                 self.late_acks[session] = id, message_id
             elif frame == "ack":
                 self.send(id=id, result={"messageId": message_id})
@@ -154,7 +154,10 @@ class V2Process(Process):
         self.end(id, session, {"stopReason": "error", "error": {"code": code, "message": "No"}})
 
     def end(self, id, session, body):
-        if late := self.late_acks.pop(session, None):
+        late = self.late_acks.pop(session, None)
+        if late and self.fault == "rejects once inserted":
+            self.send(id=late[0], error={"code": -32800, "message": "Cancelled"})
+        elif late:
             self.send(id=late[0], result={"messageId": late[1]})
         for _ in range(1 + self.suspect.repeats_idle):
             self.state(session, "idle", **body)

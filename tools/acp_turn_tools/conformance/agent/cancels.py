@@ -21,7 +21,7 @@ from acp_turn.wire.common import AnswerFacts
 from acp_turn_tools.audit.crossing import why_not_crossed
 from acp_turn_tools.audit.endings import GRACE_S, said
 from acp_turn_tools.conformance.agent.conclusion import Conclusion
-from acp_turn_tools.conformance.agent.prompt import Prompt
+from acp_turn_tools.conformance.agent.prompt import CANCELLED, Prompt
 from acp_turn_tools.conformance.agent.recording import Mark
 from acp_turn_tools.conformance.agent.subject import BARRIER, Subject
 from acp_turn_tools.findings import Finding
@@ -38,8 +38,6 @@ HELD_BACK = [True, False, False, True, True, False, True, False, True]
 HELD_BACK += [each for n in range(35) for each in random.Random(n).sample((True, False), 2)]
 # The search stops if, of at least this many cancelled turns, under a quarter were wrong.
 FAIR_SAMPLE = 8
-
-ALLOWED = 'the stop reason "cancelled"'
 
 
 @dataclass(frozen=True)
@@ -162,7 +160,7 @@ async def cancel(subject: Subject, prompt: Prompt, moment: Moment = AT_WORK) -> 
 def unanswered(last: Round, moment: Moment = AT_WORK) -> Conclusion:
     what, rule = last.prompt.lacks(moment.rule_broken_by(None))
     seen = f"{what} {last.waited:.0f} s after a cancel {moment.words} (--cancel-timeout)"
-    return Conclusion.failure(last.prompt.finding(rule, seen, ALLOWED))
+    return Conclusion.failure(last.prompt.finding(rule, seen, CANCELLED))
 
 
 async def wind_up(subject: Subject, prompt: Prompt, *, is_cancelled: bool = False) -> Conclusion:
@@ -256,4 +254,5 @@ def _wrong_answer(wrong: Round, moment: Moment, why: str, *, certain: bool = Tru
     answer = wrong.prompt.answer
     assert answer is not None
     seen = f"{said(answer)} after a cancel {moment.words}; {why}"
-    return wrong.prompt.finding(moment.rule_broken_by(answer), seen, ALLOWED, certain=certain)
+    allowed, rule = wrong.prompt.owes_a_cancel(moment.rule_broken_by(answer))
+    return wrong.prompt.finding(rule, seen, allowed, certain=certain)

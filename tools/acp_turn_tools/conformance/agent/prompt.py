@@ -22,6 +22,8 @@ from acp_turn_tools.conformance.agent.states import States
 from acp_turn_tools.conformance.agent.truth import Truth
 from acp_turn_tools.findings import Finding
 
+CANCELLED = 'the stop reason "cancelled"'
+
 
 @dataclass(eq=False)
 class Prompt:
@@ -82,8 +84,12 @@ class Prompt:
         return decode_answer(self.response)
 
     def lacks(self, rule: str) -> tuple[str, str]:
-        """What an unanswered prompt is short of, and the rule that asks for it, if not `rule`."""
+        """What an unanswered prompt is short of, and `rule` or one that fits that better."""
         return "no answer", rule
+
+    def owes_a_cancel(self, rule: str) -> tuple[str, str]:
+        """What it should have got after a cancel, and `rule` or one that fits that better."""
+        return CANCELLED, rule
 
     @property
     def answer(self) -> AnswerFacts | None:
@@ -141,10 +147,8 @@ class Prompt:
         self, rule: str, seen: str, allowed: str, *, certain: bool = True, at: Mark | None = None
     ) -> Finding:
         """Its place is the line of the answer, or of the prompt if there is none."""
-        place, protocol = (
-            f"line {(at or self.answered or self.sent).line}",
-            self.wire.PROTOCOL_VERSION,
-        )
+        place = f"line {(at or self.answered or self.sent).line}"
+        protocol = self.wire.PROTOCOL_VERSION
         return Finding.of(rule, "agent", seen, allowed, place, certain=certain, protocol=protocol)
 
 
@@ -185,7 +189,15 @@ class V2Prompt(Prompt):
             return "an acknowledgement, but no `running` of its own and so no ending", "ACP-running"
         return "no idle", "ACP-idle" if rule == "ACP-answer" else rule
 
+    def owes_a_cancel(self, rule: str) -> tuple[str, str]:
+        if not self.rejection:
+            return super().owes_a_cancel(rule)
+        if self.states.has_echoed_since(self.sent):
+            return "an acknowledgement, since its echo shows that it was inserted", "ACP-ack"
+        return "error -32800, for a prompt that was not inserted", "ACP-drop-held"
+
     @property
     def obeyed(self) -> bool:
         """A prompt that a cancel finds not yet inserted gets error -32800 (ACP-drop-held)."""
-        return self.answer is not None and self.answer.answer in ("cancelled", "error_cancelled")
+        was_dropped = self.answer is not None and self.answer.answer == "error_cancelled"
+        return super().obeyed or (was_dropped and not self.states.has_echoed_since(self.sent))

@@ -1,4 +1,4 @@
-"""What a session of ACP v2 has reported, and which of its idles ends a given prompt's turn.
+"""What a session of ACP v2 has reported: its states, its echoes and the ends of its replays.
 
 A client keeps one prompt in flight, and forgets as it goes. The cases overlap their prompts on
 purpose, so here every report is kept, with its place in the traffic.
@@ -37,10 +37,8 @@ class States:
             self.echoes.setdefault(v2.decode_message_id(update), at)
         elif name == v2.STATE_UPDATE and (state := v2.decode_state(update)):
             ends_work = state == "idle" and not self.is_idle
-            ending, listed = (
-                v2.decode_idle(update) if ends_work else None,
-                decode_background(update),
-            )
+            ending = v2.decode_idle(update) if ends_work else None
+            listed = decode_background(update)
             self.reports.append(Report(at, state, ending, bool(listed and not listed.is_empty)))
             return ends_work
         return False
@@ -58,6 +56,9 @@ class States:
     def had_background_at(self, mark: Mark) -> bool:
         count = self._count_up_to(mark)
         return count > 0 and self.reports[count - 1].has_background
+
+    def has_echoed_since(self, mark: Mark) -> bool:
+        return any(at.line > mark.line for at in self.echoes.values())
 
     def has_worked_since(self, mark: Mark) -> bool:
         return any(each.state == "active" for each in self.since(mark))

@@ -24,8 +24,8 @@ from acp_turn_tools.conformance.agent.subject import Subject
 
 def is_being_inserted(turn: Prompt) -> bool:
     """Whether the first of its echo, its acknowledgement and its `running` has come."""
-    echoed = any(at.line > turn.sent.line for at in turn.states.echoes.values())
-    return bool(echoed or turn.responded or turn.states.since(turn.sent))
+    states = turn.states
+    return bool(states.has_echoed_since(turn.sent) or turn.responded or states.since(turn.sent))
 
 
 AT_INSERTION = Moment("as the prompt is being inserted", is_being_inserted, rounds=(3, 3))
