@@ -8,6 +8,7 @@ import pytest
 from acp_turn_model.v1.clauses import CLAUSES, POLICIES
 from acp_turn_model.v1.register import REGISTER
 from acp_turn_tools.conformance.client.cases import cases
+from acp_turn_tools.conformance.client.dialogues import DIALOGUES
 from support.vectors import CASES as VECTORS
 
 TESTS = Path(__file__).parents[1]
@@ -17,15 +18,6 @@ SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
 TESTED = {
     "ACP-stdout": "test_prints_and_children_touch_neither_side_of_the_protocol",
     "P-flood": "test_a_flood_of_short_lines_leaves_room_for_other_tasks",
-    "P-history": "test_a_load_waits_for_the_running_turn",
-    "P-history-kept": "test_history_past_its_cap_is_counted",
-    "P-idle-served": "test_idle_waits_for_a_handler_and_its_reply_is_activity",
-    "P-served-requests": "test_a_handler_that_resists_is_left_behind_and_its_result_is_not_sent",
-    "P-served-stopped": "test_a_handler_is_stopped_with_its_turn_and_answers_once",
-    "P-served-refused": "test_in_the_grace_the_agent_can_tidy_up_a_command_and_start_nothing",
-    "P-tidy-terminals": "test_in_the_grace_the_agent_can_tidy_up_a_command_and_start_nothing",
-    "P-served-between": "test_outside_a_turn_all_is_served_but_a_write_and_a_new_command",
-    "P-served-cap": "test_a_request_past_the_cap_gets_an_error",
 }
 
 
@@ -59,7 +51,7 @@ def test_no_two_sentences_share_an_id():
 
 def test_every_rule_and_sentence_has_a_case():
     covered = {id for case in VECTORS.values() for id in case.covers}
-    covered |= {id for case in cases().values() for id in case.shows}
+    covered |= {id for case in (*cases().values(), *DIALOGUES.values()) for id in case.shows}
     assert covered <= REGISTER.keys()
     assert REGISTER.keys() - covered == TESTED.keys()
 

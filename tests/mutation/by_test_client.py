@@ -8,6 +8,7 @@ from port_copy import node, take_probes
 
 from acp_turn_tools.cli.test_client import makers
 from acp_turn_tools.conformance.client.case import FEATURES
+from acp_turn_tools.conformance.client.dialogues import DIALOGUES
 from acp_turn_tools.conformance.client.suite import Suite
 
 TIMEOUT_S = 15
@@ -22,8 +23,9 @@ class Reach:
 
 @cache
 def cases():
-    """The port's adapter declares every feature."""
-    return {name: make(list(FEATURES)) for name, make in makers(acp_only=False, seed=0).items()}
+    """The port's adapter declares every feature, and none of the extras."""
+    every = makers(acp_only=False, seed=0)
+    return {name: make(list(FEATURES)) for name, make in every.items() if name not in DIALOGUES}
 
 
 async def _status(argv, name, *, once=False):

@@ -11,7 +11,8 @@ from acp_turn_tools.conformance.client.acp_only import VERSION_CASE, WIRE_CASES,
 from acp_turn_tools.conformance.client.adapter import AdapterFault
 from acp_turn_tools.conformance.client.case import Case
 from acp_turn_tools.conformance.client.cases import cases
-from acp_turn_tools.conformance.client.suite import MakeCase, Suite
+from acp_turn_tools.conformance.client.dialogues import DIALOGUES
+from acp_turn_tools.conformance.client.suite import AnyCase, MakeCase, Suite
 from acp_turn_tools.conformance.runner import Runner, runner_options
 from acp_turn_tools.terminal import BadInput
 
@@ -22,19 +23,21 @@ ACP_CASES: dict[str, Case | WireCase] = {
 }
 ABOUT = {
     **{name: f"needs {', '.join(case.features) or 'no feature'}" for name, case in CASES.items()},
+    **{name: f"needs {', '.join(case.features)}" for name, case in DIALOGUES.items()},
     **dict.fromkeys(random_turns.NAMES, "uses whichever features there are"),
     **dict.fromkeys(ACP_CASES, "runs with --acp-only"),
 }
 
 
 def makers(acp_only: bool, seed: int) -> dict[str, MakeCase]:
-    def fixed(case: Case | WireCase) -> MakeCase:
+    def fixed(case: AnyCase) -> MakeCase:
         return lambda _: case
 
     if acp_only:
         return {name: fixed(case) for name, case in ACP_CASES.items()}
+    every: dict[str, AnyCase] = {**CASES, **DIALOGUES}
     random = {name: partial(random_turns.random_case, name, seed) for name in random_turns.NAMES}
-    return {**{name: fixed(case) for name, case in CASES.items()}, **random}
+    return {**{name: fixed(case) for name, case in every.items()}, **random}
 
 
 @click.command(context_settings={"allow_interspersed_args": False, "show_default": True})

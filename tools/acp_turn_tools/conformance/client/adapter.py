@@ -10,7 +10,7 @@ from acp_turn.errors import CapExceeded, SpawnFailed
 from acp_turn.rpc.framing import Json, LineSplitter, load_json
 from acp_turn.rpc.process import STDERR_FOLLOWS, AgentProcess, open_process
 from acp_turn.rpc.tasks import open_background
-from acp_turn_tools.conformance.client.case import FEATURES
+from acp_turn_tools.conformance.client.case import EXTRAS, FEATURES
 
 
 class AdapterFault(Exception):
@@ -22,6 +22,7 @@ class Adapter:
         self.features: list[str] | None = None
         self.reports: dict[int, tuple[float, Json]] = {}  # by turn: when it came, and the line
         self.final_reports: dict[int, Json] = {}
+        self.lines: list[object] = []
         self.caps: object = None  # those in force, if it shows them
         self.error: str | None = None  # why the handshake failed, if it says
         self.fault = ""
@@ -70,17 +71,20 @@ class Adapter:
 
     def _understand(self, line: object) -> str:
         """Keep what the line says, or return what is wrong with it."""
+        self.lines.append(line)
         match line:
             case {"error": str(error)} if self.features is None and self.may_exit:
                 self.error = error
             case {"error": str()} if self.features is None:
                 return "its client must accept this handshake"
             case {"features": list(features), **rest} if self.features is None:
-                if unknown := [each for each in features if each not in FEATURES]:
-                    return f"{json.dumps(unknown[0])} is not one of {', '.join(FEATURES)}"
+                if unknown := [each for each in features if each not in FEATURES + EXTRAS]:
+                    return f"{json.dumps(unknown[0])} is not one of {', '.join(FEATURES + EXTRAS)}"
                 self.features, self.caps = features, rest.get("caps")
             case _ if self.features is None:
                 return 'its first line must be {"features": [...]}, and logs go to stderr'
+            case {"history": list()}:
+                pass
             case {"turn": int(turn), "outcome": dict() | None} if isinstance(line, dict):
                 if not 0 < turn <= self._submitted:
                     return f"turn {turn} was not submitted"

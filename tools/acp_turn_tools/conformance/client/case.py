@@ -16,6 +16,8 @@ FEATURES = (
     "late_evidence", "handshake", "close", "frame_cap", "stops_handlers", "caps",
     "handshake_errors",
 )  # fmt: skip
+# SPEC.md asks for these only of a client that has them, so one that lacks them skips nothing.
+EXTRAS = ("serves", "load")
 TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
 
 Quirk = Literal[

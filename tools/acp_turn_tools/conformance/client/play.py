@@ -52,9 +52,9 @@ class Play:
         """Its times are the script's too, so the handshake's are negative."""
         return tuple((time - self.zero, who, line) for time, who, line in self.agent.traffic)
 
-    async def start(self, handler: str, caps: Caps | None = None) -> list[str]:
+    async def start(self, handler: str, caps: Caps | None = None, **more: object) -> list[str]:
         """Have the adapter open a session. Returns its features."""
-        await self._tell_to_start(handler, caps)
+        await self._tell_to_start(handler, caps, **more)
         deadline = anyio.current_time() + self._timeout
         await self._wait(lambda: self.adapter.features is not None, deadline)
         if self.adapter.features is None:
@@ -88,9 +88,9 @@ class Play:
         self._starvation = Starvation(self.agent.client_pid)
         await self._wait(has_ended, anyio.current_time() + LONGEST_CLOSE_S)
 
-    async def _tell_to_start(self, handler: str, caps: Caps | None) -> None:
-        command = {"do": "start", "agent": self.agent.command, "handler": handler}
-        await self._tell(command | ({"caps": caps} if caps else {}))
+    async def _tell_to_start(self, handler: str, caps: Caps | None, **more: object) -> None:
+        command = {"do": "start", "agent": self.agent.command, "handler": handler, **more}
+        await self.tell(command | ({"caps": caps} if caps else {}))
 
     async def starved(self) -> float:
         """For how many seconds of the case the machine has kept the client from running."""
@@ -118,7 +118,7 @@ class Play:
                     else:  # The close must have begun.
                         await self.sleep_until(step.at + LINGER_MS)
                 if isinstance(step, script.Decide) and "P-permission-declined" in case.shows:
-                    await self._tell({"do": "decide", "request": step.request, "cancelled": True})
+                    await self.tell({"do": "decide", "request": step.request, "cancelled": True})
                 else:
                     await self.give(step)
             await self._reach(case.ends_at + LINGER_MS, case.dues)
@@ -132,7 +132,7 @@ class Play:
         self.agent.exit_if_not_reading()
         if by_killing:
             self.adapter.may_exit = True
-            await self._tell({"do": "die"})
+            await self.tell({"do": "die"})
         else:
             await self.adapter.close_input()
         if self.agent.quirk in ("stubborn", "orphan"):
@@ -191,7 +191,7 @@ class Play:
         self.lost_patience |= is_owed and not condition()
         return condition()
 
-    async def _tell(self, command: Json) -> None:
+    async def tell(self, command: Json) -> None:
         began = anyio.current_time()
         with anyio.move_on_after(self._timeout) as waiting:
             await self.adapter.tell(command)
@@ -219,22 +219,22 @@ class Play:
             case script.Submit():
                 await self._submit(step)
             case script.Cancel():
-                await self._tell({"do": "cancel", "turn": step.turn})
+                await self.tell({"do": "cancel", "turn": step.turn})
             case script.Decide():
                 is_named = "decisions" in (self.adapter.features or ())
                 request = {"request": step.request} if is_named else {}
-                await self._tell({"do": "decide", "option": step.option, **request})
+                await self.tell({"do": "decide", "option": step.option, **request})
             case script.Release():
-                await self._tell({"do": "release", "turn": step.turn, "once": step.once})
+                await self.tell({"do": "release", "turn": step.turn, "once": step.once})
             case script.Abort():
-                await self._tell({"do": "abort", "turn": len(self.submitted)})
+                await self.tell({"do": "abort", "turn": len(self.submitted)})
 
     async def _submit(self, step: script.Submit) -> None:
         turn = len(self.submitted) + 1
         self.submitted[turn] = anyio.current_time()
         command = {"do": "submit", "turn": turn, "prompt": f"turn {turn}{self._take_padding()}"}
         command |= {"wall": step.wall, "idle": step.idle, "cleanup": step.cleanup}
-        await self._tell(
+        await self.tell(
             command | ({} if step.on_update == "absent" else {"on_update": step.on_update})
         )
 

@@ -28,9 +28,10 @@ HANDSHAKE: dict[str, Response] = {
     "initialize": {"result": HELLO},
     "session/new": {"result": {"sessionId": frames.SESSION}},
 }
-PLACEHOLDER = re.compile(r'"(\$prompt-\d+)(-retyped)?"')
+PLACEHOLDER = re.compile(r'"(\$prompt-\d+|\$load)(-retyped)?"')
 PADDING = " " * 2**20  # more than a pipe, a socket pair or a stream's buffer takes unread
-TURN_METHODS = ("session/prompt", "session/cancel")
+TURN_METHODS = ("session/prompt", "session/cancel", "session/load")
+LOAD_ID = "$load"  # stands for the id of the client's `session/load`
 LOG_FLOOD = b"The agent is logging.\n" * 400_000  # more than a stream buffers unread
 MOST_FRAMES = 5000  # A case has some hundreds at most, so more come only from a client gone wrong.
 
@@ -187,6 +188,9 @@ class ScriptedAgent:
     def _with_vector_id(self, frame: Json) -> Json:
         if "method" not in frame:
             return frame | {"id": self._borrowed_ids.pop(frame["id"], frame["id"])}
+        if frame["method"] == "session/load" and "id" in frame:
+            self._prompt_ids[LOAD_ID] = frame["id"]
+            return frame | {"id": LOAD_ID}
         match object_at(frame, "params").get("prompt"):
             case [block, *_] if "id" in frame and (text := string_at(block, "text")):
                 name = text.replace("turn ", "$prompt-")

@@ -13,7 +13,8 @@ from acp_turn.rpc.tasks import open_background
 from acp_turn_tools.conformance.client import acp_only, connection, judge
 from acp_turn_tools.conformance.client.acp_only import WireCase
 from acp_turn_tools.conformance.client.adapter import AdapterFault
-from acp_turn_tools.conformance.client.case import Case
+from acp_turn_tools.conformance.client.case import EXTRAS, Case
+from acp_turn_tools.conformance.client.dialogues import SERVED, Dialogue, play_dialogue
 from acp_turn_tools.conformance.client.outcomes import unknown_keys
 from acp_turn_tools.conformance.client.play import Play, open_play
 from acp_turn_tools.conformance.results import FAILING, CaseResult, Status
@@ -28,8 +29,9 @@ LONGEST_HARMLESS_WAIT_S = 1  # for a processor, in a case where only the order o
 MOST_PLAYS = 5
 LATE_ONCE = "Late once, and then on time twice."
 
+AnyCase = Case | WireCase | Dialogue
 # A random case can be made only once the adapter has said which features it has.
-MakeCase = Callable[[list[str]], Case | WireCase]
+MakeCase = Callable[[list[str]], AnyCase]
 
 
 class Pulse:
@@ -69,7 +71,7 @@ class Suite:
     async def run(self, runner: Runner, makers: Mapping[str, MakeCase], fail_fast: bool) -> None:
         """Add each result to the runner. Raises `AdapterFault` if the adapter gets no session."""
 
-        async def run_case(name: str, case: Case | WireCase) -> None:
+        async def run_case(name: str, case: AnyCase) -> None:
             async with self._playing:
                 result = await self.decide(name, case)
             note, _, stderr = result.note.partition(STDERR_FOLLOWS)
@@ -85,12 +87,16 @@ class Suite:
                 background.start(lambda: cancel_on_signal(whole))
                 features = await self._ask_for_features()
                 cases = {name: makers[name](features) for name in runner.selected}
+                if relevant := {
+                    name: case for name, case in cases.items() if _applies(case, features)
+                }:
+                    cases, runner.selected = relevant, list(relevant)
                 background.start(self.pulse.beat)
                 # The longest go first to end the run soonest, and last to fail soonest.
                 order = sorted(cases, key=lambda name: _length(cases[name]), reverse=not fail_fast)
                 async with anyio.create_task_group() as group:
                     for name in order:
-                        needs = case.features if isinstance(case := cases[name], Case) else []
+                        needs = [] if isinstance(case := cases[name], WireCase) else case.features
                         if lacks := [each for each in needs if each not in features]:
                             note = f"It needs {', '.join(lacks)}."
                             runner.add(CaseResult(name, "skipped", note=note))
@@ -109,7 +115,7 @@ class Suite:
             await play.close()
         return features
 
-    async def decide(self, name: str, case: Case | WireCase) -> CaseResult:
+    async def decide(self, name: str, case: AnyCase) -> CaseResult:
         """Play a case until its result can be trusted. The pulse must be beating."""
         late: CaseResult | None = None
         was_on_time = False  # since it was late
@@ -130,7 +136,7 @@ class Suite:
         note = f"The machine was too busy to keep its timing, in {MOST_PLAYS} tries."
         return _in_doubt(late or attempt.result, note)
 
-    async def _attempt(self, name: str, case: Case | WireCase) -> Attempt:
+    async def _attempt(self, name: str, case: AnyCase) -> Attempt:
         play = None
         try:
             async with AsyncExitStack() as stack:
@@ -141,10 +147,20 @@ class Suite:
                     )
                     if isinstance(case, WireCase):
                         await play.start("waits")
+                    elif isinstance(case, Dialogue):
+                        serves = {"serves": SERVED} if "serves" in case.features else {}
+                        await play.start("none", case.caps, **serves)
                     elif not case.bad_handshake:
                         await play.start(case.handler, case.vector.caps)
                 if isinstance(case, WireCase):
                     return await self._play_on_the_wire(name, case, play)
+                if isinstance(case, Dialogue):
+                    found = await play_dialogue(case, play)
+                    is_spoilt = bool(found) and (
+                        self.pulse.stalled(play.zero, play.ended)
+                        or await _was_starved(play, has_races=True)
+                    )
+                    return Attempt(_result(name, play, found), is_spoilt)
                 if case.bad_handshake:
                     await play.start_badly(case.bad_handshake, case.vector.caps)
                     found = [*connection.accepted_handshake(case, play)]
@@ -201,7 +217,11 @@ async def _was_starved(play: Play, *, has_races: bool) -> bool:
     return play.lost_patience and await play.starved() > LONGEST_HARMLESS_WAIT_S
 
 
-def _length(case: Case | WireCase) -> int:
+def _applies(case: AnyCase, features: list[str]) -> bool:
+    return not isinstance(case, Dialogue) or {*case.features} & {*EXTRAS} <= {*features}
+
+
+def _length(case: AnyCase) -> int:
     return case.ends_at if isinstance(case, Case) else 0
 
 
