@@ -71,6 +71,7 @@ STORIES = {
     "or one that did not wait": ([P, Q, C, DONE, decide("cancelled")], [RACE]),
     "or one that talked on": ([P, Q, U, C, decide("cancelled"), DONE], [RACE]),
     "or one that withdrew": ([P, Q, WITHDRAW_ASK, C, decide("cancelled"), DONE], [RACE]),
+    "even across the answer": ([P, Q, C, decide("cancelled"), WITHDRAW_ASK, DONE], [RACE]),
     "a barrier behind the cancel": ([P, C, BARRIER, OK, U, DONE], [WRONG]),
     "a barrier that may have overtaken the answer": ([P, C, BARRIER, OK, DONE], [RACE]),
     "a barrier, then an error": ([P, C, BARRIER, OK, U, error(-32603)], [ERROR]),
@@ -147,6 +148,10 @@ STORIES = {
     "close is a cancel": (
         [*handshake(sessionCapabilities={"close": {}}), P, CLOSE, OK, U, DONE],
         ["violation agent ACP-close"],
+    ),
+    "which binds the agent, and not the client": (
+        [*handshake(sessionCapabilities={"close": {}}), P, Q, CLOSE, decide("selected"), CANCELLED],
+        [],
     ),
     "unless it was not offered": ([P, CLOSE, error(-32601, id=9), DONE], []),
     "cancelled, and nobody cancelled": ([P, U, CANCELLED], ["unclear agent ACP-stop-reason"]),

@@ -170,7 +170,8 @@ STORIES = {
 
 TIMED_STORIES = {
     "an ignored cancel": ([*START, C, 2.1, DONE], "end_turn 30", WRONG),
-    "one that came ahead of the ack": ([P, C, *START[1:], 2.1, DONE], "end_turn 30", WRONG),
+    "one that crossed running": ([P, C, RUN, echo(), ack(), 2.1, DONE], "end_turn 30", WRONG),
+    "one that may have found no work yet": ([P, C, *START[1:], 2.1, DONE], "end_turn 30", RACE),
     "a slow idle": ([*START, C, 4.8, CANCELLED], "cancelled 30", "warning agent P-agent-in-grace"),
     "a held prompt that outlives the cancel": (
         [*START, prompt(2), C, CANCELLED, 2.1, echo(2), ack(2), RUN, DONE],

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from acp_turn.tracing.format import Sender
 from acp_turn_model.language.rules import LEVEL_NAMES, require
-from acp_turn_model.v1.register import REGISTER
-from acp_turn_model.v2.clauses.acp import ACP
+from acp_turn_model.v1.register import REGISTER as V1
+from acp_turn_model.v2.register import REGISTER as V2
 from acp_turn_tools.terminal import one_line
 
 Severity = Literal["violation", "warning", "unclear"]
 
-REGISTERS = {1: REGISTER, 2: REGISTER | {clause.id: clause for clause in ACP}}
+REGISTERS = {1: V1, 2: V2}
 
 
 @dataclass(frozen=True)

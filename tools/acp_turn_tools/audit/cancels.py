@@ -27,7 +27,7 @@ def reach(
     turn.stop = turn.stop or link.here
     if binding and not turn.cancel:
         bind(link, turn, link.here, method)
-    elif binding and method == CANCEL and is_alone and not turn.unordered:
+    elif binding and method == turn.cancel_method == CANCEL and is_alone and not turn.unordered:
         rule = client_rule(turn.phase, "trigger", by="user", turn="current")
         if "queue_cancel" not in rule.outputs:
             seen = f"another cancel for this turn, after the one at {turn.cancel}"
@@ -41,8 +41,10 @@ def bind(link: WireConnection, turn: WireTurn, cancel: Spot, method: str) -> Non
 
 
 def withdraw(link: WireConnection, sender: Sender, message: Json) -> None:
-    request = link.ledger.awaited(sender, decode_withdrawal(message))
-    if request:
+    id = decode_withdrawal(message)
+    if crossed := link.ledger.answered(sender, id):  # It crossed the response.
+        crossed.withdrawn = crossed.withdrawn or link.here
+    if request := link.ledger.awaited(sender, id):
         request.withdrawn = request.withdrawn or link.here
         link.draw(request.turn, sender, message)
         if request.method == PROMPT and (turn := request.turn):
@@ -61,6 +63,6 @@ def release(link: WireConnection, request: Request) -> None:
     """The client has responded. An agent that was waiting for that has read the cancel too."""
     turn = request.turn
     if turn and turn.cancel and not turn.unordered and request.holds_up_its_turn:
-        turn.cancel_read = f"the agent was waiting on {request.method}, answered behind the cancel"
+        turn.waited_on = request
         held = link.here.since(max(request.at, turn.cancel)) or 0
         turn.held_s = max(turn.held_s, held)

@@ -86,7 +86,7 @@ def _after_cancel(turn: WireTurn, answer: AnswerFacts) -> Iterator[Fault]:
             IN_A_LOG,
             after_cancel=waited,
             after_barrier=turn.end and turn.end.since(turn.barrier),
-            witness=turn.cancel_read,
+            witness=turn.witness,
         )
         why = turn.cancel_doubt or turn.cancel_read or "the two may have crossed on the wire"
         clause = "ACP-abort-not-error" if failed else rule.basis or rule.id

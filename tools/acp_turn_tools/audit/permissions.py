@@ -10,7 +10,7 @@ from acp_turn_tools.audit.crossing import IN_A_LOG
 from acp_turn_tools.audit.decisions import client_rule
 from acp_turn_tools.audit.endings import GRACE_S
 from acp_turn_tools.audit.faults import Fault, shown
-from acp_turn_tools.audit.turn import Request, Spot, WireTurn
+from acp_turn_tools.audit.turn import CANCEL, Request, Spot, WireTurn
 
 RULE = "ACP-permission-cancelled"
 CANCELLED = 'the outcome "cancelled"'
@@ -53,7 +53,7 @@ def _rule_broken(
     link: WireConnection, turn: WireTurn, request: Request, cancel: Spot
 ) -> str | None:
     """ACP binds a client that had the request as it cancelled. For a later one, our table does."""
-    if turn.unordered:
+    if turn.unordered or turn.cancel_method != CANCEL:  # A close binds only the agent.
         return None
     if link.listener.at_agent():  # There the order does not tell, since the two may have crossed.
         was_pending = (cancel.since(request.at) or 0) > IN_A_LOG.crossing

@@ -79,6 +79,7 @@ class WireTurn:
     cancel_doubt: str | None = None  # why that cancel may not cover this turn
     barrier: Spot | None = None  # the first response to a request sent behind the cancel
     cancel_read: str | None = None  # why the answer cannot have crossed the cancel
+    waited_on: Request | None = None  # what the client answered only behind the cancel
     held_s: float = 0  # how long the client kept the agent waiting, behind the cancel
     has_output: bool = False  # content, a tool update or a request
     last_chunk: int = 0  # the last frame before the cancel that shows the model at work
@@ -103,6 +104,13 @@ class WireTurn:
     @property
     def phase(self) -> WirePhase:
         return "cancel_sent" if self.cancel else "prompting"
+
+    @property
+    def witness(self) -> str | None:
+        """What shows, by the order of frames, that the agent has read the cancel."""
+        if not self.cancel_read and (request := self.waited_on) and not request.withdrawn:
+            return f"the agent was waiting on {request.method}, answered behind the cancel"
+        return self.cancel_read
 
     def add_update(self, update: Json) -> None:
         evidence = self.evidence

@@ -117,7 +117,9 @@ class Senders:
             self.at_agent = True
 
     def _askers(self, id: Any) -> list[Sender]:
-        return [side for side in _SIDES if self._ledger.awaited(side, id)]
+        """The sides that have a request open under this id, or else had one lately."""
+        askers = [side for side in _SIDES if self._ledger.awaited(side, id)]
+        return askers or [side for side in _SIDES if self._ledger.answered(side, id)]
 
     def _by_id(self, response: Json) -> Sender | None:
         """Each side numbers its own requests, so both can have one open under the same id."""
@@ -127,7 +129,7 @@ class Senders:
             return None
         if not self._agent_heard and ("error" not in response or len(self._ledger.open) > 1):
             return None  # In a log of the client alone, it answers a request that is not there.
-        askers = self._askers(id) or [side for side in _SIDES if self._ledger.answered(side, id)]
+        askers = self._askers(id)
         theirs = self._ledger.awaited("agent", id) or self._ledger.answered("agent", id)
         if "error" in response and theirs and theirs.prompt_unseen:
             return None  # the prompt, which is not in the log, may have this id too

@@ -111,7 +111,7 @@ class V1Connection(WireConnection):
                 turn.timeline.add_frame(self.t, "agent", message)
         elif is_output and (turn := session.last):
             self.draw(turn, "agent", message)
-            obeyed = turn.cancel and (turn.cancel_read or turn.answered_cancelled)
+            obeyed = turn.cancel and (turn.witness or turn.answered_cancelled)
             rule = "ACP-updates-first" if obeyed else "P-agent-updates-first"
             seen = f"{name} after the turn's answer ({turn.end})"
             self.report(turn, [Fault(rule, "agent", seen, "content and tool updates before it")])

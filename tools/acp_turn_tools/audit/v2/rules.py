@@ -57,7 +57,7 @@ def prompt_during(earlier: Prompt) -> Fault:
 
 def refused(prompt: Prompt, rejection: AnswerFacts, session: WorkSession) -> Iterator[Fault]:
     code = rejection.error and rejection.error.code
-    is_busy = prompt.sent_during_work and session.state == "active"
+    is_busy = prompt.sent_during_work and session.state == "active" and not session.close
     if is_busy and code not in EXPLAINED_REJECTIONS:
         seen = f"error {code} for a prompt during work"
         allowed = "to insert or hold it, unless there is another reason to reject it"
@@ -163,8 +163,8 @@ def _take_from_prompts(work: Work, *, lost: bool) -> None:
             work.cancel_read = f"it had inserted a prompt from behind the cancel ({echo})"
     elif later or not prompts:
         work.cancel = None
-    elif not work.started or (work.started.since(cancel) or 0) > IN_A_LOG.crossing:
-        work.cancel_doubt = "the work may have started only after the cancel"
+    elif not any(work.started and it.echo and work.started < it.echo for it in prompts):
+        work.cancel_doubt = "the cancel may have come between the insertion and the work"
 
 
 def unended(link: WireConnection, work: Work) -> Iterator[Fault]:
