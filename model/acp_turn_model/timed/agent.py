@@ -45,9 +45,13 @@ class ServedPrompt:
 class TimedAgent(Timed):
     """`limits` may have `max_total_turns`, `max_total_tokens`, `token_budget` and `max_depth`."""
 
+    intended = AGENT
+    tool_updates = ("tool_call", "tool_call_update")
+    permission_request = staticmethod(frames.permission_request)
+
     def __init__(
         self,
-        table: Table = AGENT,
+        table: Table | None = None,
         limits: Mapping[str, int] | None = None,
         set_up: SetUp = "plain",
         caps: Caps | None = None,
@@ -56,6 +60,7 @@ class TimedAgent(Timed):
         self.limits = limits or {}
         self.set_up = set_up
         self.initialized = set_up != "none"
+        self.reports_usage = set_up == "token_usage"
         self.turns: list[ServedPrompt] = []
         self.other_sessions = 0
         self.requests = 0
@@ -66,6 +71,7 @@ class TimedAgent(Timed):
         self.connected = True
         self._close_id: frames.Id = 0
         self._cancel_raised = False
+        self._prepare()
 
     def apply(self, step: agent_script.AgentInput) -> None:
         self.firings = 0
@@ -158,36 +164,51 @@ class TimedAgent(Timed):
         return is_open and id == frames.SESSION
 
     def _read_notification(self, method: str, params: Json) -> None:
-        if method == "session/cancel" and self._has_session(params.get("sessionId")):
+        if method == "$/cancel_request":
+            self._read_cancel_request(whole(params.get("requestId")))
+        elif method != "session/cancel":
+            self._cite("P-agent-other-notification", "ACP-respond")
+        elif self._has_session(params.get("sessionId")):
             self._happen("cancel")
-        elif method == "$/cancel_request" and self._is_the_prompt(whole(params.get("requestId"))):
+        else:
+            self._cite("P-agent-stray-cancel")
+
+    def _read_cancel_request(self, id: object) -> None:
+        if self._is_the_prompt(id):
             self._cite("ACP-cancel-request")
             self._happen("cancel_request")
-        elif method in ("session/cancel", "$/cancel_request"):
-            self._cite("P-agent-stray-cancel")
         else:
-            self._cite("P-agent-other-notification", "ACP-respond")
+            self._cite("P-agent-stray-cancel")
 
     def _is_the_prompt(self, id: object) -> bool:
         is_served = bool(self.turns) and self._has_session(frames.SESSION)
         return is_served and type(id) in (int, str) and id == self.turn.request_id
 
     def _read_request(self, request: Json) -> None:
-        id, method, params = request["id"], request["method"], member(request, "params", dict) or {}
-        session = member(params, "sessionId", str)
-        if method == "initialize":
-            self.initialized = True
-            self._respond(frames.result(id, protocolVersion=1))
-        elif not self.initialized:
+        id, params = request["id"], member(request, "params", dict) or {}
+        if request["method"] == "initialize":
+            self._initialize(id, params)
+        elif self.initialized:
+            self._serve(request, params)
+        else:
             self._respond(frames.error(id, code=frames.INVALID_REQUEST), "ACP-initialize-first")
-        elif method == "session/new":
+
+    def _initialize(self, id: frames.Id, params: Json) -> None:
+        self.initialized = True
+        self._respond(frames.result(id, protocolVersion=1))
+
+    def _serve(self, request: Json, params: Json) -> None:
+        id, method, session = request["id"], request["method"], member(params, "sessionId", str)
+        if method == "session/new":
             self._open_session(id, params)
         elif method not in ("session/prompt", "session/close"):
             self._respond(frames.error(id, code=frames.METHOD_NOT_FOUND), "ACP-unknown-method")
         elif session is None:
-            self._respond(frames.error(id, code=frames.INVALID_PARAMS), "P-agent-bad-params")
+            self._refuse_params(id)
+        elif method == "session/prompt" and self._has_session(session):
+            self._take_prompt(request)
         elif method == "session/prompt":
-            self._read_prompt(request, session)
+            self._refuse_session(id, session)
         elif self._has_session(session):
             self._close_id = id
             self._happen("close")
@@ -196,7 +217,7 @@ class TimedAgent(Timed):
 
     def _open_session(self, id: frames.Id, params: Json) -> None:
         """A script cannot name the new session, so it stays idle."""
-        if member(params, "cwd", str) is None or not isinstance(params.get("mcpServers", []), list):
+        if not is_opening(params):
             self._respond(frames.error(id, code=frames.INVALID_PARAMS))
         elif self.other_sessions + self._has_session(frames.SESSION) >= self.caps["sessions"]:
             self._respond(frames.error(id, code=frames.INVALID_REQUEST), "P-agent-caps")
@@ -204,15 +225,19 @@ class TimedAgent(Timed):
             self.other_sessions += 1
             self._respond(frames.result(id))
 
-    def _read_prompt(self, request: Json, session: str) -> None:
-        id, blocks = request["id"], member(request["params"], "prompt", list)
-        if not self._has_session(session):
-            refusal = frames.error(id, code=RESOURCE_NOT_FOUND, data={"sessionId": session})
-            self._respond(refusal, "ACP-unknown-session")
-        elif self.machine.state in RESTING and (blocks is None or not all(map(_is_block, blocks))):
-            self._respond(frames.error(id, code=frames.INVALID_PARAMS), "P-agent-bad-params")
+    def _take_prompt(self, request: Json) -> None:
+        blocks = member(request["params"], "prompt", list)
+        if self.machine.state in RESTING and (blocks is None or not all(map(is_block, blocks))):
+            self._refuse_params(request["id"])
         else:
             self._happen("prompt", request)
+
+    def _refuse_params(self, id: frames.Id) -> None:
+        self._respond(frames.error(id, code=frames.INVALID_PARAMS), "P-agent-bad-params")
+
+    def _refuse_session(self, id: frames.Id, session: str) -> None:
+        refusal = frames.error(id, code=RESOURCE_NOT_FOUND, data={"sessionId": session})
+        self._respond(refusal, "ACP-unknown-session")
 
     def _respond(self, response: Json, *clauses: str) -> None:
         """Queue a response that no rule of the table has a part in."""
@@ -259,7 +284,7 @@ class TimedAgent(Timed):
         self._output(step.turn, frames.notification("session/update", update=step.update))
 
     def _on_ask(self, step: agent_script.Ask) -> None:
-        self._output(step.turn, frames.permission_request(frames.request_id(self.requests + 1)))
+        self._output(step.turn, self.permission_request(frames.request_id(self.requests + 1)))
 
     def _output(self, turn: int, frame: Json) -> None:
         if 1 <= turn <= len(self.turns):
@@ -280,7 +305,7 @@ class TimedAgent(Timed):
 
     def _report_usage(self) -> None:
         usage, reported = dict(self.turn.engine.usage), self.turn.reported
-        if self.set_up == "token_usage" and usage != reported:
+        if self.reports_usage and usage != reported:
             news = {name: count - reported.get(name, 0) for name, count in usage.items()}
             self._cite("P-agent-token-usage")
             update = frames.update("token_usage", usage=news)
@@ -338,17 +363,27 @@ class TimedAgent(Timed):
     def _note_tool(self, update: Json) -> None:
         """A call that has had a final status does not open again."""
         id, tools = member(update, "toolCallId", str), self.turn.tool_is_open
-        if update.get("sessionUpdate") in ("tool_call", "tool_call_update") and id is not None:
+        if update.get("sessionUpdate") in self.tool_updates and id is not None:
             is_final = member(update, "status", str) in FINAL_TOOL_STATUSES
             tools[id] = tools.get(id, True) and not is_final
 
     def _do_close_tools(self, _: object) -> None:
         for id in self.turn.open_tools:
-            closing = frames.tool_update(id, status="failed")
+            closing = frames.tool_update(id, status=self._closing_status())
             self._send(closing, self.turn.number, "P-agent-closes-tools")
 
+    def _closing_status(self) -> str:
+        return "failed"
+
+    def _answer_frame(self, answer: str, body: Json) -> Json:
+        self._cite("ACP-answer")
+        if answer == "error":
+            return frames.error(self.turn.request_id, code=frames.INTERNAL_ERROR, data=body)
+        self._cite("ACP-stop-reason")
+        return frames.result(self.turn.request_id, stopReason=answer, **body)
+
     def _do_send_answer(self, _: object, answer: str) -> None:
-        turn, usage = self.turn, self.turn.engine.usage
+        usage = self.turn.engine.usage
         snapshot = {
             "last_stop_reason": self.machine.variables["cause"],
             "engine_running": self.engine_runs or None,
@@ -357,12 +392,7 @@ class TimedAgent(Timed):
             "usage": dict.fromkeys(OPTIONAL_COUNTS) | usage if usage else None,
             "_meta": {SNAPSHOT_KEY: snapshot},
         }
-        self._cite("ACP-answer")
-        if answer == "error":
-            frame = frames.error(turn.request_id, code=frames.INTERNAL_ERROR, data=body)
-        else:
-            self._cite("ACP-stop-reason")
-            frame = frames.result(turn.request_id, stopReason=answer, **body)
+        frame = self._answer_frame(answer, body)
         self._send(frame, 0, "P-agent-usage" if usage else "P-agent-no-usage", "P-agent-snapshot")
         if self.engine_runs:
             self._cite("P-agent-engine-running")
@@ -376,6 +406,11 @@ def _is_request(frame: Json) -> bool:
     return "method" in frame and "id" in frame
 
 
-def _is_block(block: object) -> bool:
+def is_opening(params: Json) -> bool:
+    """Whether these are fit to open a session with."""
+    return isinstance(params.get("cwd"), str) and isinstance(params.get("mcpServers", []), list)
+
+
+def is_block(block: object) -> bool:
     kind = member(block, "type", str)
     return kind is not None and (kind != "text" or member(block, "text", str) is not None)

@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from acp_turn_model.common.caps import AGENT_CAPS, CLIENT_CAPS, Caps
 from acp_turn_model.language.rules import Table, each_output
+from acp_turn_model.timed import frames
 from acp_turn_model.timed.machine import Machine, NoRule
-from acp_turn_model.timed.reading import Lines, bytes_of
+from acp_turn_model.timed.reading import Lines, bytes_of, is_batch
 from acp_turn_model.timed.script import EndOutput, Json, Receive, Writes
 
 # A proposed design can go round in circles, as by retrying a write that fails at once.
@@ -17,11 +18,17 @@ MOST_RULES_FOR_ONE_INPUT = 1000
 # These outputs act on the frame or request that came with one of these events.
 SUBJECT_EVENTS = {
     "queue_prompt": ("submit",),
+    "keep_back_prompt": ("submit",),
     "deliver": ("update",),
+    "note_echo": ("echo",),
+    "note_ending": ("ending",),
+    "raise_ending": ("idle",),
     "ask_user": ("permission_request",),
     "answer_permission": ("permission_request", "decision"),
     "drop_permission": ("withdrawal",),
-    "start_engine": ("prompt",),
+    "start_engine": ("prompt", "insertion"),
+    "hold": ("prompt",),
+    "insert": ("insertion",),
     "refuse": ("submit", "prompt"),
     "send": ("engine_output",),
     "withdraw_request": ("request_dropped",),
@@ -38,8 +45,11 @@ class QueuedFrame:
 class Timed:
     """A subclass has a method `_on_NAME` for each input and `_do_NAME` for each output."""
 
-    def __init__(self, table: Table, caps: Caps | None = None) -> None:
-        self.machine = Machine(table)
+    protocol: ClassVar[int] = 1
+    intended: ClassVar[Table]  # the table that it runs unless it is given a design's
+
+    def __init__(self, table: Table | None, caps: Caps | None = None) -> None:
+        self.machine = Machine(table or self.intended)
         self.handed_caps = caps or {}
         self.caps = {**CLIENT_CAPS, **AGENT_CAPS, **self.handed_caps}
         self.now = 0
@@ -51,6 +61,10 @@ class Timed:
         self.write_mode = "flow"
         self.output_open = True  # the peer's
         self.lines = Lines()
+        self.refuses_batches = False
+
+    def _prepare(self) -> None:
+        """Set up what a later version of ACP adds."""
 
     def _fire(self, event: str, subject: Any = None, /, **fields: str) -> None:
         """Apply one rule, and perform its outputs on the frame or request that it is about."""
@@ -113,10 +127,14 @@ class Timed:
             if self.lines.size > self.caps["frame_bytes"]:
                 self._pass_a_cap()
                 return
-            if message is None:
-                self._cite("P-framing")
-            else:
+            if message is not None:
                 self._read(message)
+            elif self.refuses_batches and is_batch(self.lines.last):
+                self._cite("ACP-no-batch")
+                refusal = frames.error(None, code=frames.INVALID_REQUEST)
+                self.queue.append(QueuedFrame(refusal, ["ACP-no-batch"], 0))
+            else:
+                self._cite("P-framing")
 
     def _read(self, message: Json) -> None:
         raise NotImplementedError

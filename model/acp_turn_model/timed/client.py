@@ -28,9 +28,13 @@ CONNECTION_FAILURE = object()
 class TimedClient(Timed):
     """`durations` replaces the grace and drain that each turn would work out from its budget."""
 
+    intended = CLIENT
+    evidence_kind = Evidence
+    housekeeping = HOUSEKEEPING_UPDATES
+
     def __init__(
         self,
-        table: Table = CLIENT,
+        table: Table | None = None,
         durations: Mapping[str, int] | None = None,
         *,
         permission_handler: bool = True,
@@ -45,12 +49,13 @@ class TimedClient(Timed):
         self.instant: float = 0  # `now`, exactly: half of an odd `cleanup` is no whole number
         self.timers: dict[tuple[str, TimedTurn], float] = {}  # each with the time it was armed
         self.prompted: dict[str, TimedTurn] = {}  # by request id, from the first byte of the prompt
-        self.unanswered: set[TimedTurn] = set()
+        self.unanswered: set[TimedTurn] = set()  # those whose prompt has had no response
         self.permissions: list[Permission] = []  # those not yet answered
         self.asking: list[Permission] = []  # those whose handler runs
         self.late_frames = [0]  # before the first turn, and after each
         self.late_dropped = [0]
         self.late_bytes = 0  # since the last turn began
+        self._prepare()
 
     def apply(self, step: script.ClientInput) -> None:
         self.firings = 0
@@ -98,6 +103,9 @@ class TimedClient(Timed):
         return named
 
     def _fire(self, event: str, subject: object = None, /, **fields: str) -> None:
+        self._apply_rule(event, subject, fields)
+
+    def _apply_rule(self, event: str, subject: object, fields: Mapping[str, str]) -> None:
         before = self.machine.state
         super()._fire(event, subject, **fields)
         if self.turns and self.machine.state not in (before, "done", *MAPPING):
@@ -220,7 +228,7 @@ class TimedClient(Timed):
 
     def _on_submit(self, step: script.Submit) -> None:
         self.submissions += 1
-        evidence = Evidence(self._cite, self.caps)
+        evidence = self.evidence_kind(self._cite, self.caps)
         turn = TimedTurn(self.submissions, step, evidence, step.on_update)
         self._fire("submit", turn)
         if turn.number in self.cancelled:
@@ -271,16 +279,21 @@ class TimedClient(Timed):
         turn = self.prompted.get(frame["id"])
         if turn in self.unanswered:
             self.unanswered.remove(turn)
-            answer = Answer.read(frame, self._cite)
-            if not turn.sealed:
-                self._cite("P-usage")
-                answer = self.turn.evidence.keep(answer)
-            self._fire("answer", answer, **answer.fields, turn=self._age(turn))
+            self._read_response(turn, frame)
         elif turn:
             self._cite("P-second-answer")
         else:
             is_retyped = str(frame["id"]).endswith("-retyped")
             self._cite("P-id-type" if is_retyped else "P-stray-response")
+
+    def _read_response(self, turn: TimedTurn, frame: Json) -> None:
+        self._take_answer(turn, Answer.read(frame, self._cite))
+
+    def _take_answer(self, turn: TimedTurn, answer: Answer) -> None:
+        if not turn.sealed:
+            self._cite("P-usage")
+            answer = self.turn.evidence.keep(answer)
+        self._fire("answer", answer, **answer.fields, turn=self._age(turn))
 
     def _read_request(self, frame: Json) -> None:
         if frame["id"] in self.prompted:
@@ -288,8 +301,8 @@ class TimedClient(Timed):
         if _is_ours(frame):
             self._note_activity()
         if frame["method"] == "session/request_permission" and _is_ours(frame):
-            self.permissions.append(permission := Permission(frame, self.lines.size))
-            self._fire("permission_request", permission)
+            tool_call = self._tool_call_in(frame["params"])
+            self._read_permission_request(Permission(frame, tool_call, self.lines.size))
         elif frame["method"] == "session/request_permission":
             self._cite(*(clauses := ["P-stray-permission", "P-sessions"]))
             answer = frames.permission_answer(frame["id"], None)
@@ -299,6 +312,13 @@ class TimedClient(Timed):
             refusal = frames.error(frame["id"], code=frames.METHOD_NOT_FOUND)
             self.queue.append(QueuedFrame(refusal, ["P-unknown-request"], self.submissions))
 
+    def _tool_call_in(self, params: Json) -> Json:
+        return member(params, "toolCall", dict) or {}
+
+    def _read_permission_request(self, permission: Permission) -> None:
+        self.permissions.append(permission)
+        self._fire("permission_request", permission)
+
     def _read_withdrawal(self, id: object) -> None:
         candidates = self.permissions if type(id) in (int, str) else []
         named = [each for each in candidates if each.request["id"] == id]
@@ -307,11 +327,14 @@ class TimedClient(Timed):
             self._cite("P-withdrawal-oldest")
 
     def _read_update(self, update: Json) -> None:
-        if member(update, "sessionUpdate", str) in HOUSEKEEPING_UPDATES:
+        if member(update, "sessionUpdate", str) in self.housekeeping:
             self._cite_if_idle_runs("P-idle-housekeeping")
         else:
             self._note_activity()
-        evidence = self.turn.evidence if self.turns else Evidence(self._cite, self.caps)
+        self._take_update(update)
+
+    def _take_update(self, update: Json) -> None:
+        evidence = self.turn.evidence if self.turns else self.evidence_kind(self._cite, self.caps)
         kind = evidence.kind_of(update)
         if kind == "tool_open":
             self._cite_if_idle_runs("P-idle-tool")
@@ -340,11 +363,14 @@ class TimedClient(Timed):
 
     # Outputs
 
-    def _do_queue_prompt(self, turn: TimedTurn) -> None:
+    def _begin_turn(self, turn: TimedTurn) -> None:
         self.turns[turn.number] = turn
         self.late_frames.append(0)
         self.late_dropped.append(0)
         self.late_bytes = 0
+
+    def _do_queue_prompt(self, turn: TimedTurn) -> None:
+        self._begin_turn(turn)
         self._send(frames.prompt(turn.number), turn.number)
 
     def _do_withdraw_prompt(self, _: object) -> None:
@@ -365,6 +391,9 @@ class TimedClient(Timed):
 
     def _do_deliver(self, update: Json) -> None:
         self.turn.evidence.add(update, self.now)
+        self._queue_for_callback(update)
+
+    def _queue_for_callback(self, update: Json) -> None:
         if sum(size for _, size in self.turn.unread) > self.caps["backlog_bytes"]:
             self._cite("P-backlog-cap")
             self.turn.past_the_backlog += 1
@@ -420,10 +449,12 @@ class TimedClient(Timed):
     def _do_drop_permission(self, permission: Permission | None) -> None:
         if permission is None:
             raise NoRule("the output drop_permission has no open request to act on")
-        error = frames.error(permission.request["id"], code=REQUEST_CANCELLED)
-        self._respond(permission, error, "ACP-cancel-request")
+        self._respond(permission, self._withdrawn(permission.request["id"]), "ACP-cancel-request")
         self._cancel_handler(permission)
         self._note_activity()
+
+    def _withdrawn(self, id: frames.Id) -> Json:
+        return frames.error(id, code=REQUEST_CANCELLED)
 
     def _answer(self, permission: Permission, option: str | None, *clauses: str) -> None:
         answer = frames.permission_answer(permission.request["id"], option)

@@ -49,6 +49,7 @@ class TimedTurn:
 @dataclass(eq=False)
 class Permission:
     request: Json
+    tool_call: Json
     size: int
     turn: TimedTurn | None = None
     resists: bool = False
@@ -56,8 +57,7 @@ class Permission:
     @property
     def name(self) -> object:
         """How a script's inputs name its handler, which is not shown the request's id."""
-        call = member(self.request["params"], "toolCall", dict)
-        return member(member(call, "rawInput", dict), "request", object)
+        return member(self.tool_call.get("rawInput"), "request", object)
 
     @property
     def options(self) -> list[Json]:

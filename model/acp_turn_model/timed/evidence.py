@@ -26,7 +26,6 @@ COUNTS = {
     "cached_write_tokens": "cachedWriteTokens",
 }
 STOP_REASONS = [answer for answer in get_args(AgentAnswer) if answer != "error"]
-TOOL_UPDATES = ("tool_call", "tool_call_update")
 
 Usage = dict[str, int | None]
 Cite = Callable[[str], None]
@@ -36,14 +35,8 @@ def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _name(update: Json) -> str | None:
-    """Which update this is. A tool update that names no call is none that we know."""
-    name = member(update, "sessionUpdate", str)
-    return None if name in TOOL_UPDATES and member(update, "toolCallId", str) is None else name
-
-
-def _patch_in(update: Json) -> list[str | None]:
-    return [member(update, key, str) for key in ("toolCallId", "title", "kind", "status")]
+def text_in(block: object) -> str:
+    return (member(block, "type", str) == "text" and member(block, "text", str)) or ""
 
 
 def _usage(value: object) -> Usage | None:
@@ -92,19 +85,9 @@ class Answer:
 
     @classmethod
     def read(cls, frame: Json, cite: Cite) -> "Answer":
-        if (error := frame.get("error")) is not None:
-            body, stop_reason = _object(_object(error).get("data")), None
-            if not isinstance(error, dict):
-                cite("P-error-not-object")
-            elif member(error, "message", str) is None:
-                cite("P-error-message")
-            code = whole(_object(error).get("code"))
-            kind = "error_cancelled" if code == REQUEST_CANCELLED else "error"
-            error = {
-                "code": code if type(code) is int else None,
-                "message": error if isinstance(error, str) else member(error, "message", str) or "",
-                "data": _object(error).get("data"),
-            }
+        if error := cls.error_in(frame, cite):
+            body, stop_reason = _object(error["data"]), None
+            kind = "error_cancelled" if error["code"] == REQUEST_CANCELLED else "error"
         else:
             body = _object(frame.get("result"))
             stop_reason = body.get("stopReason")
@@ -117,6 +100,21 @@ class Answer:
             usage = usage or (_usage(found) if dialect.means == "usage" else None)
         return cls(kind, stop_reason, error, cause, usage, has_bad_usage, meta)
 
+    @staticmethod
+    def error_in(holder: Json, cite: Cite) -> Json | None:
+        if (error := holder.get("error")) is None:
+            return None
+        if not isinstance(error, dict):
+            cite("P-error-not-object")
+        elif member(error, "message", str) is None:
+            cite("P-error-message")
+        code = whole(_object(error).get("code"))
+        return {
+            "code": code if type(code) is int else None,
+            "message": error if isinstance(error, str) else member(error, "message", str) or "",
+            "data": _object(error).get("data"),
+        }
+
     @property
     def fields(self) -> dict[str, str]:
         """The answer as the table sees it."""
@@ -128,15 +126,18 @@ class Answer:
 
 
 class Evidence:
+    tool_updates = ("tool_call", "tool_call_update")
+
     def __init__(self, cite: Cite, caps: Caps) -> None:
         self.cite, self.caps = cite, caps
         self.dropped = {"dropped_text_chars": 0, "dropped_tool_updates": 0}
-        self.text = ""
+        self.messages: dict[str | None, str] = {}  # by id, in the order of first mention
         self.statuses: dict[str, str] = {}
         self.labels: dict[str, Json] = {}  # each tool call's title and kind
         self.updated_at: dict[str, int] = {}  # by tool call
         self.spent: Usage | None = None
         self.spent_in_meta: Usage | None = None
+        self.unclaimed_usage: Usage | None = None  # of an idle that is not the answer
         self.signs: dict[Dialect, str] = {}  # the latest string in the place of each dialect
         self.occupancy: int | None = None
         self.cost: Json | None = None
@@ -146,11 +147,16 @@ class Evidence:
     def open_tools(self) -> list[str]:
         return [id for id, status in self.statuses.items() if status not in FINAL_TOOL_STATUSES]
 
+    @property
+    def text(self) -> str:
+        return "".join(self.messages.values())
+
     def kind_of(self, update: Json) -> str:
         """The update as the table sees it."""
-        name = _name(update := self._within_caps(update))
-        if name in TOOL_UPDATES:
-            after = self.statuses | {update["toolCallId"]: self._status_after(update)}
+        name = self._name(update)
+        if name in self.tool_updates and (patch := self._within_caps(update)) is not None:
+            id = update["toolCallId"]
+            after = self.statuses | {id: self._status_after(id, patch)}
             return "tools_closed" if set(after.values()) <= FINAL_TOOL_STATUSES else "tool_open"
         if name == "token_usage" and _usage(update.get("usage")):
             return "spend"
@@ -158,32 +164,16 @@ class Evidence:
 
     def add(self, update: Json, now: int) -> None:
         self._read_dialects(update.get("_meta"), "update")
-        sent, update = update, self._within_caps(update)
-        if _patch_in(update) != _patch_in(sent):
-            self.cite("P-evidence-dropped")
-            self.dropped["dropped_tool_updates"] += 1
-        name = _name(update)
-        if name in TOOL_UPDATES:
-            self.cite("P-tool-patch")
-            id = update["toolCallId"]
-            self.statuses[id], self.updated_at[id] = self._status_after(update), now
-            if member(update, "status", str) not in (None, self.statuses[id]):
-                self.cite("P-tool-final")
-            labels = self.labels.get(id, {"title": None, "kind": None})
-            self.labels[id] = {
-                key: old if member(update, key, str) is None else update[key]
-                for key, old in labels.items()
-            }
+        name = self._name(update)
+        if name in self.tool_updates:
+            self._patch_tool(update, now)
         elif name == "token_usage":
             self._spend(_usage(update.get("usage")))
         elif name == "usage_update":
             self.occupancy = update.get("used")
-            self._read_cost(_object(update.get("cost")))
-        elif name in ("agent_message_chunk", "agent_thought_chunk"):
-            self.cite("P-text")
-            content = update.get("content")
-            if name == "agent_message_chunk" and member(content, "type", str) == "text":
-                self._add_text(member(content, "text", str) or "")
+            self._read_cost(update)
+        else:
+            self._read_words(name, update)
 
     def keep(self, answer: Answer) -> Answer:
         """Returns the answer with the cause that the whole turn gives it."""
@@ -220,7 +210,7 @@ class Evidence:
             pending if variables["trigger"] != "none" else (), "cancelled"
         )
         usage = {
-            "response": self.answer.usage,
+            "response": self.answer.usage or self.unclaimed_usage,
             "token_usage": self.spent or _usage({"totalTokens": self.occupancy}),
             "update_meta": self.spent_in_meta,
         }.get(variables["usage"])
@@ -242,36 +232,68 @@ class Evidence:
             and not (pending or self.dropped["dropped_tool_updates"]),
         }
 
-    def _within_caps(self, update: Json) -> Json:
-        """What the caps on tool calls leave of an update."""
-        if _name(update) not in TOOL_UPDATES:
-            return update
+    def _name(self, update: Json) -> str | None:
+        """Which update this is. A tool update that names no call is none that we know."""
+        name = member(update, "sessionUpdate", str)
+        is_nameless = name in self.tool_updates and member(update, "toolCallId", str) is None
+        return None if is_nameless else name
+
+    def _patch_in(self, update: Json) -> Json:
+        """The fields that a tool update sets."""
+        keys = ("title", "kind", "status")
+        return {key: update[key] for key in keys if member(update, key, str) is not None}
+
+    def _within_caps(self, update: Json) -> Json | None:
+        """What the caps on tool calls leave of a patch. None is for a call that is not kept."""
         labels = (label or "" for each in self.labels.values() for label in each.values())
         chars = sum(map(len, [*self.statuses, *self.statuses.values(), *labels]))
-        is_full = chars > self.caps["tool_chars"]
+        is_full, patch = chars > self.caps["tool_chars"], self._patch_in(update)
         if update["toolCallId"] not in self.statuses:
-            return {} if is_full or len(self.statuses) >= self.caps["tool_calls"] else update
+            return None if is_full or len(self.statuses) >= self.caps["tool_calls"] else patch
         if not is_full:
-            return update
-        is_final = member(update, "status", str) in FINAL_TOOL_STATUSES
-        return update | {"title": None, "kind": None} | ({} if is_final else {"status": None})
+            return patch
+        return {"status": patch["status"]} if patch.get("status") in FINAL_TOOL_STATUSES else {}
 
-    def _add_text(self, chunk: str) -> None:
-        room = self.caps["text_chars"] - len(self.text)
+    def _patch_tool(self, update: Json, now: int) -> None:
+        id, patch = update["toolCallId"], self._within_caps(update)
+        if patch != self._patch_in(update):
+            self.cite("P-evidence-dropped")
+            self.dropped["dropped_tool_updates"] += 1
+        if patch is None:
+            return
+        self.cite("P-tool-patch")
+        self.statuses[id], self.updated_at[id] = self._status_after(id, patch), now
+        if patch.get("status") not in (None, self.statuses[id]):
+            self.cite("P-tool-final")
+        labels = self.labels.get(id, {"title": None, "kind": None})
+        self.labels[id] = {key: patch.get(key, old) for key, old in labels.items()}
+
+    def _status_after(self, id: str, patch: Json) -> str:
+        old = self.statuses.get(id, "pending")
+        new: str = patch.get("status", old)
+        return old if old in FINAL_TOOL_STATUSES and new not in FINAL_TOOL_STATUSES else new
+
+    def _read_words(self, name: str | None, update: Json) -> None:
+        if name in ("agent_message_chunk", "agent_thought_chunk"):
+            self.cite("P-text")
+        if name == "agent_message_chunk":
+            self._add_text(self._message_id(update), text_in(update.get("content")))
+
+    def _message_id(self, update: Json) -> str | None:
+        """In v1 all of a turn's text is one message."""
+        return None
+
+    def _add_text(self, id: str | None, chunk: str) -> None:
+        room, before = self.caps["text_chars"] - len(self.text), self.messages.get(id, "")
         if len(chunk) > room:
             self.cite("P-evidence-dropped")
             self.dropped["dropped_text_chars"] += len(chunk) - room
             chunk = chunk[:room]
         if without_halves(chunk) != chunk:
             self.cite("P-surrogate")
-        if without_halves(self.text + chunk) != without_halves(self.text) + without_halves(chunk):
+        if without_halves(before + chunk) != without_halves(before) + without_halves(chunk):
             self.cite("P-surrogate-pair")
-        self.text += chunk
-
-    def _status_after(self, update: Json) -> str:
-        old = self.statuses.get(update["toolCallId"], "pending")
-        new: str = old if member(update, "status", str) is None else update["status"]
-        return old if old in FINAL_TOOL_STATUSES and new not in FINAL_TOOL_STATUSES else new
+        self.messages[id] = before + chunk
 
     def _spend(self, usage: Usage | None) -> None:
         if usage is None:
@@ -280,7 +302,8 @@ class Evidence:
         self.cite("P-usage-absent")
         self.spent = _sum(self.spent, usage)
 
-    def _read_cost(self, cost: Json) -> None:
+    def _read_cost(self, update: Json) -> None:
+        cost = _object(update.get("cost"))
         if type(cost.get("amount")) in (int, float) and isinstance(cost.get("currency"), str):
             self.cite("P-cost")
             self.cost = {key: cost[key] for key in ("amount", "currency")}

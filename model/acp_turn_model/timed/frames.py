@@ -45,7 +45,7 @@ def result(id: Id, **members: Any) -> Json:
     return {"jsonrpc": "2.0", "id": id, "result": members}
 
 
-def error(id: Id, **members: Any) -> Json:
+def error(id: Id | None, **members: Any) -> Json:
     return {"jsonrpc": "2.0", "id": id, "error": members}
 
 

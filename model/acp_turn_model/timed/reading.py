@@ -35,7 +35,8 @@ class Lines:
     def __init__(self) -> None:
         self._unfinished = b""  # that whole line
         self.held = 0
-        self.size = 0  # of the line that was read last, without its line feed
+        self.last = ""  # the line that was read last, without its line feed
+        self.size = 0  # of that line, in bytes
 
     def receive(self, step: Receive) -> Iterator[Json | None]:
         """The message, if any, on each line that is complete."""
@@ -57,16 +58,24 @@ class Lines:
         return self._unfinished[: -self.held] if self.held else b""
 
     def _message_on(self, line: bytes) -> Json | None:
-        self.size = len(line)
-        return message_in(line.decode(errors="replace"))
+        self.last, self.size = line.decode(errors="replace"), len(line)
+        return message_in(self.last)
+
+
+def _json_in(line: str) -> Any:
+    try:
+        return json.loads(line.removeprefix("\ufeff"))
+    except ValueError:
+        return None
+
+
+def is_batch(line: str) -> bool:
+    return isinstance(_json_in(line), list)
 
 
 def message_in(line: Json | str) -> Json | None:
     """The request, notification or response on a line, or None if it holds none."""
-    try:
-        value = json.loads(line.removeprefix("\ufeff")) if isinstance(line, str) else line
-    except ValueError:
-        return None
+    value = _json_in(line) if isinstance(line, str) else line
     if member(value, "jsonrpc", str) != "2.0" or not value.keys() & {"method", "id"}:
         return None
     if "method" in value and member(value, "method", str) is None:
