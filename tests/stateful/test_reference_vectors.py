@@ -3,12 +3,14 @@
 import pytest
 
 from acp_turn_tools.lockstep.lockstep import Lockstep
-from support.vectors import CASES, passes, reference_for, timed_for
+from support.vectors import CASES_OF, passes, reference_for, timed_for
+
+NAMES = [(protocol, name) for protocol, cases in CASES_OF.items() for name in cases]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_the_reference_passes(name, anyio_backend):
-    case = CASES[name]
+@pytest.mark.parametrize(("protocol", "name"), NAMES)
+def test_the_reference_passes(protocol, name, anyio_backend):
+    case = CASES_OF[protocol][name]
     with reference_for(case, anyio_backend) as reference:
         Lockstep(timed_for(case), reference).run(case.inputs)
         assert passes(case, reference.view())

@@ -1,8 +1,7 @@
 """The committed vectors, and the contract of docs/vectors.md for passing one."""
 
-from acp_turn_model.timed.agent import TimedAgent
-from acp_turn_model.timed.client import TimedClient
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.protocols import PROTOCOLS
+from acp_turn_model.timed.versions import agent_model, client_model
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.matching import fits
@@ -10,26 +9,26 @@ from acp_turn_tools.vectors import agent_vectors, client_vectors
 from acp_turn_tools.vectors.schema import ClientCase
 from support.stateful import changed_durations
 
-CASES = {
-    f"{vectors.side}/{case.name}": case
-    for vectors in (client_vectors(), agent_vectors())
-    for case in vectors.cases
+CASES_OF = {
+    protocol: {
+        f"{vectors.side}/{case.name}": case
+        for vectors in (client_vectors(protocol), agent_vectors(protocol))
+        for case in vectors.cases
+    }
+    for protocol in PROTOCOLS
 }
+CASES = CASES_OF[1]
 
 
-def timed_for(case, design=INTENDED):
+def timed_for(case, design=None):
     if not isinstance(case, ClientCase):
-        return TimedAgent(design.agent, case.limits, case.set_up, case.caps)
-    durations = changed_durations(design)
-    return TimedClient(
-        design.client, durations, permission_handler=case.permission_handler, caps=case.caps
-    )
+        return agent_model(design and design.agent, **case.options)
+    changes = (design.client, changed_durations(design)) if design else ()
+    return client_model(*changes, **case.options)
 
 
 def reference_for(case, backend):
-    if isinstance(case, ClientCase):
-        return ClientDriver(backend, permission_handler=case.permission_handler, caps=case.caps)
-    return AgentDriver(backend, case.limits, case.set_up, case.caps)
+    return (ClientDriver if isinstance(case, ClientCase) else AgentDriver)(backend, **case.options)
 
 
 def passes(case, view):

@@ -8,23 +8,24 @@ from typing import get_args
 import jsonschema
 import pytest
 
-from acp_turn_model.v1.agent import AGENT
-from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.protocols import PROTOCOLS, intended, register
 from acp_turn_model.v1.designs import rejected_designs
-from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v2.agent import OTHER_AGENTS
 from acp_turn_tools import vectors
 from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.schema import ClientFeature
-from support.vectors import CASES, passes, timed_for
+from support.vectors import CASES, CASES_OF, passes, timed_for
 
 DIRECTORY = Path(__file__).parents[2] / "vectors"
+BOTH_VERSIONS = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
+@BOTH_VERSIONS
 @pytest.mark.parametrize("side", vectors.SIDES)
-def test_a_file_fits_its_schema_and_a_damaged_one_does_not(side):
+def test_a_file_fits_its_schema_and_a_damaged_one_does_not(side, protocol):
     schema = json.loads((DIRECTORY / f"{side}.schema.json").read_text())
-    document = json.loads((DIRECTORY / f"{side}.json").read_text())
+    document = json.loads((DIRECTORY / vectors.file_name(side, protocol)).read_text())
     jsonschema.validate(document, schema)
     document["cases"] = document["cases"][:1]
     document["cases"][0]["inputs"][0]["at"] = 0.5
@@ -32,9 +33,12 @@ def test_a_file_fits_its_schema_and_a_damaged_one_does_not(side):
         jsonschema.validate(document, schema)
 
 
-def test_every_rule_has_a_vector():
-    covered = {id for case in CASES.values() for id in case.covers}
-    assert {each.id for each in (*CLIENT.rules, *AGENT.rules)} <= covered <= set(REGISTER)
+@BOTH_VERSIONS
+def test_every_rule_has_a_vector(protocol):
+    cases = [case for case in CASES_OF[protocol].values() if not case.falls_back]
+    covered = {id for case in cases for id in case.covers}
+    ours = intended(protocol).rules.keys() - {each.id for each in OTHER_AGENTS}
+    assert ours <= covered <= register(protocol).keys()
 
 
 def test_each_pair_of_a_clients_features_meets_in_some_vector():
@@ -43,13 +47,16 @@ def test_each_pair_of_a_clients_features_meets_in_some_vector():
     assert set(combinations(get_args(ClientFeature), 2)) - crossed == set()
 
 
-def test_a_sentence_is_shown_only_by_a_vector_that_exists():
-    names = [f"client/{name}" for name in shown.CLIENT] + [f"agent/{name}" for name in shown.AGENT]
-    assert set(names) <= CASES.keys()
+@BOTH_VERSIONS
+def test_a_sentence_is_shown_only_by_a_vector_that_exists(protocol):
+    names = [f"client/{name}" for name in shown.CLIENT[protocol]]
+    names += [f"agent/{name}" for name in shown.AGENT[protocol]]
+    assert set(names) <= CASES_OF[protocol].keys()
 
 
-def test_every_expectation_rests_on_something_that_its_case_covers():
-    for case in CASES.values():
+@BOTH_VERSIONS
+def test_every_expectation_rests_on_something_that_its_case_covers(protocol):
+    for case in CASES_OF[protocol].values():
         for allowed in case.allowed:
             grounds = [frame.rests_on for frame in allowed.frames]
             grounds += [ids for t in getattr(allowed, "turns", ()) for ids in t.rests_on.values()]

@@ -6,6 +6,7 @@ import click
 from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.model_options import bounds_options, design_option
+from acp_turn_tools.cli.protocol_option import protocol_option
 from acp_turn_tools.terminal import file_errors, one_line
 
 # Each form imports its own module, so that none pays for the others' libraries.
@@ -75,17 +76,20 @@ def export_tla(design: Spec, output: Path | None, bounds: Bounds) -> None:
 @click.option("--side", type=click.Choice(["client", "agent"]), default="client", show_default=True)
 @schema_option
 @output_option
-def export_vectors(side: str, schema: bool, output: Path | None) -> None:
+@protocol_option("The version of ACP that the cases are for.")
+def export_vectors(side: str, protocol: int, schema: bool, output: Path | None) -> None:
     """Test cases for a port, as JSON.
 
     With --output, writes the cases of both sides and their schemas.
     """
     from acp_turn_tools import vectors
 
+    files = vectors.shipped(protocol)
     if output:
-        _write(output, vectors.shipped())
+        _write(output, files)
     else:
-        click.echo(vectors.shipped()[f"{side}.schema.json" if schema else f"{side}.json"], nl=False)
+        name = vectors.schema_name(side) if schema else vectors.file_name(side, protocol)
+        click.echo(files[name], nl=False)
 
 
 def _write(directory: Path, files: dict[str, str]) -> None:

@@ -73,7 +73,7 @@ class Client(Side):
         greeting: Json = {"protocolVersion": 1}
         if "token_usage" in features:
             greeting["clientCapabilities"] = {"session": {"tokenUsage": {}}}
-        _require("P-handshake", greeting, port.greeting)
+        _require("P-handshake", greeting, port.greetings[-1])
         _require("P-initialize", {"mcpServers": []}, port.opening)
         if not str(port.opening.get("cwd")).startswith("/"):
             raise Breach("P-initialize", brief(port.opening), "an absolute cwd")
@@ -118,7 +118,7 @@ class Agent(Side):
         port = AgentPort(driver, options["set_up"])
         if options["set_up"] != "none" and "close" in features:
             offer: Json = {"agentCapabilities": {"sessionCapabilities": {"close": {}}}}
-            _require("P-agent-offers-close", offer, port.greeting)
+            _require("P-agent-offers-close", offer, port.greetings[-1])
         return port
 
     def reference(self, options: Json) -> DrivenPort:

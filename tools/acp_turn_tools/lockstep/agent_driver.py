@@ -155,10 +155,11 @@ class AgentDriver(AgentPort):
         limits: Mapping[str, int] | None = None,
         set_up: SetUp = "plain",
         caps: Caps | None = None,
+        protocol: int = 1,
+        falls_back: bool = False,
     ) -> None:
-        self.arguments = {"backend": backend, "limits": limits, "set_up": set_up}
         self._reference = ReferenceAgent(backend, limits, caps)
-        super().__init__(self._reference, set_up)
+        super().__init__(self._reference, set_up, protocol, falls_back)
 
     def view(self) -> Json:
         view = super().view()

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import anyio
 
@@ -81,8 +82,14 @@ class Handler:
 
 class ReferenceClient(Reference):
     def __init__(
-        self, backend: str, *, permission_handler: bool = True, caps: Caps | None = None
+        self,
+        backend: str,
+        *,
+        permission_handler: bool = True,
+        caps: Caps | None = None,
+        protocol: int = 1,
     ) -> None:
+        self._protocol = protocol
         self.session: Session | None = None
         self.calls: list[Call] = []
         self.handlers: list[Handler] = []  # those that run, the oldest first
@@ -113,7 +120,7 @@ class ReferenceClient(Reference):
         self.loop.start_task(self._connect)
 
     async def _connect(self) -> None:
-        async with connect(self.incoming, self.outgoing) as agent:
+        async with connect(self.incoming, self.outgoing, protocol=self._protocol) as agent:
             self.session = await agent.new_session(on_permission=self._on_permission)
             self._early_frames = self.session.late
             await anyio.sleep_forever()
@@ -191,8 +198,8 @@ class ClientDriver(ClientPort):
     """The reference client as a port."""
 
     def __init__(
-        self, backend: str, *, permission_handler: bool = True, caps: Caps | None = None
+        self, backend: str, *, protocol: int = 1, falls_back: bool = False, **options: Any
     ) -> None:
-        self.arguments = {"backend": backend, "permission_handler": permission_handler}
-        self.arguments |= {"caps": caps} if caps else {}
-        super().__init__(ReferenceClient(backend, permission_handler=permission_handler, caps=caps))
+        super().__init__(
+            ReferenceClient(backend, protocol=protocol, **options), protocol, falls_back
+        )

@@ -15,6 +15,7 @@ from acp_turn_model.timed import frames, script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.script import ClientInput, Json
+from acp_turn_model.timed.versions import CLIENTS, client_model
 
 GAP_MS = 500
 USAGE = frames.usage(100, 20)
@@ -28,7 +29,7 @@ TIMER_STEPS = {f"{timer}_expires": timer for timer in ("wall", "idle", "grace", 
 
 
 def timed_client(design: Spec, inputs: Sequence[ClientInput] = ()) -> TimedClient:
-    model = TimedClient(design.client, design.durations._asdict())
+    model = CLIENTS[design.protocol](design.client, design.durations._asdict())
     for step in inputs:
         model.apply(step)
     return model
@@ -36,7 +37,7 @@ def timed_client(design: Spec, inputs: Sequence[ClientInput] = ()) -> TimedClien
 
 def run_out(inputs: Sequence[ClientInput], **options: Any) -> list[ClientInput]:
     """The script, with a last wait if the intended client still has a timer running."""
-    model = TimedClient(**options)
+    model = client_model(**options)
     for step in inputs:
         model.apply(step)
     last_input = model.now

@@ -12,11 +12,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
-from acp_turn_model.timed import agent_script, frames, script
+from acp_turn_model.timed import agent_script, frames, frames_v2, script
 from acp_turn_model.timed.agent_script import AgentInput, SetUp
 from acp_turn_model.timed.reading import bytes_of, member, message_in
 from acp_turn_model.timed.script import ClientInput, Json, brief
+from acp_turn_model.timed.versions import AGENTS, agreed
 
+PEER = {"name": "acp-turn script", "version": "1"}
 PLACEHOLDER = re.compile(rb'"(\$(?:prompt|request)-\d+(?:-retyped)?|\$next-id)"')
 
 
@@ -65,8 +67,13 @@ class Breach(AssertionError):
 
 
 class DrivenPort(ABC):
-    def __init__(self, driver: Driver) -> None:
+    """The client offers `protocol`. If the script `falls_back`, it then offers v1."""
+
+    def __init__(self, driver: Driver, protocol: int = 1, falls_back: bool = False) -> None:
         self.driver = driver
+        self.protocol = agreed(protocol, falls_back)
+        self.offers = [protocol, *[1] * falls_back]
+        self.greetings: list[Json] = []  # the driver's part in each `initialize`
         self.session_id = frames.SESSION
         self._view: Json = {}
         self._begun: list[Json] = []  # the frame of each write, with placeholders
@@ -159,8 +166,12 @@ class ClientPort(DrivenPort):
 
     def _shake_hands(self) -> None:
         self.apply(script.Wait(0))
-        self.greeting = self._params_of("initialize")
-        self._exchange(frames.result(self._real_ids["initialize"], protocolVersion=1))
+        choice: Json = {"protocolVersion": self.protocol}
+        if self.protocol == 2:
+            choice |= {"info": PEER, "capabilities": {"session": {}}}
+        for _ in self.offers:
+            self.greetings.append(self._params_of("initialize"))
+            self._exchange(frames.result(self._real_ids["initialize"], **choice))
         self.opening = self._params_of("session/new")
         response = frames.result(self._real_ids["session/new"], sessionId=frames.SESSION)
         self._held, self._is_opening = bytes_of(response, "utf-8"), True
@@ -196,19 +207,24 @@ class ClientPort(DrivenPort):
 
 
 class AgentPort(DrivenPort):
-    def __init__(self, driver: Driver, set_up: SetUp = "plain") -> None:
+    def __init__(
+        self, driver: Driver, set_up: SetUp = "plain", protocol: int = 1, falls_back: bool = False
+    ) -> None:
         self._set_up = set_up
-        super().__init__(driver)
+        self._messages: dict[str, str] = {}  # the placeholder for each id that the agent chose
+        super().__init__(driver, protocol, falls_back)
 
     def _shake_hands(self) -> None:
         if self._set_up == "none":
             self.apply(script.Wait(0))
             return
         capabilities: Json = {"session": {"tokenUsage": {}}} if self._set_up != "plain" else {}
-        params = {"protocolVersion": 1, "clientCapabilities": capabilities}
+        offers = {1: {"clientCapabilities": capabilities}, 2: {"info": PEER, "capabilities": {}}}
         call: Json = {"jsonrpc": "2.0", "id": "set-up"}
-        self._exchange(call | {"method": "initialize", "params": params})
-        self.greeting = member(self._last_written(), "result", dict) or {}
+        for version in self.offers:
+            params = {"protocolVersion": version, **offers[version]}
+            self._exchange(call | {"method": "initialize", "params": params})
+            self.greetings.append(member(self._last_written(), "result", dict) or {})
         self._exchange(call | {"method": "session/new", "params": {"cwd": "/", "mcpServers": []}})
         response = self._last_written()
         if (session_id := member(response.get("result"), "sessionId", str)) is None:
@@ -218,11 +234,21 @@ class AgentPort(DrivenPort):
     def _name_request(self, request: Json) -> str:
         return frames.request_id(len(self._real_ids) + 1)
 
+    def _as_scripted(self, frame: Json) -> Json:
+        frame = super()._as_scripted(frame)
+        update = member(frame.get("params"), "update", dict) or {}
+        holder = update if update.get("sessionUpdate") == "user_message" else frame.get("result")
+        if holder and (id := member(holder, "messageId", str)) is not None:
+            placeholder = frames_v2.message_id(len(self._messages) + 1)
+            holder["messageId"] = self._messages.setdefault(id, placeholder)
+        return frame
+
     def _command(self, step: ClientInput | AgentInput) -> Command:
         if not isinstance(step, agent_script.Ask):
             return super()._command(step)
-        request = frames.permission_request(frames.request_id(len(self._view["replies"]) + 1))
-        params = {key: request["params"][key] for key in ("toolCall", "options")}
+        id = frames.request_id(len(self._view["replies"]) + 1)
+        request = AGENTS[self.protocol].permission_request(id)
+        params = {key: value for key, value in request["params"].items() if key != "sessionId"}
         return Request(step.at, step.turn, request["id"], request["method"], params)
 
 

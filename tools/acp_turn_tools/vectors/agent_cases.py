@@ -1,19 +1,21 @@
 """Turns an agent script into a case, by running it on the timed model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
-from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput, SetUp
+from acp_turn_model.timed.versions import AGENTS, agreed
 from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.agent_schema import AgentCase, AgentExpectation, AgentFeature, Limit
 from acp_turn_tools.vectors.grounds import among, expected_frames
+from acp_turn_tools.vectors.schema import version_features
 
 SILENCE = (
     "A-late-update", "A-stale-update", "A-abandoned-*", "A-idle-cancel*", "A-cancel-again",
     "P-agent-stray-cancel", "P-framing", "P-agent-exits", "ACP-answer", "ACP-respond", "A-abandon",
-    "P-agent-token-usage",
+    "P-agent-token-usage", "A-hold", "ACP-idle", "ACP-no-batch",
 )  # fmt: skip
 
 
@@ -24,9 +26,11 @@ def agent_case(
     limits: Mapping[Limit, int],
     set_up: SetUp = "plain",
     caps: Caps | None = None,
+    protocol: Literal[1, 2] = 1,
+    falls_back: bool = False,
     refutes: Iterable[str] = (),
 ) -> AgentCase:
-    model = TimedAgent(
+    model = AGENTS[agreed(protocol, falls_back)](
         limits={str(name): limit for name, limit in limits.items()}, set_up=set_up, caps=caps
     )
     for step in inputs:
@@ -38,9 +42,14 @@ def agent_case(
     )
     return AgentCase(
         name=name,
-        covers=sorted({*model.used, *shown.AGENT.get(name, "").split()}),
+        covers=sorted({*model.used, *shown.AGENT[model.protocol].get(name, "").split()}),
         refutes=list(refutes),
-        features=features_of(inputs, model.used, limits, set_up, caps),
+        features=[
+            *version_features(protocol, falls_back),
+            *features_of(inputs, model.used, limits, set_up, caps),
+        ],
+        protocol=protocol,
+        falls_back=falls_back,
         caps=dict(caps or {}),
         limits=dict(limits),
         set_up=set_up,
@@ -71,7 +80,7 @@ def features_of(
         "close": "session/close" in methods,
         "stuck_engine": "A-abandon" in covers,
         "withdrawal": "A-withdraw" in covers,
-        "token_usage": set_up == "token_usage",
+        "token_usage": set_up == "token_usage" or "P-agent-token-usage" in covers,
         "no_set_up": set_up == "none",
         "split_frames": any(step.held for step in reads),
         "bad_bytes": any(step.encoding != "utf-8" for step in reads),

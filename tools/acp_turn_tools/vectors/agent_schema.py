@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from acp_turn_model.timed.agent_script import AgentInput, SetUp
-from acp_turn_tools.vectors.schema import Case, Expectation, Record
+from acp_turn_tools.vectors.schema import Case, Expectation, Record, VersionFeature
 
 AgentFeature = Literal[
     "several_turns",
@@ -39,7 +39,7 @@ class AgentExpectation(Expectation):
 
 
 class AgentCase(Case):
-    features: list[AgentFeature]
+    features: list[AgentFeature | VersionFeature]
     """What an agent, or the harness around it, must have in order to take this case."""
     limits: dict[Limit, int]
     set_up: SetUp = "plain"
@@ -52,7 +52,8 @@ class AgentCase(Case):
 
 class AgentVectors(Record):
     """Test cases for an ACP agent. `session-1` stands for the id that the agent gives the session,
-    and `$request-N` for the id of its own Nth request."""
+    `$request-N` for the id of its own Nth request, and `$message-N` for that of the Nth prompt that
+    it inserts."""
 
     version: Literal[1] = 1
     side: Literal["agent"] = "agent"

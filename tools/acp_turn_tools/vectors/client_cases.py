@@ -4,41 +4,46 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
-from typing import get_args
+from typing import Any, get_args
 
 from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import ClientInput
-from acp_turn_model.v1.client import CLIENT
+from acp_turn_model.v2.client import CLIENT
 from acp_turn_tools.lockstep.client_story import run_out
 from acp_turn_tools.vectors import shown
 from acp_turn_tools.vectors.grounds import among, expected_frames
-from acp_turn_tools.vectors.provenance import Provenance
-from acp_turn_tools.vectors.schema import ClientCase, ClientExpectation, ClientFeature, ExpectedTurn
+from acp_turn_tools.vectors.provenance import BEGINNING, Provenance, provenance
+from acp_turn_tools.vectors.schema import (
+    ClientCase,
+    ClientExpectation,
+    ClientFeature,
+    ExpectedTurn,
+    version_features,
+)
 
 WIDE_GAP_MS = 400
 
+# These come from the table of v2, which has all of v1's rules too.
+ANSWERING = [r.id for r in CLIENT.rules if any(o.startswith("raise_answer") for o in r.outputs)]
 SEALING = [rule.id for rule in CLIENT.rules if "seal" in rule.outputs]
 ODD_VALUES = ("P-surrogate", "P-cause-order", "P-error-not-object", "P-error-message")
 SILENCE = (
     "C-fence", "C-busy", "C-closed", "C-stale-trigger", "C-later-trigger", "C-late-decision",
-    "C-late-withdrawal", *SEALING,
+    "C-late-withdrawal", "C-keep-back", *SEALING,
 )  # fmt: skip
 
 
 def client_case(
-    name: str,
-    inputs: Sequence[ClientInput],
-    *,
-    permission_handler: bool = True,
-    caps: Caps | None = None,
-    refutes: Iterable[str] = (),
+    name: str, inputs: Sequence[ClientInput], *, refutes: Iterable[str] = (), **options: Any
 ) -> ClientCase:
-    def run(steps: Sequence[ClientInput]) -> Provenance:
-        return Provenance(steps, permission_handler=permission_handler, caps=caps)
+    """`options` are those of a case: `permission_handler`, `caps`, `protocol` and `falls_back`."""
 
-    inputs = run_out(inputs, permission_handler=permission_handler, caps=caps)
+    def run(steps: Sequence[ClientInput]) -> Provenance:
+        return provenance(steps, **options)
+
+    inputs = run_out(inputs, **options)
     runs, is_close = [run(inputs)], False
     for index, step in enumerate(inputs):
         if isinstance(step, script.Wait):
@@ -47,44 +52,40 @@ def client_case(
         is_close |= _next_timer(before, step.at - WIDE_GAP_MS) < step.at + WIDE_GAP_MS
         if isinstance(step, script.Receive) and _next_timer(before, step.at - 1) == step.at:
             runs.append(run([*inputs[:index], replace(step, stalled=True), *inputs[index + 1 :]]))
-    covers = sorted(
-        {id for each in runs for id in each.used} | {*shown.CLIENT.get(name, "").split()}
-    )
-    return ClientCase(
-        name=name,
-        covers=covers,
-        refutes=list(refutes),
-        caps=dict(caps or {}),
-        features=sorted(set(features_of(inputs, covers, caps)), key=get_args(ClientFeature).index),
-        exact_timing=is_close
-        or bool(among(covers, ["P-tie-*"]))
-        or any(map(_has_short_grace, inputs)),
-        permission_handler=permission_handler and "C-ask" in covers,
-        inputs=inputs,
-        allowed=[expectation(each) for each in runs],
-    )
+    sentences = shown.CLIENT[runs[0].protocol].get(name, "").split()
+    case = _case(name, inputs, runs, options, sentences)
+    is_close |= bool(among(case.covers, ["P-tie-*"])) or any(map(_has_short_grace, inputs))
+    return case.model_copy(update={"refutes": list(refutes), "exact_timing": is_close})
 
 
-def case_without_races(
+def case_without_races(name: str, inputs: Sequence[ClientInput], **options: Any) -> ClientCase:
+    """One run of the model is enough if every timer is far from every input, and none is left."""
+    return _case(name, inputs, [provenance(inputs, **options)], options)
+
+
+def _case(
     name: str,
     inputs: Sequence[ClientInput],
-    *,
-    permission_handler: bool = True,
-    caps: Caps | None = None,
+    runs: list[Provenance],
+    options: script.Json,
+    sentences: Iterable[str] = (),
 ) -> ClientCase:
-    """One run of the model is enough if every timer is far from every input, and none is left."""
-    model = Provenance(inputs, permission_handler=permission_handler, caps=caps)
-    covers = sorted(set(model.used))
+    covers = sorted({id for each in runs for id in each.used}.union(sentences))
+    protocol, falls_back = options.get("protocol", 1), options.get("falls_back", False)
+    caps = dict(options.get("caps") or {})
+    features = sorted(features_of(inputs, covers, caps), key=get_args(ClientFeature).index)
     return ClientCase(
         name=name,
         covers=covers,
         refutes=[],
-        caps=dict(caps or {}),
-        features=list(features_of(inputs, covers, caps)),
+        caps=caps,
+        protocol=protocol,
+        falls_back=falls_back,
+        features=[*version_features(protocol, falls_back), *features],
         exact_timing=False,
-        permission_handler=permission_handler and "C-ask" in covers,
+        permission_handler=runs[0].permission_handler and "C-ask" in covers,
         inputs=list(inputs),
-        allowed=[expectation(model)],
+        allowed=[expectation(each) for each in runs],
     )
 
 
@@ -100,7 +101,7 @@ def _has_short_grace(step: ClientInput) -> bool:
 def expectation(model: Provenance) -> ClientExpectation:
     submitting = {rule.id for rule in CLIENT.rules if rule.event == "submit"}
     submissions = [id for id in model.used if id in submitting]
-    starts = [index for index, id in enumerate(model.used) if id == "C-submit"]
+    starts = [index for index, id in enumerate(model.used) if id in BEGINNING]
     spans = (model.used[start:end] for start, end in pairwise([*starts, None]))
     turns = []
     outcomes = zip(submissions, model.view()["outcomes"], strict=True)
@@ -118,7 +119,7 @@ def expectation(model: Provenance) -> ClientExpectation:
             if "P-cost" not in used:  # The feature `cost` stands for both of these.
                 del outcome["cost"], outcome["meta"]
             for key in outcome:
-                rests_on[key] = among(used, (model.producer(number, (key,)), *SEALING))
+                rests_on[key] = among(used, (model.producer(number, (key,)), *ANSWERING, *SEALING))
         turns.append(ExpectedTurn(refused=refused, outcome=outcome, rests_on=rests_on))
     return ClientExpectation(
         frames=expected_frames(model),

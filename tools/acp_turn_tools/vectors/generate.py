@@ -1,23 +1,30 @@
 """Builds the vectors from the scripts, the rejected designs and the timed model."""
 
 import json
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from acp_turn_model.v1.designs import counterexamples
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
-from acp_turn_tools.vectors import agent_scripts, cap_scripts, client_scripts
+from acp_turn_tools.vectors import (
+    agent_scripts,
+    agent_scripts_v2,
+    cap_scripts,
+    client_scripts,
+    client_scripts_v2,
+    restating,
+)
 from acp_turn_tools.vectors.agent_cases import agent_case
-from acp_turn_tools.vectors.agent_schema import AgentVectors
+from acp_turn_tools.vectors.agent_schema import AgentCase, AgentVectors
 from acp_turn_tools.vectors.client_cases import client_case
-from acp_turn_tools.vectors.schema import ClientVectors
+from acp_turn_tools.vectors.schema import ClientVectors, Record
 
 OPTIONAL = {"held": 0, "encoding": "utf-8"}  # the members of `receive` that may be left out
+OPTIONAL_IN_A_CASE = ("caps", "protocol", "falls_back")
 
 
-@cache
 def _client() -> ClientVectors:
     cases = [
         client_case(name, inputs, permission_handler=name not in client_scripts.WITHOUT_HANDLER)
@@ -37,8 +44,7 @@ def _client() -> ClientVectors:
     return ClientVectors(cases=cases)
 
 
-@cache
-def _agent() -> AgentVectors:
+def _agent_scripts() -> list[AgentCase]:
     cases = [agent_case(name, inputs, limits={}) for name, inputs in agent_scripts.SCRIPTS.items()]
     cases += [
         agent_case(name, inputs, limits=limits)
@@ -52,9 +58,47 @@ def _agent() -> AgentVectors:
         agent_case(name, inputs, limits={}, caps=caps)
         for name, (caps, inputs) in cap_scripts.AGENT.items()
     ]
-    cases += [
+    return cases
+
+
+def _agent() -> AgentVectors:
+    refutations = [
         agent_case(f"refutes-{design}", inputs, limits={}, refutes=[design])
         for design, inputs in _refutations(AGENT_SIDE)
+    ]
+    return AgentVectors(cases=[*_agent_scripts(), *refutations])
+
+
+def _client_v2() -> ClientVectors:
+    case, of_v1 = partial(client_case, protocol=2), client_scripts.SCRIPTS
+    cases = [case(name, inputs) for name, inputs in client_scripts_v2.SCRIPTS.items()]
+    cases += [
+        case(name, inputs, caps=caps)
+        for name, (caps, inputs) in client_scripts_v2.WITH_CAPS.items()
+    ]
+    cases += [case(name, restating.for_client(of_v1[name])) for name in restating.CLIENT]
+    cases += [
+        case(f"falls-back-{name}", of_v1[name], falls_back=True)
+        for name in restating.CLIENT_FALLING_BACK
+    ]
+    return ClientVectors(cases=cases)
+
+
+def _agent_v2() -> AgentVectors:
+    case = partial(agent_case, limits={}, protocol=2)
+    of_v1 = {each.name: each for each in _agent_scripts()}
+    cases = [case(name, inputs) for name, inputs in agent_scripts_v2.SCRIPTS.items()]
+    cases += [
+        case(name, inputs, set_up="none")
+        for name, inputs in agent_scripts_v2.WITHOUT_SET_UP.items()
+    ]
+    cases += [
+        case(name, restating.for_agent(of_v1[name].inputs), **of_v1[name].options)
+        for name in restating.AGENT
+    ]
+    cases += [
+        case(f"falls-back-{name}", of_v1[name].inputs, falls_back=True, **of_v1[name].options)
+        for name in restating.AGENT_FALLING_BACK
     ]
     return AgentVectors(cases=cases)
 
@@ -66,17 +110,19 @@ def _refutations(side: Side) -> Iterator[tuple[str, list[Any]]]:
             yield name, script_for(counterexample, side)
 
 
-def text(side: str, *, schema: bool) -> str:
-    if not schema:
-        vectors = _client() if side == "client" else _agent()
-        return _layout(vectors.model_dump(mode="json")) + "\n"
-    kind = ClientVectors if side == "client" else AgentVectors
-    document = schema_of(kind)
-    receive = document["$defs"]["Receive"]
-    receive["required"] = [name for name in receive["required"] if name not in OPTIONAL]
-    for each in document["$defs"].values():
-        if "caps" in each.get("required", ()):
-            each["required"].remove("caps")
+def cases(side: str, protocol: int) -> str:
+    builders: dict[str, dict[int, Callable[[], Record]]] = {
+        "client": {1: _client, 2: _client_v2},
+        "agent": {1: _agent, 2: _agent_v2},
+    }
+    return _layout(builders[side][protocol]().model_dump(mode="json")) + "\n"
+
+
+def schema(side: str) -> str:
+    document = schema_of(ClientVectors if side == "client" else AgentVectors)
+    for name, optional in (("Receive", OPTIONAL), (f"{side.title()}Case", OPTIONAL_IN_A_CASE)):
+        kind = document["$defs"][name]
+        kind["required"] = [key for key in kind["required"] if key not in optional]
     return json.dumps(document, indent=2) + "\n"
 
 

@@ -1,12 +1,14 @@
 """Runs the timed client, and remembers which rule gave each part of an outcome its value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.timed.client_v2 import TimedClientV2
 from acp_turn_model.timed.script import ClientInput, Json
+from acp_turn_model.timed.versions import agreed
 from acp_turn_tools.vectors.difference import Difference, Path
 from acp_turn_tools.vectors.grounds import among
 from acp_turn_tools.vectors.timeline import Moment, Timeline, Timer
@@ -27,6 +29,7 @@ MORE_EXACT = {
     "dropped_tool_updates": ("P-evidence-dropped",),
     "undelivered_updates": ("P-backlog-cap",),
 }
+BEGINNING = ("C-submit", "C-keep-back")
 # These keys hold what the agent sent, so a wrong value can be traced to the frame that had it.
 COPIED = ("text", "usage", "cost", "tool_calls", "pending_tool_call_ids", "stop_reason")
 
@@ -72,7 +75,7 @@ class Provenance(TimedClient):
             return self.timeline.behind(self.turns[turn].finished_at or self.now)
         path = ("verdict",) if path == ("stop_condition",) else path  # One rule sets both.
         steps, key = [step for step in reversed(self.steps) if step.turn == turn], str(path[0])
-        setting = (step for step in steps if step.rule != "C-submit" and step.changes(path))
+        setting = (step for step in steps if step.rule not in BEGINNING and step.changes(path))
         sparing = (step for step in steps if among(step.used, MORE_EXACT.get(key, ())))
         sealing = (step for step in steps if step.changes(("sealed",)))
         return next(iter([*setting, *sparing, *sealing, steps[0]])).id_for(key)
@@ -101,14 +104,13 @@ class Provenance(TimedClient):
             self._note(None)
         self._frame = None
 
-    def _fire(self, event: str, subject: object = None, /, **fields: str) -> None:
-        index = len(self.machine.fired)
-        super()._fire(event, subject, **fields)
-        self._note(self.machine.fired[index].id)
+    def _apply_rule(self, event: str, subject: object, fields: Mapping[str, str]) -> None:
+        super()._apply_rule(event, subject, fields)
+        self._note(self.machine.fired[-1].id)
 
-    def _do_deliver(self, update: Json) -> None:
+    def _queue_for_callback(self, update: Json) -> None:
         waiting = len(self.turn.unread)
-        super()._do_deliver(update)
+        super()._queue_for_callback(update)
         if len(self.turn.unread) > waiting:
             self.updates.setdefault(self.turn.number, []).append(update)
 
@@ -121,6 +123,17 @@ class Provenance(TimedClient):
             self.steps.append(Step(turn.number, rule, used, self._frame, before, after))
             timers = [Timer(due, self.clause_for(name, of)) for due, name, of in self.deadlines()]
             self.timeline.moments.append(Moment(self.now, used, timers))
+
+
+class ProvenanceV2(Provenance, TimedClientV2):
+    pass
+
+
+def provenance(
+    inputs: Iterable[ClientInput], *, protocol: int = 1, falls_back: bool = False, **options: Any
+) -> Provenance:
+    """The run of a script that has these options, as a case gives them."""
+    return {1: Provenance, 2: ProvenanceV2}[agreed(protocol, falls_back)](inputs, **options)
 
 
 def _at(value: Any, path: Path) -> Any:
@@ -144,7 +157,8 @@ def _comes_from(frame: Json | None, difference: Difference) -> bool:
     """Whether the frame holds something that was seen and not expected."""
     path, expected, seen = difference
     answer = _at(frame, ("result",)) if path[0] in ("usage", "stop_reason") else None
-    update = _at(frame, ("params", "update")) if path[0] != "stop_reason" else None
+    update = _at(frame, ("params", "update"))
+    update = _at(update, ("stopReason",)) if path[0] == "stop_reason" else update
     sent = set(_leaves([answer, update]))
     if path == ("text",) and isinstance(seen, str):
         return any(isinstance(each, str) and each in seen and each not in expected for each in sent)

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from acp_turn_model.timed.script import ClientInput, Json
 
+OPTIONS = {"permission_handler", "limits", "set_up", "caps", "protocol", "falls_back"}
+
 ClientFeature = Literal[
     "wall",
     "idle",
@@ -30,6 +32,9 @@ ClientFeature = Literal[
     "odd_values",
     "caps",
 ]
+
+# A case of v2 needs the first. With the second, v2 is offered, and the peers then agree on v1.
+VersionFeature = Literal["v2", "fallback"]
 
 
 class Record(BaseModel):
@@ -71,15 +76,29 @@ class ClientExpectation(Expectation):
 class Case(Record):
     name: str
     covers: list[str]
-    """The id of each rule and clause of SPEC.md that the case uses."""
+    """The id of each rule and clause of the specification that the case uses."""
     refutes: list[str]
     """The rejected design whose counterexample this is, if any."""
     caps: dict[str, int] = Field(default={}, exclude_if=lambda caps: not caps)
     """Caps that take the place of the defaults. Only a case with the feature `caps` has any."""
+    protocol: Literal[1, 2] = Field(default=1, exclude_if=lambda protocol: protocol == 1)
+    """The version of ACP that the client offers."""
+    falls_back: bool = Field(default=False, exclude_if=lambda falls_back: not falls_back)
+    """Whether a second `initialize`, of v1, follows that offer. The case is then one of v1."""
+
+    @property
+    def options(self) -> Json:
+        """What a timed model or a port needs in order to play the case."""
+        return self.model_dump(include=OPTIONS)
+
+
+def version_features(protocol: int, falls_back: bool) -> list[VersionFeature]:
+    needs: dict[VersionFeature, bool] = {"v2": protocol == 2, "fallback": falls_back}
+    return [feature for feature, is_needed in needs.items() if is_needed]
 
 
 class ClientCase(Case):
-    features: list[ClientFeature]
+    features: list[ClientFeature | VersionFeature]
     """What a client, or the harness around it, must have in order to take this case."""
     exact_timing: bool
     """An input or a timer is within 400 ms of another timer, so the case needs a virtual clock."""

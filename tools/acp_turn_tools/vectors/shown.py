@@ -1,10 +1,10 @@
-"""The sentences of SPEC.md that a case is there to show, where the model does not cite them.
+"""The sentences that a case is there to show, where the model does not cite them.
 
 The model cites a clause in the branch that keeps it. These sentences have no branch of their own,
 as with "ignore unknown members", so the script is named here.
 """
 
-CLIENT = {
+CLIENT_V1 = {
     "lines-that-are-no-message-are-skipped": "P-message P-no-message P-skipped-lines",
     "request-with-any-id-is-answered": "P-id P-request ACP-unknown-method",
     "byte-order-mark-starts-any-line": "P-bom",
@@ -63,7 +63,7 @@ CLIENT = {
     "calls-at-the-cap-on-characters-still-grow": "P-evidence-caps P-cap-edge",
 }
 
-AGENT = {
+AGENT_V1 = {
     "unknown-methods-and-bad-lines-cost-nothing": "P-agent-other-notification",
     "request-that-is-given-up-is-withdrawn": "P-agent-withdraws",
     "cancel-request-is-a-cancel": "P-agent-prompt-withdrawn",
@@ -82,3 +82,10 @@ AGENT = {
     "withdrawals-and-tools-end-in-order": "P-agent-ending-order",
     "bad-bytes-and-split-frames-cost-nothing": "P-bad-bytes",
 }
+
+CLIENT_V2: dict[str, str] = {}
+
+AGENT_V2: dict[str, str] = {}
+
+CLIENT = {1: CLIENT_V1, 2: CLIENT_V2}
+AGENT = {1: AGENT_V1, 2: AGENT_V2}
