@@ -211,6 +211,17 @@ async def test_chunks_form_one_message_until_something_else_is_said():
         assert [ids.index(each["messageId"]) for each in chunks] == [0, 0, 1, 2, 3, 4, 4, 5, 6, 7]
 
 
+async def test_a_call_that_only_a_chunk_of_content_has_opened_is_closed_too():
+    async def engine(run):
+        chunk = {"toolCallId": "t", "content": {"type": "content", "content": HELLO[0]}}
+        await run.update({"sessionUpdate": "tool_call_content_chunk", **chunk})
+
+    async with serving_v2(engine) as client:
+        client.prompt()
+        await client.idle()
+        assert client.tool_statuses == [("t", "failed")]
+
+
 async def test_an_engine_cannot_end_the_turn_with_an_idle_of_its_own():
     async def engine(run):
         await run.update({"sessionUpdate": "state_update", "state": "idle"})

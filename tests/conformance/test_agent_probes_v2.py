@@ -41,7 +41,7 @@ FAULTS = [
     ("forgets a held prompt", "cancel-held-prompt", "ACP-drop-held"),
     ("drops a prompt with another error", "cancel-held-prompt", "ACP-drop-held"),
     ("merges a prompt into the cancel", "prompt-behind-cancel", "ACP-cancelled-first"),
-    ("cancel stops the next prompt", "prompt-behind-cancel", "ACP-cancelled-first"),
+    ("cancel stops the next prompt", "prompt-behind-cancel", "ACP-cancelled-first"),  # at times
     ("refuses when busy", "prompt-behind-cancel", "ACP-cancelled-first"),
     ("does not withdraw", "permission-withdrawn", "ACP-withdraw"),
     ("waits for the permission", "permission-withdrawn", "ACP-withdraw"),

@@ -142,7 +142,7 @@ class V2Process(Process):
             return
         if request in self.waiting and self.fault != "does not withdraw":
             self.send(method="$/cancel_request", params={"requestId": request})
-        if self.fault == "cancel stops the next prompt" and self.held[session]:
+        if self.fault == "cancel stops the next prompt" and self.held[session] and self.cancels:
             self.merged.add(session)
         super().stop(id, session)
 

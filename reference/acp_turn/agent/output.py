@@ -11,7 +11,6 @@ from acp_turn.rpc.connection import Connection
 from acp_turn.rpc.framing import Json
 from acp_turn.rpc.writer import Outgoing
 from acp_turn.wire.agent_v1 import Voice
-from acp_turn.wire.v1 import decode_tool, update_kind
 from acp_turn_model.common.vocabulary import FINAL_TOOL_STATUSES
 
 BACKLOG_BYTES = 2**20  # Past this, an engine waits for the client. The writer's cap is far above.
@@ -36,7 +35,7 @@ class Output:
             return
         params = {"sessionId": self._session_id, "update": spoken}
         self._last = self._connection.notify("session/update", params)  # A-update
-        patch = decode_tool(update) if update_kind(update) == "tool" else None
+        patch = self._voice.tool_patch(spoken)
         if patch and self._tool_is_open.get(patch.id, True):  # A finished call does not reopen.
             self._tool_is_open[patch.id] = patch.status not in FINAL_TOOL_STATUSES
 

@@ -4,7 +4,8 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from acp_turn.rpc.framing import Json
-from acp_turn.wire.common import object_at, string_at
+from acp_turn.wire import v1
+from acp_turn.wire.common import ToolPatch, Wire, object_at, string_at, update_name
 from acp_turn_model.common.vocabulary import AgentAnswer
 
 
@@ -25,6 +26,7 @@ class TurnEnd(NamedTuple):
 class Voice:
     """How one engine's or handler's output reaches the wire. In v1 it goes as it is."""
 
+    wire: Wire = v1
     cancelled_tool_status = "failed"  # v1 has no status for a call that was cancelled.
 
     def __init__(self, *, reports_spend: bool) -> None:
@@ -33,6 +35,11 @@ class Voice:
     def update(self, update: Json) -> Json | None:
         """The update to send, or None if there is none."""
         return update
+
+    def tool_patch(self, sent: Json) -> ToolPatch | None:
+        """What a client takes this update to say of a tool call."""
+        is_tool = self.wire.UPDATE_KINDS.get(update_name(sent) or "") == "tool"
+        return self.wire.decode_tool(sent) if is_tool else None
 
     def request(self, method: str, params: Json) -> Json:
         """The parameters to send. Raises `RpcError` if this version lacks the method."""

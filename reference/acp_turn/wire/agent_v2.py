@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from acp_turn.errors import RpcError
 from acp_turn.rpc.framing import INTERNAL_ERROR, METHOD_NOT_FOUND, Json, encode
-from acp_turn.wire import agent_v1
+from acp_turn.wire import agent_v1, v2
 from acp_turn.wire.agent_v1 import Offer, TurnEnd
 from acp_turn.wire.common import object_at, objects_at, string_at, text_block
 
@@ -97,6 +97,7 @@ def _auth_method(method: Json) -> Json:
 
 
 class Voice(agent_v1.Voice):
+    wire = v2
     cancelled_tool_status = "cancelled"
 
     def __init__(self, *, with_history: bool = True) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from acp_turn_model.language.rules import require
+from acp_turn_model.protocols import register
 from acp_turn_tools.conformance.results import PASSING, CaseResult
-from acp_turn_tools.findings import REGISTERS
 from acp_turn_tools.terminal import BadInput, file_errors
 
 # For each case, the rules that it is known to break. An empty set excuses any failure but a crash.
@@ -30,7 +30,7 @@ def read(path: Path, cases: Collection[str], protocol: int) -> KnownFailures:
             try:
                 require("case", case, cases)
                 for rule in rules:
-                    require("rule", rule, REGISTERS[protocol])
+                    require("rule", rule, register(protocol))
             except ValueError as error:
                 raise BadInput(f"{path}, line {number}: {error}") from error
             known.setdefault(case, set()).update(rules)

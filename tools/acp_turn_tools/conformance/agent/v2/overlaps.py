@@ -89,6 +89,15 @@ async def cancel_held_prompt(subject: Subject) -> Conclusion:
 
 
 async def prompt_behind_cancel(subject: Subject) -> Conclusion:
+    """A fault here is often a race inside the agent, so the case repeats."""
+    rounds = 6 if subject.model else 2
+    for _ in range(rounds):
+        if not (conclusion := await _prompt_behind_cancel(subject)).is_clean:
+            return conclusion
+    return Conclusion(f"Ended the cancelled work ahead of the new, {rounds} times of {rounds}.")
+
+
+async def _prompt_behind_cancel(subject: Subject) -> Conclusion:
     """The cancel must end the first prompt's work, and only that, before the second's begins."""
     if not (first := await UNDER_WAY.reach(subject)):
         return too_short()
@@ -118,8 +127,7 @@ async def prompt_behind_cancel(subject: Subject) -> Conclusion:
     elif second.obeyed and not second.asked:
         seen = '"cancelled" for a prompt that was sent behind the cancel'
     else:
-        note = "Ended the cancelled work, and then began the new prompt's."
-        return Conclusion(note) + await wind_up(subject, second)
+        return await wind_up(subject, second)
     return Conclusion.failure(first.finding("ACP-cancelled-first", seen, allowed))
 
 
