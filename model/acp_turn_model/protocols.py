@@ -5,6 +5,7 @@ Each part is imported when it is first asked for, so that a command pays only fo
 
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from acp_turn_model.language.rules import Clause, Rule
@@ -27,6 +28,17 @@ def intended(protocol: int) -> "Spec":
 
 def shelf(protocol: int) -> "Shelf":
     return cast("Shelf", _part(protocol, "designs").SHELF)
+
+
+def load_design(name_or_path: str, protocol: int | None = None) -> "Spec":
+    """With no protocol, it is the one that ships the design or that the file states, or else 1."""
+    from acp_turn_model.designs.reading import stated_protocol
+
+    if protocol is None and name_or_path not in shelf(1).shipped:
+        path = Path(name_or_path)
+        is_v2 = stated_protocol(path) == 2 if path.is_file() else path.name in shelf(2).shipped
+        protocol = 2 if is_v2 else 1
+    return shelf(protocol or 1).load(name_or_path)
 
 
 def stories(protocol: int) -> "list[Story]":

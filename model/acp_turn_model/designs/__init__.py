@@ -24,31 +24,38 @@ class Shelf:
     """The designs of one version of the protocol."""
 
     intended: Spec
-    directory: Path  # of the rejected designs
+    directory: Path  # its folders hold the designs that ship, `rejected` among them
     seal: Callable[[str], Names]  # what "SEAL" stands for, in a rule for this event
 
     @cached_property
-    def _shipped(self) -> dict[str, Path]:
-        return {path.stem: path for path in sorted(self.directory.glob("*.toml"))}
+    def shipped(self) -> dict[str, Path]:
+        return {path.stem: path for path in sorted(self.directory.glob("*/*.toml"))}
 
     def load(self, name_or_path: str | Path) -> Spec:
-        """The intended design, a rejected one by name, or the one in a file."""
+        """The intended design, one that ships, by name, or the one in a file."""
         if name_or_path == self.intended.name:
             return self.intended
-        path = self._shipped.get(str(name_or_path), Path(name_or_path))
+        path = self.shipped.get(str(name_or_path), Path(name_or_path))
         if str(path) == path.stem and not path.exists():
-            for complaint in unknown("design", path.stem, [self.intended.name, *self._shipped]):
+            for complaint in unknown("design", path.stem, [self.intended.name, *self.shipped]):
                 raise InvalidDesign(f"{path}: no such file: {complaint}")
         mistakes = Mistakes()
-        chain = read_chain(path, self._shipped, mistakes)
+        chain = read_chain(path, self.shipped, mistakes)
+        for file in chain.files:
+            if (stated := file.entries.protocol) not in (None, ours := self.intended.protocol):
+                raise InvalidDesign(
+                    f"{file.path}: protocol: this file is for ACP v{stated}, and the design is "
+                    f"being read for v{ours}"
+                )
         return build(path.stem, chain, self.intended, self.seal, mistakes)
 
     def rejected(self) -> list[Spec]:
-        """Those that ship with the package, in the order of the properties that they break."""
+        """In the order of the properties that they break."""
         order = list(self.intended.properties)
-        return sorted(
-            map(self.load, self._shipped), key=lambda each: order.index(each.breaks or "")
-        )
+        return sorted(self.folder("rejected"), key=lambda each: order.index(each.breaks or ""))
+
+    def folder(self, name: str) -> list[Spec]:
+        return [self.load(stem) for stem, path in self.shipped.items() if path.parent.name == name]
 
     @cached_property
     def counterexamples(self) -> dict[str, Counterexample]:

@@ -20,9 +20,14 @@ from acp_turn_model.language.typecheck import Types
 
 OTHER_SIDE = {"client": "agent", "agent": "client"}
 KNOWN_TO = {
-    "client": ("turn", "calling", "connected", "running", "open_requests", "link_is_down"),
-    "agent": ("serving", "engine", "told_to_stop", "tools_open", "awaited", "link_is_down"),
-}
+    "client": (
+        "turn", "calling", "connected", "running", "open_requests", "link_is_down", "kept_back"
+    ),
+    "agent": (
+        "serving", "engine", "told_to_stop", "tools_open", "awaited", "link_is_down", "holding",
+        "inserted",
+    ),
+}  # fmt: skip
 FRAME = n.Local("frame")
 BUILT_IN_TERMS = {
     "cut_off": "not listening() or not session_open() or took(write.failed)",

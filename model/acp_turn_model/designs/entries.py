@@ -159,6 +159,7 @@ class DesignFile(Entry):
     """Changes to the intended design of acp-turn. Nothing in the file is executed."""
 
     version: Literal[1, 2] = 1
+    protocol: Literal[1, 2] | None = said("The version of ACP that the design is for.", None)
     summary: str = said("One sentence, shown in reports and diagrams.", "")
     breaks: str | None = said("The property whose story to tell first.", None)
     builds_on: str | None = said("A design file beside this one, or a rejected design.", None)

@@ -15,7 +15,7 @@ from acp_turn_model.language.rules import unknown
 LARGEST_FILE = 100_000  # bytes
 MOST_DOTS = 300  # in a line; the parser's memory grows with the square of a dotted key's length
 LONGEST_CHAIN = 8  # files
-TOP_KEYS = ("version", "summary", "breaks", "builds_on", "remove")
+TOP_KEYS = ("version", "protocol", "summary", "breaks", "builds_on", "remove")
 PATTERNS = {
     "add": "an id is C- or M- (client) or A- (agent), then letters, digits and hyphens",
     "properties": "an id is a lower-case letter, then letters, digits and hyphens",
@@ -37,6 +37,10 @@ def read_chain(path: Path, shipped: Mapping[str, Path], mistakes: Mistakes) -> C
             raise InvalidDesign(f"{place}: at most {LONGEST_CHAIN} files can build on one another")
         chain.insert(0, File(path, _entries(content, str(path), mistakes)))
     return Chain(chain)
+
+
+def stated_protocol(path: Path) -> object:
+    return _toml(path, str(path)).get("protocol")
 
 
 def _toml(path: Path, place: str) -> dict[str, Any]:

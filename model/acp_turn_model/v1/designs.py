@@ -15,7 +15,7 @@ def _seal(event: str) -> Names:
     return SEAL if event in ("trigger", "abort", "grace_expired") else SEAL_KEEPING_WALL
 
 
-SHELF = Shelf(INTENDED, Path(__file__).parent / "rejected", _seal)
+SHELF = Shelf(INTENDED, Path(__file__).parent, _seal)
 load_design = SHELF.load
 rejected_designs = SHELF.rejected
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import Moment, play
+from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1.spec import INTENDED
 
 
@@ -13,8 +14,8 @@ class Story(NamedTuple):
     path: list[str]  # names of the world's steps
     point: str = ""  # what happened, and why it matters
 
-    def moments(self) -> list[Moment]:
-        return play(model_of(INTENDED), self.path)
+    def moments(self, spec: Spec = INTENDED) -> list[Moment]:
+        return play(model_of(spec), self.path)
 
 
 PROMPT = "submit:wall start_prompt end_prompt:written agent_reads"

@@ -62,10 +62,8 @@ OUTPUTS = {
         ("as_sent", "doubted"),
     ),
     "note_echo": Output("Note the echo's id."),
-    "note_ending": Output(
-        "Note this ending for each noted id that has none yet. Note its usage too, if it has one, "
-        "in place of any earlier usage."
-    ),
+    "note_ending": Output("Note this ending for each noted id that has none yet."),
+    "note_usage": Output("Note this ending's usage, if it has one, in place of any earlier usage."),
     "raise_answer": Output(
         "Forget all notes, and have the event `answer` happen, straight after this rule. The "
         "answer is this `ending`, or the one `noted` for the acknowledged id, or the error of the "

@@ -154,7 +154,7 @@ ENDINGS = (
     rule(
         "C-early-ending", STARTED, "ending",
         guard={"awaited": "response"},
-        outputs=("note_ending",),
+        outputs=("note_ending", "note_usage"),
         reason="Only the response will tell whether this is the turn's.",
     ),
     rule(
@@ -173,7 +173,7 @@ ENDINGS = (
         "C-rejected-ending", STARTED, "ending",
         guard={"awaited": "rest"},
         assign=ANSWERED,
-        outputs=("note_ending", "raise_answer rejection"),
+        outputs=("note_usage", "raise_answer rejection"),
         reason="The session is at rest, so nothing more is owed for the prompt.",
     ),
     rule(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from acp_turn_model import protocols
 from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.rules import InvalidRule, require
 from acp_turn_model.language.spec import Bounds, Spec
@@ -26,7 +27,7 @@ from acp_turn_tools.terminal import BadInput, one_line, wrapped
 
 @click.command()
 @design_option
-@click.option("--list", "list_designs", is_flag=True, help="List the rejected designs.")
+@click.option("--list", "list_designs", is_flag=True, help="List the designs that ship.")
 @bounds_options
 @click.option(
     "--max-states",
@@ -77,7 +78,7 @@ def command(
     Says of each property whether it holds, and tells the shortest story in which one does not.
     """
     if list_designs:
-        _list_designs()
+        _list_designs(design.protocol)
         return
     for path in save:
         suffix_of(path)
@@ -172,11 +173,11 @@ def _find(check: Check, condition: str, *, as_json: bool) -> Counterexample | No
     return story
 
 
-def _list_designs() -> None:
-    from acp_turn_model.v1.designs import rejected_designs
-
-    for design in rejected_designs():
-        click.echo(f"{click.style(design.name, bold=True)}  (breaks {design.breaks})")
+def _list_designs(protocol: int) -> None:
+    shelf = protocols.shelf(protocol)
+    for design in (*shelf.rejected(), *shelf.folder("gaps")):
+        fate = f"breaks {design.breaks}" if design.breaks else "holds"
+        click.echo(f"{click.style(design.name, bold=True)}  ({fate})")
         click.echo(wrapped(design.summary, 4))
 
 

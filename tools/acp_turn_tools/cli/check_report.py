@@ -32,6 +32,7 @@ def durations(design: Spec) -> str:
 def print_heading(design: Spec, bounds: Bounds, pair: str | None) -> None:
     lines = {
         "Design:": f"{design.name}. {design.summary}",
+        "ACP:": f"v{design.protocol}" * (design.protocol > 1),
         "Peers:": pair,
         "Changes:": ", ".join(design.changed_rules),
         "Adds:": _additions(design),
@@ -137,6 +138,7 @@ def as_json(report: Report) -> dict[str, Any]:
     return {
         "holds": report.holds,
         "design": report.design.name,
+        "protocol": report.design.protocol,
         "bounds": storytelling.bounds_as_json(report.bounds),
         "states": report.states,
         "further_states": 0,

@@ -3,9 +3,8 @@ from typing import get_args
 
 import click
 
+from acp_turn_model import protocols
 from acp_turn_model.language.spec import Spec
-from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.cli.model_options import design_option
 from acp_turn_tools.diagrams.drawing import Drawing, Format
 from acp_turn_tools.diagrams.sequence import draw
@@ -13,17 +12,24 @@ from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
 from acp_turn_tools.diagrams.story_diagram import run_sequence
 from acp_turn_tools.terminal import BadInput
 
-ENDINGS = {story.name: story for story in STORIES}
+ENDINGS = {n: {story.name: story for story in protocols.stories(n)} for n in protocols.PROTOCOLS}
+NAMES = [*DIAGRAMS, *(ENDINGS[1] | ENDINGS[2])]
 
 
 def _names() -> str:
-    titles = {name: diagram(INTENDED).title for name, diagram in DIAGRAMS.items()}
-    titles |= {name: story.title for name, story in ENDINGS.items()}
-    return "\b\nNames:\n" + "\n".join(f"  {name:17}{title}" for name, title in titles.items())
+    def listed(heading: str, titles: dict[str, str]) -> str:
+        return f"\b\n{heading}\n" + "\n".join(f"  {name:20}{each}" for name, each in titles.items())
+
+    titles = {name: diagram(protocols.intended(1)).title for name, diagram in DIAGRAMS.items()}
+    endings = (
+        listed(f"Endings in v{protocol}:", {name: story.title for name, story in stories.items()})
+        for protocol, stories in ENDINGS.items()
+    )
+    return "\n\n".join([listed("Names:", titles), *endings])
 
 
 @click.command(epilog=_names())
-@click.argument("name", type=click.Choice([*DIAGRAMS, *ENDINGS]), required=False, metavar="[NAME]")
+@click.argument("name", type=click.Choice(NAMES), required=False, metavar="[NAME]")
 @design_option
 @click.option(
     "--format",
@@ -50,13 +56,16 @@ def command(name: str | None, design: Spec, format: Format | None, output: Path 
 
 
 def _draw(name: str | None, design: Spec) -> Drawing:
-    if name in ENDINGS:
-        if design is not INTENDED:
+    if name and name not in DIAGRAMS:
+        if not (story := ENDINGS[design.protocol].get(name)):
+            other = next(protocol for protocol, stories in ENDINGS.items() if name in stories)
+            raise BadInput(f"{name} is an ending of ACP v{other}, so give --protocol {other}")
+        if design.base:
             raise BadInput(
                 f"{name} is a run of the intended design. "
                 "To draw another design's counterexample, use `check --design ... --save FILE`."
             )
-        return draw(run_sequence(ENDINGS[name].title, design, ENDINGS[name].moments()))
+        return draw(run_sequence(story.title, design, story.moments(design)))
     changed = design.changed_sides
     name = name or ("agent" if changed == ["agent"] else "overview")
     unseen = "client" if name == "agent" else "agent"

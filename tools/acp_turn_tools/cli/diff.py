@@ -11,6 +11,8 @@ from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_tools.cli.check_report import durations
 from acp_turn_tools.cli.model_options import (
     bounds_options,
+    design_protocol_option,
+    load,
     load_option,
     memory_option,
     progress,
@@ -26,23 +28,27 @@ from acp_turn_tools.terminal import one_line, wrapped
     metavar="NAME|FILE",
     required=True,
     callback=load_option,
-    help="A design file, or a rejected design (see `check --list`).",
+    help="A design file, or one that ships (see `check --list`).",
 )
 @click.option(
     "--against",
+    "against_name",
     metavar="NAME|FILE",
-    callback=load_option,
     help="The design to compare it with. The default is the intended one.",
 )
+@design_protocol_option
 @bounds_options
 @memory_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
-def command(design: Spec, against: Spec, memory: int, as_json: bool, bounds: Bounds) -> None:
+def command(
+    design: Spec, against_name: str | None, memory: int, as_json: bool, bounds: Bounds
+) -> None:
     """Tell the shortest run in which two designs' frames or outcomes differ.
 
     Lists each kind of difference that can be the first in a run. Exits 0 only if it has shown that
     there is none within the bounds.
     """
+    against = load(against_name, design.protocol)
     require_changes(design)
     require_changes(against)
     difference, kinds, stopped = None, [], None

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from acp_turn_model.language.spec import Spec
-from acp_turn_tools.cli.model_options import load_option
+from acp_turn_tools.cli.model_options import design_protocol_option, load_option
 from acp_turn_tools.explorer import page
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
 
@@ -28,8 +28,9 @@ def _is_design_file(output: Path) -> bool:
     "--design",
     metavar="NAME|FILE",
     callback=_load,
-    help="A design file, or a rejected design (see `check --list`), at which the page opens.",
+    help="A design file, or one that ships (see `check --list`), at which the page opens.",
 )
+@design_protocol_option
 @click.option(
     "-o",
     "--output",

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
+from acp_turn_model import protocols
 from acp_turn_model.language.spec import Bounds, Spec
-from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.model_options import bounds_options, design_option
 from acp_turn_tools.cli.protocol_option import protocol_option
 from acp_turn_tools.terminal import file_errors, one_line
@@ -37,11 +37,12 @@ def export_json(design: Spec, schema: bool) -> None:
 
 
 @command.command("design-schema")
-def export_design_schema() -> None:
+@protocol_option("The version of ACP whose names the editor offers.")
+def export_design_schema(protocol: int) -> None:
     """The JSON Schema of a design file, for an editor."""
     from acp_turn_tools.export.design_schema import design_schema
 
-    click.echo(json.dumps(design_schema(INTENDED), indent=2))
+    click.echo(json.dumps(design_schema(protocols.intended(protocol)), indent=2))
 
 
 @command.command("promela")

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from acp_turn_model import protocols
 from acp_turn_model.checker.search import DEFAULT_MEMORY, Search
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
-from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.terminal import BadInput
 
 PROGRESS_EVERY_S = 3
@@ -22,14 +22,34 @@ COUNTS = {
 }
 
 
+def design_protocol_option(command: Callable[..., None]) -> Callable[..., None]:
+    """It is read ahead of the other options, because `load_option` needs it."""
+
+    def keep(context: click.Context, option: click.Parameter, number: int | None) -> None:
+        context.meta["protocol"] = number
+
+    return click.option(
+        "--protocol",
+        type=click.Choice(protocols.PROTOCOLS),
+        is_eager=True,
+        expose_value=False,
+        callback=keep,
+        help="The version of ACP. The default is the design's own, or else 1.",
+    )(command)
+
+
 def load_option(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Spec:
+    return load(name_or_path, context.meta.get("protocol"))
+
+
+def load(name_or_path: str | None, protocol: int | None) -> Spec:
     if name_or_path is None:
-        return INTENDED
+        return protocols.intended(protocol or 1)
     # Imported here, because pydantic alone would take a quarter of the default check's time.
-    from acp_turn_model.v1.designs import InvalidDesign, load_design
+    from acp_turn_model.designs import InvalidDesign
 
     try:
-        return load_design(name_or_path)
+        return protocols.load_design(name_or_path, protocol)
     except InvalidDesign as error:
         raise BadInput(str(error)) from error
 
@@ -41,12 +61,13 @@ def require_changes(design: Spec) -> None:
         )
 
 
-design_option = click.option(
-    "--design",
-    metavar="NAME|FILE",
-    callback=load_option,
-    help="A design file, or a rejected design (see `check --list`), in place of the intended one.",
-)
+def design_option(command: Callable[..., None]) -> Callable[..., None]:
+    return click.option(
+        "--design",
+        metavar="NAME|FILE",
+        callback=load_option,
+        help="A design file, or one that ships (see `check --list`), in place of the intended one.",
+    )(design_protocol_option(command))
 
 
 memory_option = click.option(

@@ -49,6 +49,7 @@ def as_json(counterexample: Counterexample) -> dict[str, Any]:
     return {
         "version": 1,
         "design": counterexample.design.name,
+        "protocol": counterexample.design.protocol,
         "property": counterexample.property,
         "bounds": bounds_as_json(counterexample.bounds),
         "steps": [

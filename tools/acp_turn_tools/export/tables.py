@@ -14,6 +14,7 @@ class Tables(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     version: Literal[1] = 1
+    protocol: int = Field(default=1, description="The version of ACP.")
     name: str
     summary: str
     durations_ms: dict[str, int] = Field(description="`cleanup`, `grace` and `drain`.")
@@ -25,6 +26,7 @@ class Tables(BaseModel):
 
 def tables(design: Spec) -> dict[str, Any]:
     return Tables(
+        protocol=design.protocol,
         name=design.name,
         summary=design.summary,
         durations_ms=design.durations._asdict(),

@@ -27,7 +27,7 @@ class ClientSteps(ClientOutputs):
         return turn == self.turn
 
     def age(self, turn: int) -> str:
-        return "current" if self.is_current(turn) else "earlier"
+        return "current" if turn == self.turn else "earlier"
 
     def end_client_event(self) -> None:
         self.client_notes.end_event(self.calling and not self.mapping())

@@ -18,7 +18,8 @@ class AgentSide(AgentSteps, ThreeWires):
     second_held = count("turns")
     inserted = count("turns")  # the turn of a prompt that no work has taken yet
     has_responded = flag()
-    # A run has one surprise: work that our client did not ask for, or a closed session's resume.
+    # A run has one surprise: unasked work, another client's prompt, a resume, or a passing
+    # `unknown`. Each further one would make the search several times as long.
     has_surprised = flag()
 
     # Outputs
@@ -90,7 +91,7 @@ class AgentSide(AgentSteps, ThreeWires):
 
     @overrides
     def has_full_range(self) -> bool:
-        """Other work is only done, cancelled or lost. No rule that places an idle asks why."""
+        """Any other work only runs, and is done or cancelled. See "What the check leaves out"."""
         return self.serving > 0 and len(self.responses) == 0
 
     @overrides
@@ -149,11 +150,9 @@ class AgentSide(AgentSteps, ThreeWires):
 
     @step("agent", "The agent repeats its idle, as it does when its background work changes.")
     def repeat_idle(self) -> None:
+        """Even in the first turn it may restate an ending, since the session may be resumed."""
         only_if(self.is_free() and self.agent_can_write())
-        if self.serving > 0:
-            self.agent_sends(Frame("repeated_idle", 0, answer="end_turn"))
-        else:
-            self.agent_sends(Frame("idle_snapshot", 0))
+        self.agent_sends(Frame("repeated_idle", 0, answer="end_turn"))
 
     @step("engine", "Background work reports the tokens that it has spent.")
     def background_spends(self) -> None:
@@ -163,8 +162,8 @@ class AgentSide(AgentSteps, ThreeWires):
     @step("agent", "The agent reads `session/resume`.", unusual=True)
     def resume_session(self) -> None:
         only_if(self.listening() and self.agent["close_request"] != "pending")
-        only_if(self.agent_can_write() and (self.session_open() or not self.has_surprised))
-        self.has_surprised = self.has_surprised or not self.session_open()
+        only_if(self.agent_can_write() and not self.has_surprised)
+        self.has_surprised = True
         self.agent_notes.saw_resume_read()
         self.agent.fire("resume")
         self.agent_notes.saw_resumed(self.session_open())
@@ -174,7 +173,8 @@ class AgentSide(AgentSteps, ThreeWires):
 
     @step("agent", "Another make of agent loses sight of its work, and finds it.", unusual=True)
     def stranger_blinks(self) -> None:
-        only_if(self.engine_can_write())
+        only_if(self.engine_can_write() and not self.has_surprised)
+        self.has_surprised = True
         self.agent_sends(Frame("unknown", self.serving))
         self.agent_sends(Frame("running", self.serving))
 

@@ -88,6 +88,8 @@ class ClientSide(ClientSteps, ThreeWires):
             self.noted_answer = self.this_answer
             self.noted_cause = self.this_cause
             self.noted_usage = self.this_usage
+
+    def client_note_usage(self) -> None:
         if self.this_usage and self.calling and not self.draining():
             self.spare_usage = True  # After the seal, the outcome has no place for it.
 
@@ -153,7 +155,7 @@ class ClientSide(ClientSteps, ThreeWires):
             self.ending_notes.saw_state(frame.kind, self.is_own, self.prompt_waits())
             if frame.answer in REASONS:
                 self.take_as(frame.answer, frame.cause, frame.kind in WITH_USAGE)
-            self.client.read(frame, "current")
+            self.client.read(frame, "current" if self.is_own else "earlier")
         self.follow_up()
 
     @step("reader", "The client reads {frame}.", takes="responses", fair="peers")

@@ -37,7 +37,6 @@ class PromptObserver(AgentObserver):
 
     def saw_work_chosen(self) -> None:
         self.agent_duty = "start_or_refuse"
-        self.state_due = True
 
     @overrides
     def saw_cancel_read(self, current: bool, engine_runs: bool) -> None:
@@ -60,6 +59,12 @@ class PromptObserver(AgentObserver):
         self.unresponded = 0
 
     # Outputs
+
+    @overrides
+    def saw_engine_start(self, busy: bool) -> None:
+        self.saw_work_chosen()  # In v2 an agent needs no prompt for that.
+        super().saw_engine_start(busy)
+        self.state_due = True
 
     def saw_prompt_held(self) -> None:
         self.agent_meets("start_or_refuse")
