@@ -13,7 +13,6 @@ PRESENT = {"client": n.TRUE, "agent": parse("engine != 'gone'")}
 ROOM = {"client": parse("len(queue) < bounds.slots"), "agent": parse("agent_can_write()")}
 # What is sure to happen may use one slot more, which the engine's updates can never take from it.
 SPARE_ROOM = ROOM | {"agent": parse("len(to_client) <= bounds.slots")}
-READERS = {"to_client": "client_reads", "to_agent": "agent_reads"}
 LOSS = "The link loses {frame}."
 TRIGGERS = ("wall", "idle", "user")
 
@@ -78,15 +77,25 @@ def add_link_events(draft: Draft) -> None:
 def add_wire_faults(draft: Draft, entry: WireEntry) -> None:
     if entry.drops:
         below, count = draft.counted("frames_dropped", entry.times)
-        for wire in _wires(entry.drops):
+        for wire in _wires(draft, entry.drops):
             step = Step(f"drop_{wire}", (), "link", LOSS, wire)
             draft.add_step(step, [below, parse(f"len({wire}) > 0")], [count, n.Pop(wire)])
     if entry.breaks:
         _add_outages(draft, entry)
 
 
-def _wires(direction: str | None) -> list[str]:
-    return [wire for wire in READERS if direction in (wire, "both")]
+def _readers(draft: Draft, direction: str | None) -> dict[str, str]:
+    """Each step that reads frames that go in this direction, with its wire."""
+    return {
+        step.procedure: step.takes
+        for step in draft.spec.intended.steps.values()
+        if step.takes and step.actor != "writer"
+        if direction in ("both", "to_agent" if step.actor == "agent" else "to_client")
+    }
+
+
+def _wires(draft: Draft, direction: str | None) -> list[str]:
+    return sorted(set(_readers(draft, direction).values()), reverse=True)
 
 
 def _add_outages(draft: Draft, entry: WireEntry) -> None:
@@ -101,9 +110,9 @@ def _add_outages(draft: Draft, entry: WireEntry) -> None:
         [below, parse("connected and not link_is_down")],
         [count, n.Assign(down.name, n.TRUE), *telling("link_down")],
     )
-    for wire in _wires(entry.breaks):
-        draft.require_of(READERS[wire], n.Not(down))
-    leaking = [] if entry.replays else _wires(entry.breaks)
+    for reader in _readers(draft, entry.breaks):
+        draft.require_of(reader, n.Not(down))
+    leaking = [] if entry.replays else _wires(draft, entry.breaks)
     for wire in leaking:  # So an outage blocks no writer.
         step = Step(f"lose_{wire}", (), "link", LOSS, wire, fair="peers")
         draft.add_step(step, [down, parse(f"len({wire}) > 0")], [n.Pop(wire)])

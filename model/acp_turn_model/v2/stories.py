@@ -2,7 +2,7 @@
 
 from acp_turn_model.v1.stories import CANCEL, PROMPT, Story
 
-READ = "client_reads"
+READ = "client_reads_news"
 RESPONSE = "client_reads_response"
 STARTED = f"{PROMPT} insert:now {READ} {RESPONSE} {READ}"
 STOPS = "engine_stops:done flush"

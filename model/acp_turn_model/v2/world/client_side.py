@@ -12,7 +12,7 @@ from acp_turn_model.v2.world.wires import ThreeWires
 REASONS = ("unrecognised", *get_args(AgentAnswer))
 CAUSES = ("none", *get_args(Cause))
 WITH_USAGE = ("idle", "repeated_idle")
-STATES = ("running", "unknown", "idle", "bare_idle", "repeated_idle", "idle_snapshot")
+NEWS = ("echo", "running", "unknown", "idle", "bare_idle", "repeated_idle", "idle_snapshot")
 
 
 class ClientSide(ClientSteps, ThreeWires):
@@ -141,17 +141,21 @@ class ClientSide(ClientSteps, ThreeWires):
     @overrides
     @step("reader", "The client reads {frame}.", takes="to_client", fair="peers")
     def client_reads(self) -> None:
-        only_if(len(self.to_client) > 0)
+        only_if(len(self.to_client) > 0 and self.to_client.head.kind not in NEWS)
         frame = self.to_client.pop(0)
-        if frame.kind == "echo" or frame.kind in STATES:
-            self.take_in(Frame("content", frame.turn))  # First it is an update like any other.
-        else:
-            self.take_in(frame)
+        self.take_in(frame)
+
+    @step("reader", "The client reads {frame}.", takes="to_client", fair="peers")
+    def client_reads_news(self) -> None:
+        """An echo or a state. First it is an update like any other."""
+        only_if(self.to_client.head.kind in NEWS)
+        frame = self.to_client.pop(0)
+        self.take_in(Frame("content", frame.turn))
         self.is_own = frame.turn == self.turn and self.turn > 0
         if frame.kind == "echo":
             is_named = self.is_own and self.client["awaited"] != "response"
             self.client.fire("echo", id="acknowledged" if is_named else "other")
-        elif frame.kind in STATES:
+        else:
             self.ending_notes.saw_state(frame.kind, self.is_own, self.prompt_waits())
             if frame.answer in REASONS:
                 self.take_as(frame.answer, frame.cause, frame.kind in WITH_USAGE)
