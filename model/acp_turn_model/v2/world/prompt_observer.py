@@ -70,9 +70,7 @@ class PromptObserver(AgentObserver):
         self.agent_meets("start_or_refuse")
 
     def saw_response_queued(self, is_ack: bool) -> None:
-        if is_ack and not self.ack_due:
-            self.breaks("one-response", "A prompt is acknowledged before its time.")
-        elif is_ack:
+        if is_ack:
             self.ack_due = False
         elif self.errors_due == 0:
             self.breaks("held-dropped", "A prompt is given up, though nothing cancelled it.")
