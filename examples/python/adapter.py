@@ -18,7 +18,7 @@ FEATURES = [
     "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
     "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
     "late_evidence", "handshake", "close", "frame_cap", "stops_handlers", "caps",
-    "handshake_errors",
+    "handshake_errors", "serves", "load",
 ]  # fmt: skip
 
 
@@ -79,6 +79,16 @@ class Call:
         print(json.dumps(line), flush=True)
 
 
+async def handle(request: acp_turn.Request) -> None:
+    if request.params["_meta"]["waits"]:
+        await anyio.sleep_forever()
+
+
+async def load(agent: acp_turn.Agent, session: acp_turn.Session) -> None:
+    await agent.load_session(session.id)
+    print(json.dumps({"history": session.history}), flush=True)
+
+
 async def main() -> None:
     start = await next_command()
     try:
@@ -101,6 +111,7 @@ async def serve(start: dict, caps: dict) -> None:
         raise RuntimeError("the handler was told to fail")
 
     options = {"handshake": caps["handshake_ms"] / 1000} if caps else {}
+    options["handlers"] = dict.fromkeys(start.get("serves", ()), handle)
     async with (
         anyio.create_task_group() as tasks,
         acp_turn.spawn(start["agent"], protocol=start.get("protocol", 1), **options) as agent,
@@ -115,6 +126,8 @@ async def serve(start: dict, caps: dict) -> None:
             elif command["do"] == "decide":
                 decisions[command["request"]] = command
                 decided[command["request"]].set()
+            elif command["do"] == "load":
+                tasks.start_soon(load, agent, session)
             elif command["do"] == "die":
                 os.kill(os.getpid(), signal.SIGKILL)
             else:
