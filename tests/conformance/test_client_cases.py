@@ -1,14 +1,15 @@
 """The random turns, `--acp-only`, and bugs that are planted in the JavaScript port."""
 
-import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from acp_turn_tools.conformance.client.case import FEATURES
 from acp_turn_tools.conformance.client.random_turns import NAMES, random_case
+from support.verdicts import verdicts
 
 ROOT = Path(__file__).parents[2]
 SDK_ADAPTER = ROOT / "benchmarks/adapters/sdk_adapter.mjs"
@@ -17,8 +18,8 @@ SDK_ADAPTER = ROOT / "benchmarks/adapters/sdk_adapter.mjs"
 @pytest.fixture
 def results(acp_turn, tmp_path):
     def results(*arguments):
-        done = acp_turn("test-client", "--json", *arguments, cwd=tmp_path)
-        return {case["name"]: case for case in json.loads(done.stdout)["cases"]}
+        run, cut = partial(acp_turn, "test-client", cwd=tmp_path), arguments.index("--")
+        return verdicts(run, arguments[:cut], arguments[cut + 1 :])
 
     return results
 
@@ -58,6 +59,31 @@ def test_random_turns_find_a_bug_and_the_run_can_stop_there(results, planted):
     assert len(cases) < len(NAMES)
     assert rules(failed) in (["C-spend"], ["C-meta-usage"])
     assert failed["findings"][0]["sentence"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name", "rule"),
+    [
+        ("size >= CAPS.open_requests", "size > CAPS.open_requests", "request-past-the-cap-gets-*",
+         "P-default-permission"),
+        ("sigkill_ms: 1000", "sigkill_ms: 10", "text-past-the-cap-*", "P-cap-defaults"),
+        ("(0), CAPS.sigkill_ms", "(0), 300", "close-waits-ahead-*", "P-close"),
+    ],
+)  # fmt: skip
+def test_a_fault_of_a_cap_or_a_wait_is_found(results, planted, old, new, name, rule):
+    [case] = results("--case", name, "--", *planted(old, new)).values()
+    assert (case["status"], rules(case)[0]) == ("failed", rule)
+
+
+def test_a_client_that_writes_files_between_turns_fails(results):
+    bug = "import acp_turn.client.services as s, runpy, sys; s.ACTIONS = ()"
+    adapter = f"runpy.run_path({str(ROOT / 'examples/python/adapter.py')!r}, run_name='__main__')"
+    chosen = "--case", "served-*-between-turns", "--case", "load-*"
+    cases = results(*chosen, "--", sys.executable, "-c", f"{bug}; {adapter}").values()
+    assert [(case["status"], rules(case)) for case in cases] == [
+        ("failed", ["P-served-between"]),
+        ("passed", []),
+    ]
 
 
 def test_a_misspelt_key_is_named(results, planted):

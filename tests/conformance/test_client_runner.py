@@ -15,10 +15,11 @@ import pytest
 from acp_turn.rpc.tasks import open_background
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_tools.conformance.client.case import FEATURES
+from acp_turn_tools.conformance.client.case import EXTRAS, FEATURES
 from acp_turn_tools.conformance.client.cases import cases
 from acp_turn_tools.conformance.client.suite import Suite
 from support.processes import is_running
+from support.verdicts import MOST_RUNS, verdicts
 
 ROOT = Path(__file__).parents[2]
 SUPPORT = ROOT / "tests/support"
@@ -70,8 +71,8 @@ def until(condition):
         time.sleep(0.05)
 
 
-def decide(plays, meanwhile=anyio.sleep_forever):
-    """The result of each (adapter, case), played side by side."""
+def decide(plays, meanwhile=anyio.sleep_forever, runs=MOST_RUNS):
+    """The result of each (adapter, case), played side by side until the machine allows one."""
     results = {}
 
     async def play(key, argv, name):
@@ -79,7 +80,10 @@ def decide(plays, meanwhile=anyio.sleep_forever):
         async with open_background() as background:
             background.start(suite.pulse.beat)
             background.start(meanwhile)
-            results[key] = await suite.decide(name, CASES[name])
+            for _ in range(runs):
+                results[key] = await suite.decide(name, CASES[name])
+                if results[key].status != "not_exercised":
+                    break
 
     async def play_all():
         async with anyio.create_task_group() as group:
@@ -106,8 +110,8 @@ def test_the_reference_client_passes(run):
         "prompt-in-mid-* close-ends-a-running-* progress-renews-* killed-*"
     )
     selection = [word for name in names.split() for word in ("--case", name)]
-    done = run(*selection, "--", sys.executable, ROOT / "examples/python/adapter.py")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Passed: 8 passed."), done.stdout
+    results = verdicts(run, selection, [sys.executable, ROOT / "examples/python/adapter.py"])
+    assert [each["status"] for each in results.values()] == ["passed"] * 8, results
 
 
 def test_each_rejected_client_is_caught_by_the_right_rule():
@@ -175,7 +179,7 @@ def test_lateness_that_does_not_recur_in_two_more_plays_is_a_pass(careless, monk
 
 def test_lateness_that_comes_and_goes_is_neither_a_pass_nor_a_failure(careless, monkeypatch):
     monkeypatch.setattr("acp_turn_tools.conformance.client.suite.LONGEST_HARMLESS_STALL_S", 60)
-    result = decide_one(careless("late-by-turns"), TIMED)
+    result = decide_one(careless("late-by-turns"), TIMED, runs=1)
     assert result.status == "not_exercised"
     assert [(each.rule, each.level) for each in result.findings] == [("P-wall", "unclear")]
 
@@ -188,7 +192,8 @@ async def stall_the_runner():
 
 def test_a_timed_case_on_a_stalling_machine_is_not_a_pass(careless, monkeypatch):
     monkeypatch.setattr("acp_turn_tools.conformance.client.suite.MOST_PLAYS", 1)
-    assert decide_one(careless("none"), TIMED, meanwhile=stall_the_runner).status == "not_exercised"
+    result = decide_one(careless("none"), TIMED, meanwhile=stall_the_runner, runs=1)
+    assert result.status == "not_exercised"
 
 
 def test_a_wrong_outcome_gets_no_second_try_where_time_does_not_count(careless):
@@ -257,6 +262,6 @@ def test_an_interrupted_run_is_inconclusive(careless, tmp_path):
 
 def test_the_manual_names_every_feature_and_rejected_client():
     manual = (ROOT / "docs/test-client.md").read_text(encoding="utf-8")
-    assert [each for each in FEATURES if f"`{each}`" not in manual] == []
+    assert [each for each in FEATURES + EXTRAS if f"`{each}`" not in manual] == []
     for design, rule in CAUGHT_BY.items():
         assert re.search(rf"^\|.*`{design}`.*`{rule}`", manual, re.MULTILINE), design

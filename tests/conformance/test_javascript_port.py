@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from support.processes import survivors
 from support.unruly_agent import command
+from support.verdicts import verdicts
 
 PORT = Path(__file__).parents[2] / "examples/javascript"
 
@@ -54,18 +56,10 @@ def turn_with(node, tmp_path):
 
 @pytest.mark.timeout(300)
 def test_the_port_passes_every_case_and_skips_none(acp_turn, need, tmp_path):
-    def not_passed(*options):
-        adapter = need("node"), PORT / "adapter.js"
-        done = acp_turn("test-client", "--json", *options, "--", *adapter, cwd=tmp_path)
-        cases = json.loads(done.stdout)["cases"]
-        others = [case for case in cases if case["status"] != "passed"]
-        assert (bool(cases), done.returncode) == (True, int(bool(others)))
-        return others
-
-    # Other tests share the machine, so a case whose timing they spoilt is played again by itself.
-    if spoilt := not_passed():
-        assert {case["status"] for case in spoilt} == {"not_exercised"}, spoilt
-        assert not_passed("--jobs=2", *(f"--case={case['name']}" for case in spoilt)) == []
+    run = partial(acp_turn, "test-client", cwd=tmp_path)
+    cases = verdicts(run, [], [need("node"), PORT / "adapter.js"]).values()
+    assert len(cases) > 250
+    assert [case for case in cases if case["status"] != "passed"] == []
 
 
 @pytest.mark.parametrize(
