@@ -60,7 +60,7 @@ def sweep_with_test_client(port, mutants, sample, fuzz_killers, vectors, argumen
         return [Ranked(name, place(name)) for name in names]
 
     first_killer = partial(by_test_client.first_killer, port)
-    jobs = 2 * arguments.jobs  # A case mostly waits.
+    jobs = min(2 * arguments.jobs, 6)  # A case mostly waits, but it needs a processor in time.
     sweep = Sweep(
         "port-test-client", first_killer, cases_for, arguments, arguments.most_cases, jobs
     )

@@ -7,7 +7,7 @@ import json
 
 from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import frames as f
-from acp_turn_model.timed.agent_script import AgentInput
+from acp_turn_model.timed.agent_script import AgentInput, Stop
 from acp_turn_model.timed.script import (
     Abort,
     ClientInput,
@@ -130,6 +130,14 @@ def new_session(id: str) -> Json:
 
 
 AGENT: dict[str, tuple[Caps, list[AgentInput]]] = {
+    "frame-past-the-cap-cancels-the-turn": (
+        {"frame_bytes": 400},
+        [
+            Receive(0, (f.prompt(1),)),
+            Receive(100, (sized(f.notification("_example/ping"), 401),)),
+            Stop(200, "done"),
+        ],
+    ),
     "session-past-the-cap-is-refused-until-one-is-closed": (
         {"sessions": 2},
         [
