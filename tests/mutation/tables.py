@@ -10,14 +10,14 @@ import random
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from acp_turn_model.checker import Check
 from acp_turn_model.checker.difference import Comparison
 from acp_turn_model.language.model import OVERFLOW
 from acp_turn_model.language.rules import FIELD, each_output
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.protocols import PROTOCOLS, intended
 
 GOAL = 0.98
 # A run within the first bounds is one within the second too, and is found far sooner.
@@ -66,10 +66,10 @@ def without(mapping, key):
 
 
 @cache
-def mutants(every_value=False):
+def mutants(protocol=1, every_value=False):
     """Each mutant's rule, by the mutant's name."""
     found = {}
-    for table in INTENDED.machines.values():
+    for table in intended(protocol).machines.values():
         for rule in table.rules:
             for choices in filter(None, changes(table, rule)):
                 chance = random.Random(f"{rule.id} {choices[0][0]}")
@@ -78,20 +78,27 @@ def mutants(every_value=False):
     return found
 
 
-def design_of(name):
-    mutant = mutants(every_value=True)[name]
+def is_as_in_v1(id, protocol):
+    """Whether a later version has this rule of v1's, with at most other words or another level."""
+    ours, v1 = intended(protocol).rules[id], intended(1).rules.get(id)
+    words = {key: getattr(ours, key) for key in ("reason", "level", "basis")}
+    return protocol > 1 and v1 is not None and replace(v1, **words) == ours
+
+
+def design_of(name, protocol):
+    base, mutant = intended(protocol), mutants(protocol, every_value=True)[name]
     machines = {
         side: replace(table, rules=tuple(mutant if r.id == mutant.id else r for r in table.rules))
-        for side, table in INTENDED.machines.items()
+        for side, table in base.machines.items()
     }
-    return replace(INTENDED, name=name, machines=machines, base=INTENDED)
+    return replace(base, name=name, machines=machines, base=base)
 
 
-def judge(name):
+def judge(name, protocol=1):
     """The mutant's fate, and the reason for it."""
-    design = design_of(name)
+    design = design_of(name, protocol)
     for bounds in BOUNDS:
-        comparison = Comparison(INTENDED, design, bounds)
+        comparison = Comparison(design.intended, design, bounds)
         if difference := comparison.shortest():
             break
     else:
@@ -110,12 +117,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="", help="only mutants with this in their name")
     parser.add_argument("--every-value", action="store_true", help="try each other value")
+    parser.add_argument("--protocol", type=int, choices=PROTOCOLS, default=1)
+    parser.add_argument("--shared", action="store_true", help="mutate v1's rules within v2 too")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    names = [name for name in mutants(options.every_value) if options.part in name]
+    names = [
+        name
+        for name, rule in mutants(options.protocol, options.every_value).items()
+        if options.part in name and (options.shared or not is_as_in_v1(rule.id, options.protocol))
+    ]
     fates = Counter()
     with ProcessPoolExecutor(options.jobs) as pool:
-        for name, (fate, reason) in zip(names, pool.map(judge, names), strict=True):
+        judged = pool.map(partial(judge, protocol=options.protocol), names)
+        for name, (fate, reason) in zip(names, judged, strict=True):
             fates[fate] += 1
             print(f"{fate:11}{name}" + (f"  ({reason})" if reason else ""), flush=True)
     differing = fates["refuted"] + fates["survived"]
