@@ -59,12 +59,12 @@ class Shelf:
 
     @cached_property
     def counterexamples(self) -> dict[str, Counterexample]:
-        """For each rejected design, the shortest story that breaks the property that it names.
+        """For each design that ships and names a property, the shortest story that breaks it.
 
         Where our own two peers are enough, the story has no other in it.
         """
         found = {}
-        for design in self.rejected():
+        for design in (*self.rejected(), *(gap for gap in self.folder("gaps") if gap.breaks)):
             usual = {name: step for name, step in design.steps.items() if not step.unusual}
             story = Check(replace(design, steps=usual)).first_story(design.breaks)
             if not (story := story or Check(design).first_story(design.breaks)):

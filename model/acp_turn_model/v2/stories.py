@@ -111,7 +111,7 @@ STORIES = [
     Story(name, title, path.split(), point) for name, title, path, point in (*MAIN, *CROSSINGS)
 ]
 
-# Why each rejected design's counterexample matters.
+# Why each counterexample matters.
 REJECTED_POINTS = {
     "first-idle": "An idle names no prompt, and this one only restated an old ending, so the turn "
     "is `completed` before the agent has so much as read the prompt.",
@@ -125,4 +125,13 @@ REJECTED_POINTS = {
     "the caller is billed for it twice.",
     "ack-as-end": "In v1 the response ends the turn. In v2 it only says that the prompt is in the "
     "conversation, so the caller has an outcome while the work is still to do.",
+    # The gaps
+    "next-stretch": "The idle of the agent's own work came behind the prompt's echo, so nothing "
+    "on the wire tells it from the prompt's own, and the turn ends before its work has begun.",
+    "no-state": "The agent owes an idle only for work that is active, so the client can never "
+    "learn that this cancel has taken effect, and the session is lost.",
+    "merged-work": "One idle ends both pieces of work, so the caller is given a stop reason and a "
+    "usage that are partly another task's.",
+    "background-spend": "The update does not say whose tokens these are, so the turn is billed "
+    "for work that it did not ask for.",
 }

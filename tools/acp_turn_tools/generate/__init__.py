@@ -12,7 +12,8 @@ from acp_turn_tools import vectors
 from acp_turn_tools.diagrams.drawing import is_drawn_from, svg
 from acp_turn_tools.export.design_schema import design_schema
 from acp_turn_tools.export.tables import Tables
-from acp_turn_tools.generate import explorer, gallery, spec
+from acp_turn_tools.generate import explorer, gallery, spec, spec_v2
+from acp_turn_tools.generate.regions import fill
 from acp_turn_tools.json_schema import schema_of
 from acp_turn_tools.terminal import BadInput
 
@@ -36,6 +37,7 @@ def schemas() -> Files:
     }
 
 
+PAGES = {"SPEC.md": spec.regions, "SPEC-v2.md": spec_v2.regions}
 GENERATORS: tuple[Callable[[], Files], ...] = (
     gallery.files,
     schemas,
@@ -45,7 +47,7 @@ GENERATORS: tuple[Callable[[], Files], ...] = (
 
 
 def files(root: Path) -> Files:
-    wanted = {"SPEC.md": spec.fill(_read(root / "SPEC.md"))}
+    wanted = {name: fill(name, _read(root / name), regions()) for name, regions in PAGES.items()}
     for generator in GENERATORS:
         wanted |= generator()
     return wanted
@@ -68,7 +70,7 @@ def faults(root: Path, wanted: Files) -> dict[str, Fault]:
 def write(path: Path, text: str) -> None:
     content = svg(text) if path.suffix == ".svg" else text
     path.parent.mkdir(parents=True, exist_ok=True)
-    # SPEC.md holds prose as well, so a write that fails must leave the old file whole.
+    # A specification holds prose as well, so a write that fails must leave the old file whole.
     draft = path.with_name(f".{path.name}.new")
     draft.write_text(content, encoding="utf-8", newline="\n")
     draft.replace(path)

@@ -1,8 +1,8 @@
 """Everything in diagrams/."""
 
-from acp_turn_model.v1.designs import counterexamples
-from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.stories import STORIES
+from collections.abc import Iterable
+
+from acp_turn_model import protocols
 from acp_turn_tools.diagrams.drawing import Drawing
 from acp_turn_tools.diagrams.sequence import draw
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
@@ -36,33 +36,65 @@ Each is a shortest run in which a rejected design breaks a property. A step with
 a rule that the design changes, and says how.
 
 {counterexamples}
+
+[v2/](v2/README.md) has the same for ACP v2.
+"""
+
+INDEX_V2 = """\
+# Diagrams of ACP v2
+
+These are drawn from the tables of [SPEC-v2.md](../../SPEC-v2.md), as [v1's](../README.md) are. The
+overview and the mapping are the same in both versions.
+
+## States
+
+{states}
+
+## The main endings
+
+{endings}
+
+## Counterexamples
+
+{counterexamples}
 """
 
 
 def files() -> dict[str, str]:
+    v1 = _gallery(1, "diagrams", INDEX, "../SPEC.md", DIAGRAMS)
+    return v1 | _gallery(2, "diagrams/v2", INDEX_V2, "../../SPEC-v2.md", ("client", "agent"))
+
+
+def _gallery(
+    protocol: int, folder: str, index: str, spec_page: str, diagrams: Iterable[str]
+) -> dict[str, str]:
     found: dict[str, str] = {}
 
     def add(name: str, drawing: Drawing) -> str:
         """Add a drawing in each format, and return the links to them."""
         for suffix, text in ("dot", drawing.dot), ("mmd", drawing.mermaid), ("svg", drawing.dot):
-            found[f"diagrams/{name}.{suffix}"] = text
+            found[f"{folder}/{name}.{suffix}"] = text
         return f"[SVG]({name}.svg), [Mermaid]({name}.mmd), [DOT]({name}.dot)"
 
-    graphs = {name: diagram(INTENDED) for name, diagram in DIAGRAMS.items()}
+    spec, shelf = protocols.intended(protocol), protocols.shelf(protocol)
+    graphs = {name: DIAGRAMS[name](spec) for name in diagrams}
     states = [(name, graph.title, add(name, graph.draw())) for name, graph in graphs.items()]
-    runs = {story.name: run_sequence(story.title, INTENDED, story.moments()) for story in STORIES}
+    runs = {
+        story.name: run_sequence(story.title, spec, story.moments(spec))
+        for story in protocols.stories(protocol)
+    }
     endings = [(name, run.title, add(f"endings/{name}", draw(run))) for name, run in runs.items()]
-    rejected = [
+    broken = [
         (
-            f"[{name}](../SPEC.md#{name})",
+            f"[{name}]({spec_page}#{name})",
             each.design.summary,
-            add(f"rejected/{name}", draw(counterexample_sequence(each))),
+            add(f"{shelf.shipped[name].parent.name}/{name}", draw(counterexample_sequence(each))),
         )
-        for name, each in counterexamples().items()
+        for name, each in shelf.counterexamples.items()
     ]
-    found["diagrams/README.md"] = INDEX.format(
+    found[f"{folder}/README.md"] = index.format(
         states=table(("Name", "Shows", "Files"), states),
         endings=table(("Name", "Shows", "Files"), endings),
-        counterexamples=table(("Design", "What it does", "Files"), rejected),
+        counterexamples=table(("Design", "What it does", "Files"), broken),
     )
     return found
