@@ -1,8 +1,8 @@
 """How many wrong designs the properties refute: `python tests/mutation/tables.py`.
 
 Every part of every rule is mutated. A search tells which mutants differ from the intended design
-in what can be seen from outside, and the score is the share of those that `check` refutes with a
-story. Where a part could take several other values, a fixed seed picks one.
+in what can be seen from outside, and the score is the share of those in which `check` finds a run
+that breaks a property. Where a part could take several other values, a fixed seed picks one.
 """
 
 import argparse
@@ -14,14 +14,10 @@ from functools import cache, partial
 
 from acp_turn_model.checker import Check
 from acp_turn_model.checker.difference import Comparison
-from acp_turn_model.language.model import OVERFLOW
 from acp_turn_model.language.rules import FIELD, each_output
-from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds
 from acp_turn_model.protocols import PROTOCOLS, intended
 
 GOAL = 0.98
-# A run within the first bounds is one within the second too, and is found far sooner.
-BOUNDS = (Bounds(turns=1, slots=1), DEFAULT_BOUNDS)
 
 
 def changes(table, rule):
@@ -97,18 +93,12 @@ def design_of(name, protocol):
 def judge(name, protocol=1):
     """The mutant's fate, and the reason for it."""
     design = design_of(name, protocol)
-    for bounds in BOUNDS:
-        comparison = Comparison(design.intended, design, bounds)
-        if difference := comparison.shortest():
-            break
-    else:
-        if not comparison.overflows:
-            return "equivalent", ""
-    for bounds in BOUNDS:
-        story = Check(design, bounds).first_story()
-        if story and story.property != OVERFLOW:
-            return "refuted", story.property
-    if not difference:
+    comparison = Comparison(design.intended, design)
+    if not comparison.differs() and not comparison.overflows:
+        return "equivalent", ""
+    if broken := Check(design).first_broken(design.properties):
+        return "refuted", broken[0]
+    if not (difference := comparison.shortest()):
         return "survived", "a queue overflows"
     return "survived", f"it differs in {difference.kind}, after: {' '.join(difference.path)}"
 

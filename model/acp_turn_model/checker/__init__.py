@@ -68,20 +68,27 @@ class Check:
     def routes(self) -> Routes:
         return Routes(self.search, self.model.initial)
 
-    def first_story(self, wanted: str | None = None) -> Counterexample | None:
-        """The shortest story that breaks this property, or any, as soon as there is one."""
-        ids = list(self.model.properties) if wanted is None else [wanted]
+    def first_broken(self, ids: Collection[str]) -> list[str]:
+        """Those of these properties that some run is seen to break, as soon as there is one."""
         with self._stopping():
             while self.search.broken.isdisjoint(ids) and self._advance():
                 if self.search.is_worth_a_look:
                     self.search.look_for_breaches()
             if self.search.broken.isdisjoint(ids):
                 self._conclude()
-            if self.search.broken.intersection(ids):
+            return [id for id in ids if id in self.search.broken or id in self._traps]
+        return []
+
+    def first_story(self, wanted: str | None = None) -> Counterexample | None:
+        """The shortest story that breaks this property, or any, as soon as there is one."""
+        ids = list(self.model.properties) if wanted is None else [wanted]
+        broken = self.first_broken(ids)
+        with self._stopping():
+            if broken and self.search.broken.intersection(ids):
                 return self._tell(ids)
-            if endless := [id for id in ids if id in self._traps]:
-                return self._tell_endless(endless[0])
-            if wanted is None and OVERFLOW in self.search.broken:
+            if broken:
+                return self._tell_endless(broken[0])
+            if wanted is None and "search" in vars(self) and OVERFLOW in self.search.broken:
                 return self._tell([OVERFLOW])
         return None
 

@@ -61,9 +61,13 @@ class Comparison:
         self._kinds = [NO_RULE, *first.visible]
         self.search = _PairSearch(self._models, self._visible, frozenset(), memory)
 
+    def differs(self) -> bool:
+        """Searches only until it knows."""
+        return self._search_until(lambda: not self.search.broken.isdisjoint(self._kinds))
+
     def shortest(self) -> Difference | None:
         """The shortest run that shows a difference, as soon as there is one."""
-        while self._search_until(lambda: not self.search.broken.isdisjoint(self._kinds)):
+        while self.differs():
             routes = Routes(self.search, self.search.model.initial)
             found, moments = routes.to_breach([*self.search.shared, *self._kinds])
             if found in self._kinds:

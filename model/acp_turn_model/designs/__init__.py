@@ -47,7 +47,8 @@ class Shelf:
                     f"{file.path}: protocol: this file is for ACP v{stated}, and the design is "
                     f"being read for v{ours}"
                 )
-        return build(path.stem, chain, self.intended, self.seal, mistakes)
+        is_ours = path in self.shipped.values()
+        return build(path.stem, chain, self.intended, self.seal, mistakes, is_ours=is_ours)
 
     def rejected(self) -> list[Spec]:
         """In the order of the properties that they break."""

@@ -19,10 +19,17 @@ MOST_SPARE_SLOTS = 1
 
 
 def build(
-    name: str, chain: Chain, intended: Spec, seal: Callable[[str], Names], mistakes: Mistakes
+    name: str,
+    chain: Chain,
+    intended: Spec,
+    seal: Callable[[str], Names],
+    mistakes: Mistakes,
+    *,
+    is_ours: bool,
 ) -> Spec:
+    """The type check takes most of the time, so a design that ships is left to the checker's."""
     whole = _applied(name, chain, Draft(intended, Peers(), seal, mistakes))
-    if not mistakes.found:
+    if not mistakes.found and not is_ours:
         with mistakes.at(f"{chain.files[-1].path}: the world needs something that is removed"):
             typecheck(model_of(whole))
     mistakes.raise_if_any()
