@@ -45,8 +45,8 @@ class TimedAgentV2(TimedAgent):
 
     def _happen(self, event: str, subject: object = None, /, **fields: str) -> None:
         super()._happen(event, subject, **fields)
-        if self.held and self.machine.state in RESTING:
-            self._happen("insertion", self.held[0].request, work="now")
+        while self.held and self.machine.state in RESTING:
+            super()._happen("insertion", self.held[0].request, work="now")
 
     # The client's inputs
 
@@ -125,6 +125,8 @@ class TimedAgentV2(TimedAgent):
 
     def _do_insert(self, _: object) -> None:
         """These frames and `running` are not the engine's, so its idle does not wait for them."""
+        if not self.held:
+            raise NoRule("the output insert has no held prompt to act on")
         first = self.held[0]
         self.messages += 1
         id = self._message_for_key[first.key] = frames_v2.message_id(self.messages)

@@ -48,15 +48,12 @@ class TimedClientV2(TimedClient):
     def _fire(self, event: str, subject: object = None, /, **fields: str) -> None:
         """Apply a rule, and then those for the events that follow straight from it."""
         super()._fire(event, subject, **fields)
-        if "seal" in self.machine.fired[-1].outputs and self.notes.usage:
-            self.turn.evidence.unclaimed_usage = self.notes.usage
-            super()._fire("unclaimed_usage")
         while self._raised:
             event, answer = self._raised.popleft()
-            if event == "ending":
-                self._fire("ending", answer)
-            else:
+            if event == "answer":
                 self._take_answer(self.turn, answer)
+            else:
+                super()._fire(event, answer)
 
     # Inputs
 
@@ -128,6 +125,12 @@ class TimedClientV2(TimedClient):
         else:
             super()._do_deliver(update)
 
+    def _do_seal(self, subject: object) -> None:
+        super()._do_seal(subject)
+        if self.notes.usage:  # An acknowledgement or an answer would have dropped it.
+            self.turn.evidence.unclaimed_usage = self.notes.usage
+            self._raised.append(("unclaimed_usage", NO_REASON))
+
     def _withdrawn(self, id: frames.Id) -> Json:
         return frames.permission_answer(id, None)
 
@@ -138,10 +141,12 @@ class TimedClientV2(TimedClient):
     def _do_note_ending(self, ending: Answer) -> None:
         notes = self.notes
         notes.endings = {id: first or ending for id, first in notes.endings.items()}
-        notes.usage = ending.usage or notes.usage
 
-    def _do_raise_ending(self, idle: Answer, how: str) -> None:
-        self._raised.append(("ending", NO_REASON if how == "doubted" else idle))
+    def _do_note_usage(self, ending: Answer) -> None:
+        self.notes.usage = ending.usage or self.notes.usage
+
+    def _do_raise_ending(self, idle: Answer | None, how: str) -> None:
+        self._raised.append(("ending", idle if idle and how == "as_sent" else NO_REASON))
 
     def _do_raise_answer(self, subject: object, source: str) -> None:
         notes, self.notes = self.notes, Notes()

@@ -1,11 +1,13 @@
 """The frames that ACP v2 adds, or gives another shape. `frames.py` has the rest."""
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from acp_turn_model.timed import frames
 from acp_turn_model.timed.frames import SESSION, Id
 from acp_turn_model.timed.reading import member
 from acp_turn_model.timed.script import Json
+
+Line = TypeVar("Line", bound=Json | str)
 
 
 def message_id(number: int) -> str:
@@ -59,16 +61,18 @@ def resume(id: Id, session: str = SESSION, **params: Any) -> Json:
     return frames.request(id, "session/resume", session, cwd="/", **params)
 
 
-def restated(frame: Json) -> Json:
-    """An update or a permission request of v1, in v2's shape. Any other frame stays as it is."""
+def restated(frame: Line) -> Line:
+    """An update or a permission request of v1, in v2's shape. Any other line stays as it is."""
+    if isinstance(frame, str):
+        return frame
     params = member(frame, "params", dict) or {}
     if "toolCall" in params:
         subject = {"type": "tool_call", "toolCall": params["toolCall"]}
         rest = {key: value for key, value in params.items() if key != "toolCall"}
-        return frame | {"params": rest | {"title": "Run the tool?", "subject": subject}}
-    if update := member(params, "update", dict):
-        return frame | {"params": params | {"update": restated_update(update)}}
-    return frame
+        params = rest | {"title": "Run the tool?", "subject": subject}
+    elif update := member(params, "update", dict):
+        params = params | {"update": restated_update(update)}
+    return cast(Line, {**frame, "params": params}) if params else frame
 
 
 def restated_update(update: Json) -> Json:
