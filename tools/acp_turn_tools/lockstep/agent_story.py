@@ -7,15 +7,18 @@ from typing import cast
 from acp_turn_model.common.vocabulary import AGENT_GRACE_MS, Cause
 from acp_turn_model.language.interpreter import Moment
 from acp_turn_model.language.spec import Spec
-from acp_turn_model.timed import agent_script, frames, script
+from acp_turn_model.timed import agent_script, frames, frames_v2, script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.agent_script import AgentInput
+from acp_turn_model.timed.agent_v2 import TimedAgentV2
 from acp_turn_model.timed.machine import NoRule
+from acp_turn_model.timed.versions import AGENTS
+from acp_turn_model.v1.agent import RESTING
 from acp_turn_tools.lockstep.client_story import GAP_MS, updates_for
 
 
 def timed_agent(design: Spec) -> TimedAgent:
-    return TimedAgent(design.agent)
+    return AGENTS[design.protocol](design.agent)
 
 
 def agent_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[AgentInput]]:
@@ -34,6 +37,27 @@ def agent_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[Agen
         yield inputs
 
 
+def foreign_step(moments: Sequence[Moment]) -> tuple[int, str] | None:
+    """The first step that v2 allows and our agent never takes, with what ours does instead."""
+    for index, moment in enumerate(moments):
+        before = moments[index - 1].after if index else {}
+        for firing in (each for each in moment.firings if each.table == "agent"):
+            is_free = firing.state in RESTING
+            if firing.event == "own_work":
+                return index, "starts work only as it inserts a prompt"
+            if firing.event == "insertion" and not (is_free and firing.fields["work"] == "now"):
+                return index, "inserts a prompt only when it is free, and works on it at once"
+            if (
+                firing.event in ("cancel", "cancel_request", "resume")
+                and is_free
+                and before.get("holding")
+            ):
+                return index, "would have inserted the prompt already, since the session is free"
+            if firing.event == "resume" and before.get("agent.close_request") == "answered":
+                return index, "stores no session, and so cannot resume one that is closed"
+    return None
+
+
 def _next(inputs: Sequence[AgentInput]) -> int:
     return inputs[-1].at + GAP_MS if inputs else 0
 
@@ -41,13 +65,14 @@ def _next(inputs: Sequence[AgentInput]) -> int:
 def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> list[AgentInput]:
     turn = len(model.turns)
     prompts = [rule for rule in model.machine.fired if rule.event == "prompt"]
-    started = (n for n, rule in enumerate(prompts, 1) if "start_engine" in rule.outputs)
-    served = max(started, default=0)  # A later prompt may have been refused.
+    held = [each.request["id"] for each in model.held] if isinstance(model, TimedAgentV2) else []
+    cancellable = [*held, *(each.request_id for each in model.turns[-1:])]
     open_tools = model.turn.open_tools if turn else []
     requests = list(model.turn.requests) if turn else []
 
     def emit(kind: str, turn: int = turn) -> list[AgentInput]:
         frame = updates_for(kind, open_tools)[0]
+        frame = frames_v2.restated(frame) if model.protocol == 2 else frame
         return [agent_script.Emit(at, turn, frame["params"]["update"])]
 
     match moment.step.procedure, moment.step.arguments, moment.frame and moment.frame.kind:
@@ -57,8 +82,10 @@ def _inputs(moment: Moment, model: TimedAgent, at: int, holds_answers: bool) -> 
             return [script.Receive(at, (frames.cancel(),))]
         case "agent_reads", _, "permission_answer" if requests:
             return [script.Receive(at, (frames.permission_answer(requests[0], None),))]
-        case "stranger_cancels_request", _, _:
-            return [script.Receive(at, (frames.cancel_request(frames.prompt_id(served)),))]
+        case "stranger_cancels_request", _, _ if cancellable:
+            return [script.Receive(at, (frames.cancel_request(cancellable[0]),))]
+        case "resume_session", _, _:
+            return [script.Receive(at, (frames_v2.resume("resume"),))]
         case "close_session", _, _:
             return [script.Receive(at, (frames.close("close"),))]
         case "client_output_ends", _, _:

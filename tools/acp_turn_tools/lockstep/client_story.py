@@ -46,24 +46,26 @@ def run_out(inputs: Sequence[ClientInput], **options: Any) -> list[ClientInput]:
     return [*inputs, script.Wait(model.now)] if model.now > last_input else list(inputs)
 
 
-def client_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[ClientInput]]:
+def client_scripts(
+    kind: type["Director"], design: Spec, moments: Sequence[Moment]
+) -> Iterator[list[ClientInput]]:
     """Ways to play the run, the plainest first. The caller checks which of them keep to it.
 
     A run stops where its property breaks, which may be before anything shows. So each way has an
     ending: the agent answers, or the timers run out, or everything that is pending happens.
     """
-    endings = (_Director.answer, None, _Director.play_on)
+    endings = (kind.answer, None, kind.play_on)
     for holds_writes, holds_tasks, ending in product((False, True), (False, True), endings):
-        director = _Director(design, moments, holds_writes, holds_tasks)
+        director = kind(design, moments, holds_writes, holds_tasks)
         with suppress(NoRule):  # The script ends on the input that the design cannot take.
             for index, moment in enumerate(moments):
                 director.play(moment, moments[index + 1 :])
             if ending:
                 ending(director)
-        yield run_out(director.inputs)
+        yield run_out(director.inputs, protocol=design.protocol)
 
 
-class _Director:
+class Director:
     """Writes the script a step at a time, and asks the design's timed model where that has led."""
 
     def __init__(
@@ -87,7 +89,7 @@ class _Director:
         answered = [id for id, each in model.handlers.items() if each not in model.permissions]
         match method:
             case "submit":
-                self._submit(at if turns else 0, rest)
+                self._submit(at if turns or model.now else 0, rest)
             case _ if method in TIMER_STEPS:
                 self._expire(TIMER_STEPS[method], turns[-1:])
             case "leftover_expires":
@@ -129,7 +131,7 @@ class _Director:
         """Pass a wall deadline that the story set but did not reach, and release every write."""
         if self.has_wall and self.model.turn.options.wall is None:
             self._set_deadline("wall", self.model.turn.options)
-        for step in run_out(self.inputs)[len(self.inputs) :]:
+        for step in run_out(self.inputs, protocol=self.design.protocol)[len(self.inputs) :]:
             self._add(step)
         if self.holds_writes:
             self._add(script.Writes(self._soon(), "flow"))

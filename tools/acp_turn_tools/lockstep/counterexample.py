@@ -12,17 +12,21 @@ from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.base import Timed
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
-from acp_turn_tools.lockstep.agent_story import agent_scripts, timed_agent
+from acp_turn_tools.lockstep.agent_story import agent_scripts, foreign_step, timed_agent
 from acp_turn_tools.lockstep.client_driver import ClientDriver
-from acp_turn_tools.lockstep.client_story import client_scripts, timed_client
+from acp_turn_tools.lockstep.client_story import Director, client_scripts, timed_client
+from acp_turn_tools.lockstep.client_story_v2 import DirectorV2
 from acp_turn_tools.lockstep.lockstep import Lockstep
 from acp_turn_tools.lockstep.novelties import novelty_in, novelty_of, without_novelties
 from acp_turn_tools.lockstep.port import DrivenPort
 
 # With a clock these follow at once from other events, and so may come earlier than in the story.
-IMMEDIATE_EVENTS = ("prompt_started", "write_ended", "drained", "map", "flushed", "close_due")
+IMMEDIATE_EVENTS = (
+    "prompt_started", "write_ended", "drained", "map", "flushed", "close_due", "insertion",
+    "unclaimed_usage",
+)  # fmt: skip
+DIRECTORS = {1: Director, 2: DirectorV2}
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,14 @@ class Side:
     name: str
     scripts: Callable[[Spec, Sequence[Moment]], Iterator[list[Any]]]
     model: Callable[[Spec], TimedClient | TimedAgent]
-    driver: Callable[[str], DrivenPort]
+    driver: Callable[..., DrivenPort]
 
 
-CLIENT_SIDE = Side("client", client_scripts, timed_client, ClientDriver)
+def _client_scripts(design: Spec, moments: Sequence[Moment]) -> Iterator[list[Any]]:
+    return client_scripts(DIRECTORS[design.protocol], design, moments)
+
+
+CLIENT_SIDE = Side("client", _client_scripts, timed_client, ClientDriver)
 AGENT_SIDE = Side("agent", agent_scripts, timed_agent, AgentDriver)
 
 
@@ -43,8 +51,6 @@ class Unplayable(Exception):
 
 def compare(counterexample: Counterexample) -> list[str]:
     """For each side, the script up to where the reference first behaves differently."""
-    if counterexample.design.intended is not INTENDED:
-        return ["This story cannot be replayed, because the reference speaks only ACP v1."]
     design, moments, lines = counterexample.design, counterexample.moments, []
     for index, moment in enumerate(moments):
         if novelty := novelty_in(design, moment):
@@ -71,6 +77,9 @@ def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
     If the fault does not show on this side, it is the plainest that takes those rules.
     """
     design, moments = counterexample.design, counterexample.moments
+    if side is AGENT_SIDE and (foreign := foreign_step(moments)):
+        index, habit = foreign
+        raise Unplayable(f"{_name(moments, index)} takes another make of agent. Ours {habit}.")
     faithful, furthest = [], 0
     for inputs in side.scripts(design, moments):
         model, intended = side.model(design), side.model(design.intended)
@@ -84,10 +93,13 @@ def script_for(counterexample: Counterexample, side: Side) -> list[Any]:
             faithful.append(inputs)
     if not faithful:
         raise Unplayable(
-            f'step {furthest + 1} ("{moments[furthest].sentence}") cannot happen at that point '
-            "with a real clock and writer."
+            f"{_name(moments, furthest)} cannot happen at that point with a real clock and writer."
         )
     return faithful[0]
+
+
+def _name(moments: Sequence[Moment], index: int) -> str:
+    return f'step {index + 1} ("{moments[index].sentence}")'
 
 
 def _run(model: TimedClient | TimedAgent, inputs: list[Any]) -> bool:
@@ -125,7 +137,7 @@ def _first_missed(
 def _replay(design: Spec, side: Side, inputs: list[Any]) -> list[str]:
     if not inputs:
         return [f"The {side.name} takes no part in this story."]
-    with side.driver("asyncio") as reference:
+    with side.driver("asyncio", protocol=design.protocol) as reference:
         model = side.model(without_novelties(design))
         lockstep = Lockstep(model, reference, model_name="this design")
         for step in inputs:
