@@ -8,8 +8,7 @@ from typing import get_args
 import jsonschema
 import pytest
 
-from acp_turn_model.protocols import PROTOCOLS, intended, register
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.protocols import PROTOCOLS, intended, register, shelf
 from acp_turn_model.v2.agent import OTHER_AGENTS
 from acp_turn_tools import vectors
 from acp_turn_tools.lockstep.matching import fits
@@ -65,9 +64,11 @@ def test_every_expectation_rests_on_something_that_its_case_covers(protocol):
                 assert set(ids) <= set(case.covers), case.name
 
 
-@pytest.mark.parametrize("design", rejected_designs(), ids=lambda design: design.name)
+@pytest.mark.parametrize(
+    "design", [*shelf(1).rejected(), *shelf(2).rejected()], ids=lambda design: design.name
+)
 def test_a_rejected_design_fails_its_vector(design):
-    [case] = [case for case in CASES.values() if design.name in case.refutes]
+    [case] = [case for case in CASES_OF[design.protocol].values() if design.name in case.refutes]
     model = timed_for(case, design)
     for step in case.inputs:
         model.apply(step)

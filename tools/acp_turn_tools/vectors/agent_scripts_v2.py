@@ -4,7 +4,7 @@ from typing import Any
 
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.agent_script import AgentInput, Ask, Spend, Stop
-from acp_turn_model.timed.frames_v2 import resume, say
+from acp_turn_model.timed.frames_v2 import resume, say, tool_content
 from acp_turn_model.timed.script import EndOutput, Json, Wait, Writes
 from acp_turn_tools.vectors.agent_scripts import SPENDING, START, client, emit
 
@@ -69,6 +69,9 @@ SCRIPTS: dict[str, list[AgentInput]] = {
     ],
     "failure-fails-open-tools": [
         START, emit(100, 1, f.tool_update("t1", status="paused")), Stop(200, "error")
+    ],
+    "call-that-a-content-chunk-created-is-closed": [
+        START, emit(100, 1, tool_content("t1")), Stop(200, "done")
     ],
     "retry-gets-the-first-id-and-no-work": [
         client(0, keyed(1), keyed(2)), Stop(100, "done"), client(200, keyed(3))

@@ -14,7 +14,16 @@ from acp_turn_model.timed.frames_v2 import (
     state,
     tool_content,
 )
-from acp_turn_model.timed.script import Abort, Cancel, ClientInput, Decide, EndOutput, Json, Submit
+from acp_turn_model.timed.script import (
+    Abort,
+    Cancel,
+    ClientInput,
+    Decide,
+    EndOutput,
+    Json,
+    Submit,
+    Writes,
+)
 from acp_turn_tools.vectors.client_frames import (
     USAGE,
     Scripts,
@@ -106,12 +115,19 @@ ECHOES: Scripts = {
         agent(0, running(), OTHERS), Submit(500), agent(1000, ack(1), running(), OTHERS),
         agent(1500, echo(1), running(), FINISHED),
     ],
+    "own-work-behind-a-failed-write-makes-the-echo-needed": [
+        Writes(0, "fail"), Submit(0), Writes(500, "flow"), agent(500, running()), Submit(1000),
+        agent(1500, OTHERS), agent(2000, ack(2), running(), OTHERS),
+        agent(2500, echo(2), running(), FINISHED),
+    ],
 }  # fmt: skip
 
 STATES: Scripts = {
     "repeated-idle-ahead-of-the-ack-ends-nothing": turn(OTHERS, *BEGUN, FINISHED),
     "repeated-idle-behind-the-ack-ends-nothing": turn(echo(1), ack(1), OTHERS, running(), FINISHED),
-    "repeated-idles-usage-is-not-counted": turn(OTHERS, *BEGUN, idle("end_turn")),
+    "repeated-idles-usage-is-not-counted": turn(
+        OTHERS, echo(1), ack(1), OTHERS, running(), idle("end_turn")
+    ),
     "repeated-idle-spares-the-next-turn": [
         *worked(FINISHED), Submit(1000), agent(1500, FINISHED), agent(2000, *SECOND_TURN)
     ],

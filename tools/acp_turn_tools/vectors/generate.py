@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from acp_turn_model.v1.designs import counterexamples
+from acp_turn_model.protocols import shelf
+from acp_turn_model.timed.script import EndOutput
 from acp_turn_tools.json_schema import schema_of
+from acp_turn_tools.lockstep.client_story import GAP_MS
 from acp_turn_tools.lockstep.counterexample import AGENT_SIDE, CLIENT_SIDE, Side, script_for
 from acp_turn_tools.vectors import (
     agent_scripts,
@@ -81,6 +83,11 @@ def _client_v2() -> ClientVectors:
         case(f"falls-back-{name}", of_v1[name], falls_back=True)
         for name in restating.CLIENT_FALLING_BACK
     ]
+    cases += [
+        # A design may end a turn that should go on, and a case needs an outcome for each.
+        case(f"refutes-{design}", [*inputs, EndOutput(inputs[-1].at + GAP_MS)], refutes=[design])
+        for design, inputs in _refutations(CLIENT_SIDE, 2)
+    ]
     return ClientVectors(cases=cases)
 
 
@@ -100,11 +107,15 @@ def _agent_v2() -> AgentVectors:
         case(f"falls-back-{name}", of_v1[name].inputs, falls_back=True, **of_v1[name].options)
         for name in restating.AGENT_FALLING_BACK
     ]
+    cases += [
+        case(f"refutes-{design}", inputs, refutes=[design])
+        for design, inputs in _refutations(AGENT_SIDE, 2)
+    ]
     return AgentVectors(cases=cases)
 
 
-def _refutations(side: Side) -> Iterator[tuple[str, list[Any]]]:
-    for name, counterexample in counterexamples().items():
+def _refutations(side: Side, protocol: int = 1) -> Iterator[tuple[str, list[Any]]]:
+    for name, counterexample in shelf(protocol).counterexamples.items():
         is_the_agents = "agent" in counterexample.design.changed_sides
         if is_the_agents == (side is AGENT_SIDE):
             yield name, script_for(counterexample, side)

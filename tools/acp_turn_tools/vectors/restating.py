@@ -78,8 +78,6 @@ def _beginning(turn: int) -> Iterator[Json]:
 
 
 def _from_agent(line: Json | str) -> Json | str:
-    if isinstance(line, str):
-        return line
     if "stopReason" in (result := member(line, "result", dict) or {}):
         return frames_v2.state("idle", **result)
     return frames_v2.restated(line)
