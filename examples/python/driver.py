@@ -24,7 +24,8 @@ def main():
     for command in map(json.loads, sys.stdin):
         if command["do"] == "hello":
             side = command["side"]
-            reply = {"features": get_args(ClientFeature if side == "client" else AgentFeature)}
+            features = get_args(ClientFeature if side == "client" else AgentFeature)
+            reply = {"features": [*features, "v2", "fallback"]}
         elif command["do"] == "start":
             if reference:
                 reference.close()
@@ -41,7 +42,10 @@ def start(side, command):
     caps = command.get("caps")
     if side == "client":
         return ReferenceClient(
-            "asyncio", permission_handler=command["permission_handler"], caps=caps
+            "asyncio",
+            permission_handler=command["permission_handler"],
+            caps=caps,
+            protocol=command.get("protocol", 1),
         )
     return ReferenceAgent("asyncio", command["limits"], caps)
 

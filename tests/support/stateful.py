@@ -2,23 +2,24 @@
 
 from functools import partial
 
-from acp_turn_model.timed.agent import TimedAgent
-from acp_turn_model.timed.client import TimedClient
+from acp_turn_model.protocols import intended
+from acp_turn_model.timed.versions import agent_model, client_model
 from acp_turn_model.v1.spec import INTENDED
-from acp_turn_tools.fuzz.agent_machine import AgentMachine
-from acp_turn_tools.fuzz.client_machine import ClientMachine
+from acp_turn_tools.fuzz.sides import SIDES
 from acp_turn_tools.lockstep.agent_driver import AgentDriver
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 
 
 def changed_durations(design):
-    return None if design.durations == INTENDED.durations else design.durations._asdict()
+    is_usual = design.durations == intended(design.protocol).durations
+    return None if is_usual else design.durations._asdict()
 
 
 def client_machine(backend, design=INTENDED):
-    model = partial(TimedClient, design.client, changed_durations(design))
-    return ClientMachine(partial(ClientDriver, backend), model)
+    model = partial(client_model, design.client, changed_durations(design))
+    return SIDES["client"].machines[design.protocol](partial(ClientDriver, backend), model)
 
 
 def agent_machine(backend, design=INTENDED):
-    return AgentMachine(partial(AgentDriver, backend), partial(TimedAgent, design.agent))
+    model = partial(agent_model, design.agent)
+    return SIDES["agent"].machines[design.protocol](partial(AgentDriver, backend), model)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from acp_turn_tools.cli.protocol_option import protocol_option
 from acp_turn_tools.terminal import file_errors, one_line
 
 DEFAULT_SCRIPTS = 1000
@@ -16,6 +17,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command(context_settings={"show_default": True})
 @click.argument("side_name", type=click.Choice(["client", "agent"]), metavar="client|agent")
+@protocol_option("The version of ACP to test. For 2, the driver must declare the feature `v2`.")
 @click.option("--seed", default=0, metavar="N", help="The same seed gives the same scripts.")
 @click.option("--scripts", type=click.IntRange(min=0), metavar="N",
               help=f"How many random scripts to play.  [default: {DEFAULT_SCRIPTS}]")  # fmt: skip
@@ -36,6 +38,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 def command(
     side_name: str,
     driver: tuple[str, ...],
+    protocol: int,
     seed: int,
     scripts: int | None,
     seconds: float | None,
@@ -58,19 +61,20 @@ def command(
     from acp_turn_tools.fuzz.pipe import Pipe
     from acp_turn_tools.fuzz.report import FuzzResult
     from acp_turn_tools.fuzz.sides import SIDES
-    from acp_turn_tools.vectors import COMMITTED
+    from acp_turn_tools.vectors import COMMITTED, file_name
 
     side, began = SIDES[side_name], time.monotonic()
     if scripts is None and seconds is None:
         scripts = DEFAULT_SCRIPTS
-    cases = saved.load(side, replay or COMMITTED / f"{side_name}.json")
+    cases = saved.load(side, replay or COMMITTED / file_name(side_name, protocol))
+    protocol = max([protocol, *(case.protocol for case in cases)])  # A saved file names its own.
     if junit:  # Fail before the run, and leave no stale report if the run dies.
         with file_errors():
             junit.parent.mkdir(parents=True, exist_ok=True)
             junit.write_bytes(b"")
 
-    report, progress = FuzzResult(side_name, Redactor(driver).command, seed), Progress()
-    pipe = Pipe(driver, side_name, side.view, timeout)
+    report = FuzzResult(side_name, Redactor(driver).command, seed, protocol)
+    pipe, progress = Pipe(driver, side_name, side.view, timeout, protocol), Progress()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         campaign = Campaign(side, pipe, report, progress)

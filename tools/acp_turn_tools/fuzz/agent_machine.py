@@ -10,6 +10,7 @@ from acp_turn_model.timed import agent_script, script
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.script import Json
+from acp_turn_model.timed.versions import agent_model
 from acp_turn_tools.fuzz.machine import HELD_BYTES, InLockstep
 from acp_turn_tools.fuzz.values import (
     AGES,
@@ -73,7 +74,7 @@ class AgentMachine(InLockstep):
     def __init__(
         self,
         open_port: Callable[..., DrivenPort],
-        open_model: Callable[..., TimedAgent] = TimedAgent,
+        open_model: Callable[..., TimedAgent] = agent_model,
     ) -> None:
         super().__init__(open_port, open_model)
 

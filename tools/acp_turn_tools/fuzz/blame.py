@@ -10,7 +10,7 @@ from acp_turn_tools.findings import Finding
 from acp_turn_tools.fuzz.sides import Script, Side
 from acp_turn_tools.lockstep.lockstep import Lockstep
 from acp_turn_tools.vectors.difference import Difference, contrast, differences
-from acp_turn_tools.vectors.provenance import Provenance
+from acp_turn_tools.vectors.provenance import provenance
 
 # What the wire and the caller see comes first, since the rest of a view only explains it.
 LEADING_KEYS = ("frames", "outcomes", "engines")
@@ -37,7 +37,8 @@ def finding_for(side: Side, played: Script, lockstep: Lockstep, place: str) -> F
         allowed, found = contrast(expected["frames"][index], seen["frames"][index])
     else:
         allowed, found = contrast(*map(_in_short, difference[1:]))
-    return Finding.of(rule, side.name, found, allowed, f"{place}, {difference.place}")
+    place = f"{place}, {difference.place}"
+    return Finding.of(rule, side.name, found, allowed, place, protocol=lockstep.model.protocol)
 
 
 def _in_short(value: Any) -> Any:
@@ -88,7 +89,7 @@ def _behind_a_time(played: Script, model: TimedClient, difference: Difference) -
     due, seen = map(time_of, difference[1:])
     if not model.turns or due is seen is None:
         return None
-    return Provenance(played.inputs, **played.options).timeline.behind(due, seen)
+    return provenance(played.inputs, **played.options).timeline.behind(due, seen)
 
 
 def _responses(written: list[Json]) -> int:
@@ -97,5 +98,5 @@ def _responses(written: list[Json]) -> int:
 
 def _behind_outcome(played: Script, difference: Difference) -> str:
     _, index, *path = difference.path
-    provenance = Provenance(played.inputs, **played.options)
-    return provenance.blame(int(index) + 1, difference._replace(path=tuple(path)))
+    run = provenance(played.inputs, **played.options)
+    return run.blame(int(index) + 1, difference._replace(path=tuple(path)))

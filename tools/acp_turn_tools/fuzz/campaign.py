@@ -3,11 +3,12 @@
 import sys
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from acp_turn_model.language.rules import require
+from acp_turn_model.timed.machine import NoRule
 from acp_turn_tools.fuzz.pipe import DriverFault, Pipe
 from acp_turn_tools.fuzz.report import RANDOM_SCRIPTS, FuzzResult
 from acp_turn_tools.fuzz.search import Search
@@ -15,6 +16,7 @@ from acp_turn_tools.fuzz.shrink import shrink
 from acp_turn_tools.fuzz.sides import Side
 from acp_turn_tools.fuzz.subject import Failure, Subject
 from acp_turn_tools.terminal import BadInput
+from acp_turn_tools.vectors.schema import VersionFeature
 
 
 class Progress:
@@ -41,15 +43,21 @@ class Campaign:
         try:
             features = pipe.launch()
             for feature in features:
-                require("feature", feature, side.features)
+                require("feature", feature, side.features.union(get_args(VersionFeature)))
         except DriverFault as fault:
             log = f"\nIts stderr ends:\n{pipe.log()}" if pipe.log() else ""
             raise BadInput(f"At `hello`, the driver {fault}.{log}") from fault
         except ValueError as error:
             raise BadInput(f"In the driver's reply to `hello`: {error}") from error
-        self._subject = Subject(side, pipe, frozenset(features))
+        if report.protocol == 2 and "v2" not in features:
+            raise BadInput(
+                "The driver does not declare the feature `v2` in its reply to `hello`, so it "
+                "cannot be tested on ACP v2. If its port speaks v2, add the feature."
+            )
+        self._subject = Subject(side, pipe, frozenset(features), report.protocol)
         self._report, self._progress = report, progress
-        report.lacking = sorted(side.features - self._subject.features)
+        wanted = side.features.union(get_args(VersionFeature) if report.protocol == 2 else ())
+        report.lacking = sorted(wanted - self._subject.features)
 
     def play(self, cases: Iterable[Any]) -> None:
         subject, report = self._subject, self._report
@@ -57,12 +65,18 @@ class Campaign:
             self._progress.show(f"Vectors: {len(report.vectors)} played")
             if not subject.features.issuperset(case.features):
                 report.vectors[case.name] = "skipped"
-            elif failure := subject.failure_on(subject.side.script_of(case)):
+            elif failure := self._failure_on(case):
                 report.vectors[case.name] = "failed"
                 report.failure, report.failed_in = failure, case.name
                 return
             else:
                 report.vectors[case.name] = "passed"
+
+    def _failure_on(self, case: Any) -> Failure | None:
+        try:
+            return self._subject.failure_on(self._subject.side.script_of(case))
+        except NoRule as error:
+            raise BadInput(f"The case {case.name} cannot be played: {error}.") from error
 
     def search(self, scripts: int | None, seconds: float | None) -> None:
         report = self._report

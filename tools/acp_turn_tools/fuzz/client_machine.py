@@ -10,6 +10,7 @@ from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Json
+from acp_turn_model.timed.versions import client_model
 from acp_turn_tools.fuzz.client_values import ANSWERS, NOISE, OPTIONS, UPDATES, WIDE_UPDATES
 from acp_turn_tools.fuzz.machine import HELD_BYTES, InLockstep
 from acp_turn_tools.fuzz.values import (
@@ -43,11 +44,12 @@ class ClientMachine(InLockstep):
     # A client's own ids are small, and a damaged request must not pass for an answer to one.
     number = 1000
     last_id: Any = 0
+    permission_request = staticmethod(f.permission_request)
 
     def __init__(
         self,
         open_port: Callable[..., DrivenPort],
-        open_model: Callable[..., TimedClient] = TimedClient,
+        open_model: Callable[..., TimedClient] = client_model,
     ) -> None:
         super().__init__(open_port, open_model)
 
@@ -124,7 +126,7 @@ class ClientMachine(InLockstep):
     def ask_within_a_turn(self, kinds: tuple[str, ...], ending: str | None, after: int) -> None:
         self.begin_a_turn()
         self.number += 1
-        self.receive(f.permission_request(self.number, kinds))
+        self.receive(self.permission_request(self.number, kinds))
         at = self.model.now + after
         if ending == "decide":
             self.do_step(script.Decide(at, self.number, "allow_once-1"))
@@ -149,7 +151,7 @@ class ClientMachine(InLockstep):
 
     @rule(kinds=OPTIONS, id=ID_KINDS, session=SESSIONS)
     def ask_permission(self, kinds: tuple[str, ...], id: str, session: str) -> None:
-        self.receive(self.with_id(f.permission_request(self.number + 1, kinds, session), id))
+        self.receive(self.with_id(self.permission_request(self.number + 1, kinds, session), id))
 
     @rule(request=damaged(st.just(f.permission_request("odd"))))
     def ask_oddly(self, request: Json) -> None:
@@ -221,10 +223,13 @@ class ClientMachine(InLockstep):
     def wait_for_a_deadline(self, offset: int) -> None:
         self.do_step(script.Wait(self.model.deadlines()[0][0] + offset))
 
+    def finish_the_turn(self) -> None:
+        self.receive(self.answer(0, {"result": {"stopReason": "end_turn"}}))
+
     def play_out(self) -> None:
         """End the turn by an answer or by its timers, since most evidence shows only then."""
         if self.model.machine.state == "prompting" and not self.model.deadlines():
-            self.receive(self.answer(0, {"result": {"stopReason": "end_turn"}}))
+            self.finish_the_turn()
         for _ in ("trigger", "grace", "drain"):
             if timers := self.model.deadlines():
                 self.do_step(script.Wait(timers[0][0]))

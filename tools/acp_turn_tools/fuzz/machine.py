@@ -24,6 +24,7 @@ class InLockstep(RuleBasedStateMachine):
     model: Any
     port: DrivenPort | None = None
     pace = 0  # the milliseconds between inputs, so that what restarts a timer shows
+    fixed_options: tuple[tuple[str, Any], ...] = ()  # those that all of its scripts start with
 
     def __init__(
         self, open_port: Callable[..., DrivenPort], open_model: Callable[..., Any]
@@ -32,6 +33,9 @@ class InLockstep(RuleBasedStateMachine):
         self._open_port, self._open_model = open_port, open_model
 
     def start(self, **options: Any) -> None:
+        self.open(options | dict(self.fixed_options))
+
+    def open(self, options: Json) -> None:
         self.model = self._open_model(**options)
         self.port = self._open_port(**options)
         self.lockstep = Lockstep(self.model, self.port)

@@ -35,8 +35,11 @@ class DriverHung(DriverFault):
 class Pipe:
     """One process plays script after script. After a fault, the next script gets a new one."""
 
-    def __init__(self, argv: Sequence[str], side: str, view: type[Reply], timeout: float) -> None:
-        self._argv, self._side, self._view, self._timeout = argv, side, view, timeout
+    def __init__(
+        self, argv: Sequence[str], side: str, view: type[Reply], timeout: float, protocol: int = 1
+    ) -> None:
+        self._argv, self._view, self._timeout = argv, view, timeout
+        self._hello = {"do": "hello", "side": side, "protocol": protocol}
         self._process: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._lines: list[str] = []  # of the writes in this script so far
@@ -59,7 +62,7 @@ class Pipe:
         self._guard.watch(self._process.pid)
         assert self._process.stdin
         os.set_blocking(self._process.stdin.fileno(), False)
-        features: list[str] = self._ask({"do": "hello", "side": self._side}, Hello)["features"]
+        features: list[str] = self._ask(self._hello, Hello)["features"]
         return features
 
     def start(self, options: Json) -> None:

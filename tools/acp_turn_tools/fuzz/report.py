@@ -5,9 +5,10 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acp_turn_model.v1.register import sentence
+from acp_turn_model.language.rules import Clause
 from acp_turn_tools.conformance import reports
 from acp_turn_tools.conformance.results import CaseResult, Status, SuiteResult
+from acp_turn_tools.findings import REGISTERS, Finding
 from acp_turn_tools.fuzz.subject import Failure
 from acp_turn_tools.terminal import one_line, printable
 
@@ -19,6 +20,7 @@ class FuzzResult:
     side: str
     driver: str
     seed: int
+    protocol: int = 1
     lacking: list[str] = field(default_factory=list)  # features
     vectors: dict[str, Status] = field(default_factory=dict)
     scripts: int = 0  # random ones that passed
@@ -39,6 +41,7 @@ class FuzzResult:
     @property
     def summary(self) -> str:
         counts = f"{self.count('passed')} vectors and {self.scripts} random scripts"
+        counts += " of ACP v2" if self.protocol == 2 else ""
         lines = [
             f"{self.verdict.capitalize()}{' after' if self.failure else ':'} {counts}, "
             f"with seed {self.seed}, in {self.seconds:.1f} s. {self.inconclusive}".rstrip()
@@ -58,7 +61,7 @@ class FuzzResult:
             "inputs": [{"do": step.do} | vars(step) for step in self.failure.script.inputs],
             "story": self.failure.story,
             "finding": (finding := self.failure.finding)
-            and finding.as_json() | {"sentence": sentence(finding.rule)},
+            and finding.as_json() | {"sentence": _sentence(finding)},
             "driver_fault": self.failure.fault or None,
             "stderr": self.failure.log,
             "saved": self.saved and str(self.saved),
@@ -69,6 +72,7 @@ class FuzzResult:
                 "subject": self.driver,
                 "verdict": self.verdict,
                 "summary": self.summary,
+                "protocol": self.protocol,
                 "seed": self.seed,
                 "features_lacking": self.lacking,
                 "vectors": {each: self.count(each) for each in ("passed", "skipped", "failed")},
@@ -87,7 +91,7 @@ class FuzzResult:
         if self.failure:
             findings = tuple(filter(None, [self.failure.finding]))
             story = " | ".join(" ".join(line.split()) for line in self.failure.story)
-            note = f"{self.failure.fault or sentence(findings[0].rule)} Story: {story}"
+            note = f"{self.failure.fault or _sentence(findings[0])} Story: {story}"
             name = self.failed_in
             cases[name] = CaseResult(name, "failed", findings, note, trace=self.saved)
         suite = f"fuzz {self.side}"
@@ -101,7 +105,7 @@ class FuzzResult:
         heading = f"{source} fails. It starts with {json.dumps(failure.script.options)}:"
         paragraphs = ["\n".join(map(one_line, [heading, *failure.story]))]
         if finding := failure.finding:
-            paragraphs += [f"{finding}\n  rule:    {sentence(finding.rule)}"]
+            paragraphs += [f"{finding}\n  rule:    {_sentence(finding)}"]
         else:
             paragraphs += [one_line(failure.fault)]
         if failure.log:
@@ -109,3 +113,9 @@ class FuzzResult:
         if self.saved:
             paragraphs += [one_line(f"Saved. To play it again, add: --replay {self.saved}")]
         return paragraphs
+
+
+def _sentence(finding: Finding) -> str:
+    """A clause's own words, or the sentence that says why a rule is so."""
+    entry = REGISTERS[finding.protocol][finding.rule]
+    return entry.text if isinstance(entry, Clause) else entry.reason

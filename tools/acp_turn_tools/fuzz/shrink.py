@@ -30,13 +30,18 @@ def shrink(subject: Subject, failure: Failure, on_progress: Callable[[Failure], 
                 continue
             tried.add(repr(candidate))
             found = subject.failure_on(candidate)
-            is_alike = found and not found.hung and bool(found.finding) == bool(failure.finding)
-            if found and is_alike and _is_fair(subject.side, found.script):
+            if found and _is_alike(found, failure) and _is_fair(subject.side, found.script):
                 on_progress(failure := found)
                 break
         else:
             break
     return failure
+
+
+def _is_alike(found: Failure, failure: Failure) -> bool:
+    """A driver that fails at `start` may only have tripped over the script before."""
+    is_of_a_kind = bool(found.finding) == bool(failure.finding)
+    return is_of_a_kind and bool(found.script.inputs) and not found.hung
 
 
 def _is_fair(side: Side, candidate: Script) -> bool:

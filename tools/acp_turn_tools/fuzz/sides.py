@@ -4,8 +4,9 @@ The modules that build vectors are slow to import, and most runs need none of th
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, get_args
 
 from acp_turn.tracing.format import Sender
@@ -13,9 +14,13 @@ from acp_turn_model.timed import script
 from acp_turn_model.timed.agent import TimedAgent
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Json, brief
+from acp_turn_model.timed.versions import agent_model, client_model
 from acp_turn_tools.fuzz.agent_machine import AgentMachine
+from acp_turn_tools.fuzz.agent_machine_v2 import AgentFallbackMachine, AgentMachineV2
 from acp_turn_tools.fuzz.client_machine import ClientMachine
+from acp_turn_tools.fuzz.client_machine_v2 import ClientFallbackMachine, ClientMachineV2
 from acp_turn_tools.fuzz.contract import AgentView, ClientView, Reply
+from acp_turn_tools.fuzz.machine import InLockstep
 from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.lockstep.port import AgentPort, Breach, ClientPort, DrivenPort, Driver
 from acp_turn_tools.vectors.agent_schema import AgentFeature, AgentVectors
@@ -31,15 +36,14 @@ class Script:
 class Side(ABC):
     name: Sender
     features: frozenset[str]
-    option_names: tuple[str, ...]  # as a vector has them
     view: type[Reply]
     vectors: type[ClientVectors] | type[AgentVectors]
-    machine: type[ClientMachine] | type[AgentMachine]
+    machines: Mapping[int, type[InLockstep]]  # by the version of ACP
+    fallback_machine: type[InLockstep]
     model: Callable[..., TimedClient | TimedAgent]
 
     def script_of(self, case: Any) -> Script:
-        options = {name: getattr(case, name) for name in self.option_names}
-        return Script(options | ({"caps": case.caps} if case.caps else {}), case.inputs)
+        return Script(case.options, case.inputs)
 
     @abstractmethod
     def port(self, driver: Driver, options: Json, features: frozenset[str]) -> DrivenPort:
@@ -56,7 +60,9 @@ class Side(ABC):
     def as_vectors(self, name: str, played: Script) -> ClientVectors | AgentVectors: ...
 
     def options_within(self, options: Json, features: frozenset[str]) -> Json:
-        return options
+        """A driver that lacks the feature `caps` never meets the member."""
+        has_caps = "caps" in features and options.get("caps")
+        return {name: value for name, value in options.items() if name != "caps" or has_caps}
 
     def input_within(self, step: Any, features: frozenset[str]) -> Any:
         return step
@@ -65,16 +71,18 @@ class Side(ABC):
 class Client(Side):
     name = "client"
     features = frozenset(get_args(ClientFeature))
-    option_names = ("permission_handler",)
-    view, vectors, machine, model = ClientView, ClientVectors, ClientMachine, TimedClient
+    view, vectors, model = ClientView, ClientVectors, staticmethod(client_model)
+    machines = MappingProxyType({1: ClientMachine, 2: ClientMachineV2})
+    fallback_machine = ClientFallbackMachine
 
     def port(self, driver: Driver, options: Json, features: frozenset[str]) -> DrivenPort:
-        port = ClientPort(driver)
-        greeting: Json = {"protocolVersion": 1}
-        if "token_usage" in features:
-            greeting["clientCapabilities"] = {"session": {"tokenUsage": {}}}
-        _require("P-handshake", greeting, port.greetings[-1])
-        _require("P-initialize", {"mcpServers": []}, port.opening)
+        port = ClientPort(driver, *_version_in(options))
+        opt_in: Json = {"clientCapabilities": {"session": {"tokenUsage": {}}}}
+        shapes = {1: opt_in if "token_usage" in features else {}, 2: {"info": {}}}
+        for version, greeting in zip(port.offers, port.greetings, strict=True):
+            _require("P-handshake", {"protocolVersion": version, **shapes[version]}, greeting)
+        if port.protocol == 1:
+            _require("P-initialize", {"mcpServers": []}, port.opening)
         if not str(port.opening.get("cwd")).startswith("/"):
             raise Breach("P-initialize", brief(port.opening), "an absolute cwd")
         return port
@@ -98,7 +106,7 @@ class Client(Side):
 
     def options_within(self, options: Json, features: frozenset[str]) -> Json:
         has_handler = options["permission_handler"] and "permissions" in features
-        return {"permission_handler": has_handler} | _caps_if("caps" in features, options)
+        return super().options_within(options, features) | {"permission_handler": has_handler}
 
     def input_within(self, step: Any, features: frozenset[str]) -> Any:
         if not isinstance(step, script.Submit):
@@ -111,14 +119,19 @@ class Client(Side):
 class Agent(Side):
     name = "agent"
     features = frozenset(get_args(AgentFeature))
-    option_names = ("limits", "set_up")
-    view, vectors, machine, model = AgentView, AgentVectors, AgentMachine, TimedAgent
+    view, vectors, model = AgentView, AgentVectors, staticmethod(agent_model)
+    machines = MappingProxyType({1: AgentMachine, 2: AgentMachineV2})
+    fallback_machine = AgentFallbackMachine
 
     def port(self, driver: Driver, options: Json, features: frozenset[str]) -> DrivenPort:
-        port = AgentPort(driver, options["set_up"])
-        if options["set_up"] != "none" and "close" in features:
-            offer: Json = {"agentCapabilities": {"sessionCapabilities": {"close": {}}}}
-            _require("P-agent-offers-close", offer, port.greetings[-1])
+        port = AgentPort(driver, options["set_up"], *_version_in(options))
+        for version, greeting in zip(port.offers, port.greetings, strict=False):
+            if version == 2:
+                choice = {"protocolVersion": 2, "info": {}, "capabilities": {"session": {}}}
+                _require("ACP-negotiate", choice, greeting)
+            elif "close" in features:
+                offer: Json = {"agentCapabilities": {"sessionCapabilities": {"close": {}}}}
+                _require("P-agent-offers-close", offer, greeting)
         return port
 
     def reference(self, options: Json) -> DrivenPort:
@@ -129,7 +142,10 @@ class Agent(Side):
     def needs(self, played: Script, used: list[str]) -> Iterable[str]:
         from acp_turn_tools.vectors.agent_cases import features_of
 
-        return features_of(played.inputs, used, **played.options)
+        options = played.options
+        return features_of(
+            played.inputs, used, options["limits"], options["set_up"], options.get("caps")
+        )
 
     def as_vectors(self, name: str, played: Script) -> AgentVectors:
         from acp_turn_tools.vectors.agent_cases import agent_case
@@ -138,15 +154,14 @@ class Agent(Side):
 
     def options_within(self, options: Json, features: frozenset[str]) -> Json:
         set_up = options["set_up"]
-        return {
+        return super().options_within(options, features) | {
             "limits": options["limits"] if "limits" in features else {},
             "set_up": set_up if {"none": "no_set_up"}.get(set_up, set_up) in features else "plain",
-        } | _caps_if("caps" in features, options)
+        }
 
 
-def _caps_if(is_wanted: bool, options: Json) -> Json:
-    """A driver that lacks the feature never meets the member."""
-    return {"caps": options["caps"]} if is_wanted and options.get("caps") else {}
+def _version_in(options: Json) -> tuple[int, bool]:
+    return options.get("protocol", 1), options.get("falls_back", False)
 
 
 def _require(rule: str, expected: Json, seen: Json) -> None:

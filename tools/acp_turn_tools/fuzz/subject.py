@@ -34,6 +34,7 @@ class Subject:
     side: Side
     pipe: Pipe
     features: frozenset[str]
+    protocol: int = 1  # of its random scripts
 
     def failure_on(self, script: Script) -> Failure | None:
         try:
@@ -96,9 +97,9 @@ class Play(Lockstep):
         except (Breach, DriverFault) as error:
             failure = Failure(self.script, self.story, log=self.subject.pipe.log())
             if isinstance(error, Breach):
-                failure.finding = Finding.of(
-                    error.rule, self.side.name, error.seen, error.allowed, self._place
-                )
+                details = (self.side.name, error.seen, error.allowed, self._place)
+                protocol = self.script.options.get("protocol", 1)
+                failure.finding = Finding.of(error.rule, *details, protocol=protocol)
             else:
                 step = f" ({' '.join(self.story[-1].split())})" if self.story else ""
                 failure.fault = f"At {self._place}{step}, the driver {error}."
