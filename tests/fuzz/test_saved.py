@@ -11,10 +11,11 @@ from acp_turn_tools.fuzz.sides import SIDES, Script
 
 
 @pytest.mark.parametrize("side", SIDES.values(), ids=SIDES)
-def test_a_script_that_stops_anywhere_comes_back_whole(side, tmp_path):
-    class Saving(side.machine):
-        def start(self, **options):
-            super().start(**options)
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_a_script_that_stops_anywhere_comes_back_whole(side, tmp_path, protocol):
+    class Saving(side.machines[protocol]):
+        def open(self, options):
+            super().open(options)
             self.script = Script(options)
 
         def do_step(self, step):
@@ -27,4 +28,4 @@ def test_a_script_that_stops_anywhere_comes_back_whole(side, tmp_path):
                 assert case.inputs[: len(inputs)] == inputs
 
     machine = partial(Saving, lambda **options: side.reference(options))
-    run_state_machine_as_test(machine, settings=settings(max_examples=20, stateful_step_count=10))
+    run_state_machine_as_test(machine, settings=settings(max_examples=10, stateful_step_count=10))
