@@ -30,15 +30,20 @@ def shelf(protocol: int) -> "Shelf":
     return cast("Shelf", _part(protocol, "designs").SHELF)
 
 
-def load_design(name_or_path: str, protocol: int | None = None) -> "Spec":
+def load_design(name_or_path: str | Path, protocol: int | None = None) -> "Spec":
     """With no protocol, it is the one that ships the design or that the file states, or else 1."""
+    from acp_turn_model.designs import InvalidDesign
     from acp_turn_model.designs.reading import stated_protocol
 
-    if protocol is None and name_or_path not in shelf(1).shipped:
-        path = Path(name_or_path)
-        is_v2 = stated_protocol(path) == 2 if path.is_file() else path.name in shelf(2).shipped
-        protocol = 2 if is_v2 else 1
-    return shelf(protocol or 1).load(name_or_path)
+    name, path = str(name_or_path), Path(name_or_path)
+    if name in ("intended", *shelf(protocol or 1).shipped):
+        return shelf(protocol or 1).load(name)
+    if path.is_file():
+        return shelf(protocol or (2 if stated_protocol(path) == 2 else 1)).load(path)
+    owner = next((each for each in PROTOCOLS if name in shelf(each).shipped), None)
+    if owner and protocol:
+        raise InvalidDesign(f"{name} is for ACP v{owner}, and not for v{protocol}")
+    return shelf(owner or protocol or 1).load(name)
 
 
 def stories(protocol: int) -> "list[Story]":

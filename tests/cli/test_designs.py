@@ -128,3 +128,17 @@ def test_a_pass_shows_what_was_waived_and_held_back_and_points_to_diff(design):
     assert status == 0
     assert "Delays:  ask\nWaives:  within-budget. Usage comes first." in output
     assert "with within-budget waived.\nTo see what the design changes" in output
+
+
+def test_a_design_is_for_the_version_that_its_file_or_the_option_gives(design):
+    wrong = '[replace.C-ack]\noutputs = ["raise_answer noted"]'
+    assert "unknown rule: 'C-ack'" in run(diff, design(wrong))[1]
+    assert "In mine:\n       C-ack" in run(diff, design(wrong), "--protocol=2")[1]
+    status, complaint = run(check, design(f"protocol = 2\n{wrong}"), "--protocol=1")
+    assert (status, "this file is for ACP v2" in complaint) == (2, True)
+
+
+def test_a_design_of_v2_that_ships_is_found_by_its_name_alone():
+    assert "first-idle  (breaks own-ending)" in run(check, "--protocol=2", "--list")[1]
+    assert "is for ACP v2" in run(diff, "--design=hard-cancel", "--against=first-idle")[1]
+    assert "is for ACP v1" in run(check, "--protocol=2", "--design=hard-cancel")[1]

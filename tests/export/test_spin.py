@@ -7,7 +7,7 @@ import pytest
 from acp_turn_model.checker import check
 from acp_turn_model.language import nodes as n
 from acp_turn_model.language.model import Procedure
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.export.promela import promela
 from support import spin
@@ -46,6 +46,15 @@ def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_pa
     spin.generate(tmp_path, promela(design, report.bounds))
     assert spin.safety(tmp_path) == (report.states, unsafe(report))
     assert REJECTED[name] in report.broken if name in REJECTED else report.holds
+
+
+@pytest.mark.parametrize(("name", "broken"), [("intended", False), ("idle-after-cancel", True)])
+def test_it_does_so_on_v2(name, broken, tmp_path):
+    design = load_design(name, 2)
+    report = check(with_our_peers_only(design) if broken else design, SMALLEST)
+    spin.generate(tmp_path, promela(report.design, SMALLEST))
+    assert spin.safety(tmp_path) == (report.states, unsafe(report))
+    assert report.holds != broken
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from acp_turn_model.checker import Check
 from acp_turn_model.v1.designs import SHELF, InvalidDesign, counterexamples, load_design
 from acp_turn_tools import generate as generated
 from acp_turn_tools.cli import main
-from acp_turn_tools.generate import spec
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,7 +31,7 @@ def checkout(tmp_path, monkeypatch, sources, need):
         shutil.copytree(ROOT / package, tmp_path / package)
     (tmp_path / "SPEC.md").write_text("Prose.\n<!-- generated: rules -->\n<!-- end -->\nMore.\n")
     monkeypatch.setattr(generated, "GENERATORS", (lambda: sources,))
-    monkeypatch.setattr(spec, "regions", lambda: {"rules": "| C-submit |"})
+    monkeypatch.setattr(generated, "PAGES", {"SPEC.md": lambda: {"rules": "| C-submit |"}})
     monkeypatch.chdir(tmp_path)
     assert generate()[0] == 0
     return tmp_path
@@ -123,6 +122,7 @@ def test_the_counterexample_that_is_drawn_is_the_one_that_check_tells():
 
 
 def test_a_rejected_design_that_breaks_nothing_is_not_drawn(tmp_path):
-    (tmp_path / "sound.toml").write_text('breaks = "grace-kept"')
+    (tmp_path / "rejected").mkdir()
+    (tmp_path / "rejected/sound.toml").write_text('breaks = "grace-kept"')
     with pytest.raises(InvalidDesign, match="sound does not break grace-kept"):
         assert replace(SHELF, directory=tmp_path).counterexamples

@@ -14,15 +14,15 @@ from acp_turn_model.language.rules import InvalidRule
 from acp_turn_model.language.spec import Bounds
 from acp_turn_model.language.translation import Untranslatable, translate
 from acp_turn_model.language.typecheck import typecheck
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from support.native import Native
 
 MOST = 2
 
 
-def walk_both_ways(name, runs):
+def walk_both_ways(name, runs, protocol=1):
     """Random runs that prefer what is new. Returns the ids of the rules that fired."""
-    spec, chance, seen = load_design(name), random.Random(name), Counter()
+    spec, chance, seen = load_design(name, protocol), random.Random(name), Counter()
     model = model_of(spec, Bounds(turns=3, tools=2, permissions=2))
     for run in range(runs):
         native, state = Native(spec, model), model.initial
@@ -54,9 +54,10 @@ def upsets(step):
     return step.actor in ("clock", "user", "link") or step.unusual or "failed" in step.arguments
 
 
-def test_the_world_runs_as_python_just_as_its_translation_does():
-    fired = walk_both_ways("intended", 30)
-    assert len(fired) > len(load_design("intended").rules) / 2
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_the_world_runs_as_python_just_as_its_translation_does(protocol):
+    fired = walk_both_ways("intended", 30, protocol)
+    assert len(fired) > len(load_design("intended", protocol).rules) / 2
 
 
 @pytest.mark.parametrize("name", ["hard-cancel", "unfenced-session"])

@@ -4,7 +4,7 @@ from functools import cache
 
 from acp_turn_model.checker import check
 from acp_turn_model.language.spec import Bounds
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 
 ONE_TURN = Bounds(turns=1, slots=1)
 SMALLEST = Bounds(turns=1, tools=0, permissions=0, slots=1)

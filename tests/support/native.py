@@ -1,13 +1,17 @@
 """Runs the world as ordinary Python, with `transitions` machines for the tables."""
 
 from types import SimpleNamespace
+from typing import get_type_hints
 
-from acp_turn_model.common.world import PARTS
+from acp_turn_model.common import world
 from acp_turn_model.language.domains import Queue, Set
-from acp_turn_model.language.parts import Declaration, Disabled, Frames
+from acp_turn_model.language.parts import Declaration, Disabled, Frames, Observer
 from acp_turn_model.language.rules import each_output
 from acp_turn_model.language.translation import members_of
 from acp_turn_model.timed.machine import Machine, NoRule
+from acp_turn_model.v2 import world as world_v2
+
+PARTS = {1: world.PARTS, 2: world_v2.PARTS}
 
 
 class Table:
@@ -37,7 +41,7 @@ class Table:
 class Native:
     def __init__(self, spec, model):
         self.spec, self.model, self.broken = spec, model, []
-        self.parts = [part() for part in PARTS]
+        self.parts = [part() for part in PARTS[spec.protocol]]
         self.world = self.parts[0]
         self.tables = {side: Table(self, table) for side, table in spec.machines.items()}
         self.owners = {
@@ -49,10 +53,9 @@ class Native:
         for part in self.parts:
             vars(part).update(self.tables, settings=SimpleNamespace(**model.settings))
             part.breaks = lambda property, how: self.broken.append(property)
-        for base in type(self.world).__mro__:
-            for name, kind in getattr(base, "__annotations__", {}).items():
-                if kind in PARTS:
-                    setattr(self.world, name, self.parts[PARTS.index(kind)])
+            for name, kind in get_type_hints(type(part)).items():
+                if isinstance(kind, type) and issubclass(kind, Observer):
+                    setattr(part, name, next(each for each in self.parts if isinstance(each, kind)))
         self.reset(self.owners)
 
     def reset(self, names):
