@@ -1,5 +1,7 @@
 """What the audit finds in ACP v2, and how it tells the version."""
 
+from random import Random
+
 import pytest
 
 from acp_turn.tracing.allowed import keep
@@ -226,6 +228,20 @@ def test_no_part_of_a_log_has_a_violation_that_the_whole_lacks(name):
             parts.append([*story[:start], ("client", '{"damaged'), *story[end:], other])
     for part in parts:
         assert violations(part) <= {*findings}, part
+
+
+def test_in_any_jumble_of_frames_each_prompt_is_one_turn_and_no_usage_counts_twice():
+    frames = [step for story, *_ in STORIES.values() for step in story]
+    for seed in range(300):
+        story = Random(seed).choices(frames, k=30)
+        for n, frame in enumerate(story):
+            if (body := frame[1].get("params", {}).get("update", {})).get("state") == "idle":
+                story[n] = idle(body.get("stopReason"), {"totalTokens": n})
+        turns = audited(saved([*HANDSHAKE, *story]))["turns"]
+        prompts = [frame for frame in story if frame[1].get("method") == "session/prompt"]
+        totals = [t["usage"]["total_tokens"] for t in turns if t["usage_source"] == "response"]
+        assert sum(turn["prompt_seen"] for turn in turns) == len(prompts), seed
+        assert len(totals) == len(set(totals)), seed
 
 
 def test_a_turn_says_whose_idle_it_shares_and_who_started_it():

@@ -28,6 +28,7 @@ class Tapped:
         self.model, self.protocol, self.state = model, protocol, model.initial
         hello = v2.HANDSHAKE if protocol == 2 else v1.handshake(sessionCapabilities={"close": {}})
         self.logs = {"client": [*hello], "agent": [*hello]}
+        self.prompts_sent = []  # their ids
         self.outcomes = {}  # the model's state as each turn ends, by the id of its prompt
         self._queues = {name: deque() for name in ("queue", "to_agent", "to_client", "responses")}
         self._open_requests, self._prompt = [], None
@@ -86,6 +87,8 @@ class Tapped:
             else:
                 self.logs["client"] += frames
                 self._queues["to_agent"].append(frames)
+                if step.procedure == "end_prompt":
+                    self.prompts_sent.append(frames[0][1]["id"])
         elif step.procedure in UNASKED:
             self._calls += 1
             call = v1.client(id=f"c{self._calls}", method=UNASKED[step.procedure])

@@ -1,5 +1,8 @@
 """Follow the ways to stop a turn: `session/cancel`, `session/close` and `$/cancel_request`."""
 
+from collections.abc import Reversible
+from itertools import takewhile
+
 from acp_turn.rpc.framing import Json
 from acp_turn.tracing.format import Sender
 from acp_turn.wire.common import decode_withdrawal
@@ -18,6 +21,16 @@ def faults_in(method: str, session: WireSession, message: Json) -> list[Fault]:
         allowed = "a notification that names the session"
         return [Fault("ACP-cancel-notification", "client", seen, allowed)]
     return []
+
+
+def reached(running: Reversible[WireTurn], *, binding: bool) -> list[WireTurn]:
+    """Of a session's open turns, those begun since the last such cancel, or else the newest."""
+    if not (newest := next(reversed(running), None)):
+        return []
+    if newest.unordered:  # The earlier ones have had their answers.
+        return [newest]
+    new = takewhile(lambda it: not (it.cancel if binding else it.stop), reversed(running))
+    return [*new][::-1] or [newest]
 
 
 def reach(

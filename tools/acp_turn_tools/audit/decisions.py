@@ -2,7 +2,8 @@
 
 Each is found by running the model, once. The tables thus say which answer a cause or a cancel calls
 for, and whether a client may send a second prompt, a second cancel, or a grant behind its cancel.
-The audit's other checks state their clauses themselves.
+The audit's other checks state their clauses themselves, and a log's frames step no table. v2 has
+these rules unchanged, so v1's tables serve for both.
 """
 
 from functools import cache

@@ -41,8 +41,8 @@ def command(
     """Judge recorded ACP traffic against the specification, turn by turn.
 
     FILE is a trace, bare JSON-RPC lines, Zed's log copy, JSON that wraps each message, or a text
-    log; - is standard input. Exit status: 0 no violation, 1 a violation, 2 a file that cannot be
-    judged.
+    log, of ACP v1 or v2; - is standard input. Exit status: 0 no violation, 1 a violation, 2 a file
+    that cannot be judged.
     """
     if turn and not diagram:
         raise click.UsageError("--turn chooses the turn for --diagram, which is missing")

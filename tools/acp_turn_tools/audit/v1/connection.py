@@ -78,7 +78,7 @@ class V1Connection(WireConnection):
             self.draw(session.last, "client", message)
             self.report(None, faults)
             session.idle_cancel = None if faults else self.here
-        for turn in session.reached_by_cancel(binding=not faults):
+        for turn in cancels.reached(session.running, binding=not faults):
             self.draw(turn, "client", message)
             self.report(turn, faults)
             is_alone = len(session.running) == 1

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import islice
 from operator import attrgetter
 
 from acp_turn_tools.audit.sessions import Sessions, WireSession
@@ -41,13 +41,6 @@ class TurnSession(WireSession):
         del self.running[0 if answer and not answer.error else position : position + 1]
         if turn.end:
             self.last, self.seen_at = turn, turn.end.frame
-
-    def reached_by_cancel(self, *, binding: bool) -> list[WireTurn]:
-        """The turns begun since the last such cancel, or else the newest."""
-        if self.running and self.running[-1].unordered:  # The earlier ones have had their answers.
-            return self.running[-1:]
-        new = takewhile(lambda it: not (it.cancel if binding else it.stop), reversed(self.running))
-        return [*new][::-1] or self.running[-1:]
 
 
 class TurnSessions(Sessions[TurnSession]):

@@ -1,7 +1,6 @@
 """Follow the frames of ACP v2: each session's state, its prompts, and its close and resume."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 
 from acp_turn.client.work import DOUBTED
 from acp_turn.rpc.framing import Json
@@ -74,7 +73,7 @@ class V2Connection(WireConnection):
             session.closed = session.close = session.last = None
             session.load = None if self.client_ran_ahead else request
             session.replay_is_complete = not observed.asks_for_replay(message)
-            session.seen_at = session.seen_at or self.frame
+            session.state_since_resume, session.seen_at = False, session.seen_at or self.frame
 
     def _prompt(self, session: WorkSession, message: Json) -> Prompt:
         self.note_use(session)
@@ -88,7 +87,7 @@ class V2Connection(WireConnection):
         prompt.idle_cancel, session.idle_cancel = session.idle_cancel, None
         if last := session.last:
             last.next_prompt, prompt.earlier_stop = last.next_prompt or prompt.start, last.stop
-        earlier = next(reversed(session.running), None)
+        earlier = session.newest
         if earlier and not self.sessions.whole_since(earlier.start.frame):
             session.running.clear()  # Their endings may be missing from the log.
         is_new = not (earlier and earlier.may_be_retry and prompt.may_be_retry)
@@ -99,19 +98,13 @@ class V2Connection(WireConnection):
         return prompt
 
     def _cancel(self, session: WorkSession, method: str, message: Json) -> None:
-        faults, newest = cancels.faults_in(method, session, message), reversed(session.running)
+        faults, last = cancels.faults_in(method, session, message), session.newest
         binding, work = not faults, session.work
         self._draw_in(session, "client", message)
-        last = next(reversed(session.running), None)
         self.report(last, faults)
-        if last and not last.unordered:
-            new = [*takewhile(lambda it: not (it.cancel if binding else it.stop), newest)]
-            for prompt in new[::-1] or [last]:
-                is_alone = len(session.running) == 1
-                cancels.reach(self, prompt, method, binding=binding, is_alone=is_alone)
-        elif last:  # The earlier ones have had their endings.
-            cancels.reach(self, last, method, binding=binding, is_alone=False)
-        elif binding:
+        for prompt in cancels.reached(session.running, binding=binding):
+            cancels.reach(self, prompt, method, binding=binding, is_alone=len(session.running) == 1)
+        if binding and not last:
             session.idle_cancel = self.here
         if work and work.started:
             if binding and work.cancel and work.cancel < work.started:
@@ -177,20 +170,11 @@ class V2Connection(WireConnection):
 
     def _is_outside_work(self, session: WorkSession, name: str, update: Json) -> bool:
         """Output while idle may be background work's, or belong to the work that has ended."""
-        last, background, tool = session.last, session.background, v2.decode_tool(update)
-        if background and not background.is_empty:
+        if session.has_background:
             return True
-        if last and last.end and rules.shows_all_since(self, last.end):
-            id = v2.decode_message_id(update)
-            if tool.id in last.open_tools if tool else id in last.message_ids:
-                seen = f"more of the work's {name} after its idle ({last.end})"
-                if not background:
-                    seen += "; the agent does not say whether it has background work"
-                allowed = "the work's updates before its idle"
-                self.report(
-                    last, [Fault("ACP-updates-first", "agent", seen, allowed, bool(background))]
-                )
-                return True
+        if fault := rules.update_behind_idle(self, session, name, update):
+            self.report(session.last, [fault])
+            return True
         return not (session.work or session.running)
 
     def _state(self, session: WorkSession, update: Json) -> None:
@@ -207,13 +191,14 @@ class V2Connection(WireConnection):
             work.started_by_agent = is_whole and not is_resuming
         elif state == "idle":
             has_reason = v2.decode_idle(update).stop_reason is not None
+            is_inserted = work and (work.prompts or work.unclaimed_echoes or session.unechoed)
             if work and work.started:
                 self._end(session, work, update, is_doubted=before == "unknown")
             elif is_resuming:
                 return
             elif work and before == "unknown":
                 self._end(session, work, update, is_doubted=True)
-            elif work and work.message_ids and has_reason:
+            elif work and work.message_ids and has_reason and (is_inserted or not was_known):
                 self.report(work, [rules.NEVER_RAN] if was_known else [])
                 self._end(session, self._start(session), update, is_doubted=False)
             elif before is None and has_reason and not session.running:
@@ -247,8 +232,7 @@ class V2Connection(WireConnection):
             self._after_close(session, request.method)
         elif has_id and session.work and session.work.started:
             # An agent lists background work before it asks on that work's behalf.
-            has_background = session.background and not session.background.is_empty
-            if self.sessions.knows_state(session) and not has_background:
+            if self.sessions.knows_state(session) and not session.has_background:
                 request.turn, session.work.has_output = session.work, True
                 if update := v2.update_implied_by(message):
                     session.work.add_update(update)
@@ -273,7 +257,7 @@ class V2Connection(WireConnection):
         elif request.method == CLOSE:
             self._closed(self.sessions.named(request.session), request)
         elif request.method == RESUME:
-            self._resumed(self.sessions.named(request.session), request)
+            self.report(None, rules.resume(self, self.sessions.named(request.session), request))
         elif (session_id := decode_new_session(message.get("result"))) is not None:
             session = self.sessions.named(session_id)
             session.state, session.seen_at = session.state or "idle", self.frame
@@ -295,19 +279,9 @@ class V2Connection(WireConnection):
             return
         session.closed, work = self.here, session.work
         if work and session.state == "active" and self.sessions.knows_state(session):
-            seen = "the result of session/close, while work is active"
-            self.report(work, [Fault("ACP-close", "agent", seen, 'an idle "cancelled" first')])
+            self.report(work, [rules.CLOSED_AT_WORK])
         session.state = "idle"
         self._matcher.give_up(session, excused=True)
-
-    def _resumed(self, session: WorkSession, request: Request) -> None:
-        if session.load is request and rules.shows_all_since(self, request.at):
-            is_stated = session.state_since_resume and session.seen_at > request.at.frame
-            if not (session.replay_is_complete and is_stated):
-                lacking = "state" if session.replay_is_complete else observed.REPLAY_COMPLETE
-                seen = f"the result of session/resume, with no {lacking} ahead of it"
-                allowed = "any replay and its replay_complete, then the state, then the result"
-                self.report(None, [Fault("ACP-resume", "agent", seen, allowed)])
 
     # The end of the log
 
@@ -320,5 +294,6 @@ class V2Connection(WireConnection):
 
     def give_up_turns(self) -> None:
         for session in self.sessions.by_id.values():
-            excused = session.seen_at <= self.excused_up_to > 0 or not self.agent_seen
+            may_be_lost = self.excused_up_to >= max(session.seen_at, 1)
+            excused = may_be_lost or not self.agent_seen
             self._matcher.give_up(session, excused=excused)

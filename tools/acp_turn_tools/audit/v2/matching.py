@@ -109,7 +109,7 @@ class Matcher:
         self._link.report(prompt, faults)
         self._link.hand_on(prompt)
         if session.work and not (session.work.started or session.work.prompts or session.unplaced):
-            session.work = None
+            self._set_aside(session, session.work)
         self._judge_what_is_due(session)
 
     def _claim(
@@ -131,7 +131,8 @@ class Matcher:
         prompt.guess = None
         if work.end:
             session.running.pop(prompt, None)
-        if work.owner:
+        if work.is_judged:
+            work.owner = work.owner or prompt
             self._hand_on(prompt, work)
         else:
             work.prompts.append(prompt)
@@ -151,10 +152,9 @@ class Matcher:
 
     def end(self, session: WorkSession, work: Work, answer: AnswerFacts) -> None:
         work.answer = answer
-        session.work, session.last = None, work
-        session.unjudged.append(work)
-        newest = next(reversed(session.running), None)
-        if work.answered_cancelled and newest and rules.is_spared(newest, work):
+        session.last = work
+        self._set_aside(session, work)
+        if work.answered_cancelled and session.newest and rules.is_spared(session.newest, work):
             successor = work.successor = self.work_in(session)
             successor.predecessor = work
             successor.prompts = [it for it in work.prompts if rules.is_spared(it, work)]
@@ -176,8 +176,7 @@ class Matcher:
         if (work := session.work) and work.predecessor and rules.ran_ahead(work):
             self._merge_with_predecessor(session, work)
         elif work:
-            session.work = None
-            session.unjudged.append(work)
+            self._set_aside(session, work)
             for prompt in work.prompts:
                 session.running.pop(prompt, None)
             if not excused:
@@ -187,10 +186,15 @@ class Matcher:
     def _merge_with_predecessor(self, session: WorkSession, work: Work) -> None:
         """The work that was expected never started, since it had been done ahead of the idle."""
         assert work.predecessor
-        session.work, work.predecessor.successor = None, None
         self._link.report(work.prompts[0], rules.work_ahead_of_idle(self._link, work))
-        for prompt in work.prompts:
+        prompts, work.prompts, work.predecessor.successor = work.prompts, [], None
+        self._set_aside(session, work)
+        for prompt in prompts:
             self._place(session, prompt, work.predecessor)
+
+    def _set_aside(self, session: WorkSession, work: Work) -> None:
+        session.work = None
+        session.unjudged.append(work)
 
     def _judge_what_is_due(self, session: WorkSession) -> None:
         while session.unjudged:
@@ -204,7 +208,7 @@ class Matcher:
         link = self._link
         faults = [*work.faults.values(), *rules.faults_in(link, work)]
         prompts = sorted(work.prompts, key=lambda prompt: prompt.number)
-        work.prompts, work.faults = [], {}
+        work.prompts, work.faults, work.is_judged = [], {}, True
         if prompts:
             work.owner = prompts[0]
         elif work.started:

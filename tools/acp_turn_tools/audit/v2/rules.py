@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from acp_turn.rpc.framing import Json
+from acp_turn.wire import v2
 from acp_turn.wire.common import AnswerFacts
-from acp_turn.wire.observed import decode_outcome
+from acp_turn.wire.observed import REPLAY_COMPLETE, decode_outcome
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_tools.audit import endings, permissions
 from acp_turn_tools.audit.connection import WireConnection
@@ -29,6 +30,9 @@ ECHO_OF_REJECTED = Fault(
 )
 NEVER_RAN = Fault(
     "ACP-running", "agent", "a message and an idle, with no running", "running, as work starts"
+)
+CLOSED_AT_WORK = Fault(
+    "ACP-close", "agent", "the result of session/close, during work", 'an idle "cancelled" first'
 )
 
 
@@ -108,11 +112,12 @@ def work_ahead_of_idle(link: WireConnection, successor: Work) -> Iterator[Fault]
     What began just behind the echo may be the last words of the cancelled work, and `running` may
     lie beyond a log that ends with the idle. It takes both to excuse the agent.
     """
-    work, echo = successor.predecessor, successor.prompts[0].echo
-    if not (work and work.last_begun and echo):
+    work, prompt = successor.predecessor, successor.prompts[0]
+    if not (work and work.last_begun and (echo := prompt.echo)):
         return
     is_late = (work.last_begun.since(echo) or 0) > IN_A_LOG.overtaking
     certain = (is_late or _long_after(link, work.end)) and shows_all_since(link, echo)
+    certain &= not prompt.cancel  # A cancel of its own may have kept its work from starting.
     seen = (
         f"new output behind this prompt's echo ({echo}), and ahead of the idle ({work.end}) for "
         f"the cancel before it ({work.cancel}); no work follows that idle"
@@ -176,6 +181,35 @@ def unended(link: WireConnection, work: Work) -> Iterator[Fault]:
         seen = f"a prompt that is inserted, and no running up to {link.here}"
         allowed = "running and then an idle, unless a cancel came first or the log ends too soon"
         yield Fault("ACP-running", "agent", seen, allowed, False, work.prompts[0].response)
+
+
+def update_behind_idle(
+    link: WireConnection, session: WorkSession, name: str, update: Json
+) -> Fault | None:
+    """It is the ended work's if it goes on with one of that work's messages or open tool calls."""
+    last, tool = session.last, v2.decode_tool(update)
+    if not (last and last.end and shows_all_since(link, last.end)):
+        return None
+    if not (
+        tool.id in last.open_tools if tool else v2.decode_message_id(update) in last.message_ids
+    ):
+        return None
+    seen, certain = (
+        f"more of the work's {name} after its idle ({last.end})",
+        bool(session.background),
+    )
+    if not certain:
+        seen += "; the agent does not say whether it has background work"
+    return Fault("ACP-updates-first", "agent", seen, "the work's updates before its idle", certain)
+
+
+def resume(link: WireConnection, session: WorkSession, request: Request) -> Iterator[Fault]:
+    is_right = session.replay_is_complete and session.state_since_resume
+    if not is_right and session.load is request and shows_all_since(link, request.at):
+        lacking = "state" if session.replay_is_complete else REPLAY_COMPLETE
+        seen = f"the result of session/resume, with no {lacking} ahead of it"
+        allowed = "any replay and its replay_complete, then the state, then the result"
+        yield Fault("ACP-resume", "agent", seen, allowed)
 
 
 # Permissions

@@ -22,6 +22,7 @@ class Work(WireTurn):
     answer: AnswerFacts | None = None  # Unlike the evidence, this outlasts the report.
     is_doubted: bool = False  # Its idle came straight behind `unknown`.
     open_tools: list[str] = field(default_factory=list)  # at its idle, and not in the background
+    is_judged: bool = False
     owner: WireTurn | None = None  # the turn that has its usage and its findings, once it is judged
     faults: dict[tuple[str, bool], Fault] = field(default_factory=dict)  # Until then they wait.
     unclaimed_echoes: int = 0
@@ -64,6 +65,14 @@ class WorkSession(WireSession):
     state_since_resume: bool = False  # A state has been reported behind the replay.
     closed: Spot | None = None  # the result of `session/close`
     close: Request | None = None  # that request, unless a resume has followed it
+
+    @property
+    def newest(self) -> Prompt | None:
+        return next(reversed(self.running), None)
+
+    @property
+    def has_background(self) -> bool:
+        return self.background is not None and not self.background.is_empty
 
     @property
     def is_busy(self) -> bool:
