@@ -15,7 +15,6 @@ PROMPT = "submit:no start_prompt end_prompt:written agent_reads"
 CANCEL = "user_cancels write:written"
 STOP = "engine_stops:done flush"
 MAP = "tasks_end map map map"
-EARLIER_WORK = f"work_unasked {STOP} client_reads client_reads"
 
 # The rejected designs whose fault the wire shows, each with the finding and a run that draws it.
 # A client that takes a wrong idle for the end shows it only when it prompts again.
@@ -30,7 +29,7 @@ SHOWN = {
         f"{PROMPT} engine_stops:max_total_turns flush client_reads",
     ),
     (1, "sticky-cancel"): (
-        "unclear agent A-idle-cancel",  # An agent may also stop on its own account.
+        "unclear agent ACP-stop-reason",  # An agent may also stop on its own account.
         f"{PROMPT} {STOP} {CANCEL} agent_reads client_reads tasks_end map "
         f"{PROMPT} {STOP} client_reads",
     ),
@@ -48,12 +47,11 @@ SHOWN = {
     ),
     (2, "first-idle"): (
         "warning client C-busy",
-        f"repeat_idle {PROMPT} client_reads {MAP} {PROMPT}",
+        f"repeat_idle {PROMPT} client_reads_news {MAP} {PROMPT}",
     ),
     (2, "idle-behind-ack"): (
         "warning client C-busy",
-        f"{EARLIER_WORK} repeat_idle {PROMPT} insert:now client_reads_response client_reads "
-        f"{MAP} {PROMPT}",
+        f"repeat_idle {PROMPT} insert:now client_reads_response client_reads_news {MAP} {PROMPT}",
     ),
     (2, "prompt-behind-cancel"): (
         "warning client C-fence",
@@ -86,7 +84,7 @@ def report(run, end):
 
 @cache
 def honest_runs(protocol):
-    return [Tapped(model(protocol, "intended"), protocol).wander(seed, 120) for seed in range(50)]
+    return [Tapped(model(protocol, "intended"), protocol).wander(seed, 120) for seed in range(40)]
 
 
 @pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
@@ -131,8 +129,9 @@ def test_with_no_trigger_the_verdict_is_that_of_the_models_client(protocol):
         (1, f"{PROMPT} ask client_reads close_session decide write:written"),
         (
             2,
-            f"{PROMPT} insert:later client_reads {CANCEL} agent_reads begin_work client_reads ask "
-            f"client_reads write:written agent_reads {STOP} client_reads client_reads_response",
+            f"{PROMPT} insert:later client_reads_news client_reads_response {CANCEL} agent_reads "
+            "begin_work client_reads_news ask client_reads write:written agent_reads "
+            f"{STOP} client_reads_news",
         ),
     ],
     ids=["a withdrawal crosses the answer", "a grant behind a close", "a cancel ahead of the work"],

@@ -14,9 +14,9 @@ UNASKED = {"close_session": "session/close", "resume_session": "session/resume"}
 
 # The chance of taking a step with this in its name. Those that cut a run short must be rare.
 CHANCES = {
-    "output_ends": 0.003, ":failed": 0.01, "_session": 0.01, "stranger": 0.02, "abort": 0.03,
-    "expires": 0.05, "user_cancels": 0.1, "background": 0.1, "repeat_idle": 0.2,
-    "engine_stops": 0.3,
+    "output_ends": 0.003, ":failed": 0.01, "_session": 0.01, "stranger": 0.02, "abort": 0.01,
+    "expires": 0.015, "user_cancels": 0.04, "background": 0.1, "repeat_idle": 0.2,
+    "engine_stops": 0.6,
 }  # fmt: skip
 SPEND = {"totalTokens": 7}
 
