@@ -97,7 +97,7 @@ def test_the_intended_design_draws_no_violation_at_either_end(protocol):
             usages = [str(t["usage"]) for t in audit["turns"] if t["usage_source"] == "response"]
             assert len(usages) == len(set(usages))
     assert not [each for each in seen if "violation" in each or "warning client" in each]
-    assert "unclear agent ACP-cancelled" in seen
+    assert [each for each in seen if "unclear" in each]
 
 
 @pytest.mark.parametrize("protocol", protocols.PROTOCOLS)

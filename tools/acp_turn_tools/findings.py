@@ -5,13 +5,10 @@ from typing import Any, Literal
 
 from acp_turn.tracing.format import Sender
 from acp_turn_model.language.rules import LEVEL_NAMES, require
-from acp_turn_model.v1.register import REGISTER as V1
-from acp_turn_model.v2.register import REGISTER as V2
+from acp_turn_model.protocols import register
 from acp_turn_tools.terminal import one_line
 
 Severity = Literal["violation", "warning", "unclear"]
-
-REGISTERS = {1: V1, 2: V2}
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Finding:
     protocol: int = 1
 
     def __post_init__(self) -> None:
-        require("rule", self.rule, REGISTERS[self.protocol])
+        require("rule", self.rule, register(self.protocol))
 
     @classmethod
     def of(
@@ -40,14 +37,14 @@ class Finding:
         protocol: int = 1,
     ) -> "Finding":
         """A finding at the rule's own level: only an ACP MUST makes a violation."""
-        require("rule", rule, REGISTERS[protocol])
-        level: Severity = "violation" if REGISTERS[protocol][rule].level == "must" else "warning"
+        require("rule", rule, register(protocol))
+        level: Severity = "violation" if register(protocol)[rule].level == "must" else "warning"
         return cls(rule, side, level if certain else "unclear", seen, allowed, place, protocol)
 
     @property
     def rule_level(self) -> str:
         """A warning under a MUST is for a part of that rule which is our policy."""
-        level = REGISTERS[self.protocol][self.rule].level
+        level = register(self.protocol)[self.rule].level
         return LEVEL_NAMES["policy" if (level, self.level) == ("must", "warning") else level]
 
     def as_json(self) -> dict[str, Any]:

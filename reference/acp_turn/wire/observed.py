@@ -29,10 +29,20 @@ class Background(NamedTuple):
         return not (self.tool_call_ids or self.has_others)
 
 
+def read_update(message: Json) -> tuple[str | None, str | None, Json]:
+    """The session, the name and the body of a `session/update`. For speed, it calls no helper."""
+    if type(params := message.get("params")) is not dict:
+        return None, None, {}
+    session, update = params.get("sessionId"), params.get("update")
+    update = update if type(update) is dict else {}
+    name = update.get("sessionUpdate")
+    return session if type(session) is str else None, name if type(name) is str else None, update
+
+
 def version_chosen(response: Json) -> int | None:
     """The version that an answer to `initialize` settles on."""
-    result = object_at(response, "result")
-    if type(version := decode_version(result)) is not int:
+    result = response.get("result")
+    if type(result) is not dict or type(version := result.get("protocolVersion")) is not int:
         return None
     return 1 if v2.is_answer_of_v1(result) else version
 

@@ -27,6 +27,7 @@ __all__ = ["CHUNKS", "Judge", "findings_in"]
 
 CONNECTIONS: dict[int, type[WireConnection]] = {1: V1Connection, 2: V2Connection}
 MOST_WAITING = 1000  # frames. After so many, the judge goes by the version that is more likely.
+UPDATE = "session/update"
 RESPONSE_KEYS = frozenset({"jsonrpc", "id", "result", "error"})
 
 
@@ -69,7 +70,16 @@ class Judge:
         """Take one frame. A string stands for a line on the wire that was no message."""
         method = None
         if isinstance(message, dict):
-            method = message.get("method")
+            method, link = message.get("method"), self._link
+            if (
+                method == UPDATE
+                and sender == "agent"
+                and self._version_is_known
+                and link.agent_seen
+            ):
+                link.frame, link.t, link.line = link.frame + 1, t, line  # the short way, for speed
+                link.update(message)
+                return
             if method == "initialize" and sender == "client":
                 self._reconnect(line)
             if method is None or not self._version_is_known:
@@ -77,7 +87,7 @@ class Judge:
         if self._waiting is None:
             self._take(t, sender, method, message, line)
             return
-        if method == "session/update":  # It may be large, and no rule reads its content.
+        if method == UPDATE:  # It may be large, and no rule reads its content.
             message = keep(message)
         self._waiting.append(partial(self._take, t, sender, method, message, line))
         if len(self._waiting) >= MOST_WAITING:
@@ -161,7 +171,7 @@ class Judge:
                 self.shortfalls.add("not_interleaved")
         if not isinstance(message, dict):
             self._noise(sender, message)
-        elif method == "session/update" and sender == "agent":
+        elif method == UPDATE and sender == "agent":
             link.update(message)
         elif type(method) is str:
             self._call(sender, method, message)

@@ -8,11 +8,8 @@ from acp_turn.wire.common import (
     decode_error,
     decode_new_session,
     object_at,
-    session_of,
-    update_name,
-    update_of,
 )
-from acp_turn.wire.observed import CHUNKS, V1_OUTPUT, offers_close
+from acp_turn.wire.observed import CHUNKS, V1_OUTPUT, offers_close, read_update
 from acp_turn.wire.v1 import LOAD_SESSION, decode_tool
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_tools.audit import cancels, endings, permissions, responses
@@ -90,9 +87,8 @@ class V1Connection(WireConnection):
     # The agent's frames
 
     def update(self, message: Json) -> None:
-        update = update_of(message) if "params" in message else {}
-        session = self.sessions.named(session_of(message))
-        name = update_name(update)
+        session_id, name, update = read_update(message)
+        session = self.sessions.named(session_id)
         is_output = name in V1_OUTPUT
         if session.load and is_output and self._is_history(session, update):
             return
@@ -137,10 +133,9 @@ class V1Connection(WireConnection):
         self.draw(request.turn, "agent", message)
 
     def agent_responds(self, request: Request, message: Json) -> None:
-        result = object_at(message, "result")
         if turn := request.turn:
             self._end(turn, self._answered(turn, message))
-        elif (session_id := decode_new_session(result)) is not None:
+        elif (session_id := decode_new_session(message.get("result"))) is not None:
             self.sessions.see(self.sessions.named(session_id), self.frame)
 
     def shake_hands(self, response: Json) -> None:
@@ -156,8 +151,7 @@ class V1Connection(WireConnection):
             faults = [*endings.stop_reason(turn, answer, frames_lost=lost)]
         open_tools = turn.evidence.pending_tool_call_ids
         faults += endings.account(turn, answer, open_tools, frames_lost=lost)
-        faults += endings.wrong_kind_of_cancel(turn, frames_lost=lost)
-        return faults
+        return [*faults, *endings.wrong_kind_of_cancel(turn, frames_lost=lost)]
 
     def prompt_behind(self, response: Json) -> Request | None:
         if "stopReason" in object_at(response, "result"):

@@ -11,9 +11,6 @@ from acp_turn.wire.common import (
     decode_answer,
     decode_error,
     decode_new_session,
-    session_of,
-    update_name,
-    update_of,
 )
 from acp_turn_tools.audit import cancels, endings
 from acp_turn_tools.audit.connection import Listener, WireConnection
@@ -117,8 +114,8 @@ class V2Connection(WireConnection):
     # The agent's updates and requests
 
     def update(self, message: Json) -> None:
-        update = update_of(message) if "params" in message else {}
-        session, name = self.sessions.named(session_of(message)), update_name(update)
+        session_id, name, update = observed.read_update(message)
+        session = self.sessions.named(session_id)
         self._draw_in(session, "agent", message)
         if session.closed:
             self._after_close(session, name)
