@@ -31,6 +31,9 @@ SIZES = {
     "medium": Size("--slots 1", 5, 4),
     "default": Size("", 5, 4),
     "billion": Size("--turns 3 --tools 2 --permissions 2 --slots 3", 1, None),
+    "v2-small": Size("--protocol 2 --turns 1 --tools 0 --permissions 0 --slots 1", 5, 2),
+    "v2-medium": Size("--protocol 2 --tools 0 --permissions 0 --slots 1", 3, 4),
+    "v2-default": Size("--protocol 2", 1, None),
 }
 
 

@@ -48,13 +48,12 @@ def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_pa
     assert REJECTED[name] in report.broken if name in REJECTED else report.holds
 
 
-@pytest.mark.parametrize(("name", "broken"), [("intended", False), ("idle-after-cancel", True)])
-def test_it_does_so_on_v2(name, broken, tmp_path):
-    design = load_design(name, 2)
-    report = check(with_our_peers_only(design) if broken else design, SMALLEST)
+def test_it_does_so_on_v2(tmp_path):
+    """`benchmarks/checker.py` has the intended design, with the other makes of peer."""
+    report = check(with_our_peers_only(load_design("idle-after-cancel")), SMALLEST)
     spin.generate(tmp_path, promela(report.design, SMALLEST))
     assert spin.safety(tmp_path) == (report.states, unsafe(report))
-    assert report.holds != broken
+    assert "own-ending" in report.broken
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from acp_turn_model.language.interpreter import take
 from acp_turn_model.language.typecheck import typecheck
 from acp_turn_model.v1.stories import CANCEL, PROMPT
 from acp_turn_model.v2.spec import INTENDED
-from acp_turn_model.v2.stories import READ, RESPONSE, STORIES
+from acp_turn_model.v2.stories import READ, RESPONSE, STARTED, STORIES
 from support.designs import SMALLEST, design_from
 
 PATHS = {story.name: story.path for story in STORIES}
@@ -111,9 +111,7 @@ def test_a_fault_is_planted_for_every_complaint_that_v2_adds():
 
 
 def test_a_cancel_withdraws_the_agents_open_permission_request():
-    path = (
-        f"{PROMPT} insert:now {RESPONSE} {READ} {READ} ask user_cancels {CANCEL} engine_stops:done"
-    )
+    path = f"{STARTED} ask user_cancels {CANCEL} engine_stops:done"
     story = STORIES[0]._replace(path=path.split())
     sent = [frame.kind for frame in story.moments(INTENDED)[-1].after["to_client"]]
     assert sent == ["permission_request", "withdrawal"]

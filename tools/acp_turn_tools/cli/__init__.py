@@ -5,27 +5,36 @@ from importlib import import_module
 
 import click
 
-COMMANDS = {
-    "check": "Explore every interleaving of a design, and refute a bad rule",
-    "diff": "Tell the shortest run in which two designs differ",
-    "run": "Run real turns against an agent, with deadlines",
-    "agent": "Serve the reference agent on stdio, with a scripted model",
-    "audit": "Judge recorded traffic against the specification",
-    "record": "Stand between an editor and an agent, and write a trace",
-    "test-client": "Test a client in any language",
-    "fuzz": "Compare a client or an agent in any language with the model",
-    "test-agent": "Probe how an agent ends its turns",
-    "model": "Serve a scripted model, to drive a real agent at no cost",
-    "explore": "Step through the model in a browser",
-    "diagram": "Draw the model as DOT, Mermaid or SVG",
-    "export": "Print the model as JSON, Promela, TLA+ or test vectors",
-    "generate": "Rewrite, or check, every generated file in a checkout",
+GROUPS = {
+    "For spec authors": {
+        "check": "Explore every interleaving of a design, and refute a bad rule",
+        "diff": "Tell the shortest run in which two designs differ",
+        "export": "Print the model as JSON, Promela, TLA+ or test vectors",
+    },
+    "For implementers": {
+        "fuzz": "Compare a client or an agent in any language with the model",
+        "test-client": "Test a client in any language",
+        "test-agent": "Probe how an agent ends its turns",
+        "model": "Serve a scripted model, to drive a real agent at no cost",
+        "run": "Run real turns against an agent, with deadlines",
+        "agent": "Serve the reference agent on stdio, with a scripted model",
+        "record": "Stand between an editor and an agent, and write a trace",
+        "audit": "Judge recorded traffic against the specification",
+    },
+    "For teachers": {
+        "explore": "Step through the model in a browser",
+        "diagram": "Draw the model as DOT, Mermaid or SVG",
+    },
+    "For contributors": {
+        "generate": "Rewrite, or check, every generated file in a checkout",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 
 class LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -35,8 +44,10 @@ class LazyCommands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for users, group in GROUPS.items():
+            with formatter.section(users):
+                formatter.write_dl([(name.ljust(width), does) for name, does in group.items()])
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
