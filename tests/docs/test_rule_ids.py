@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from acp_turn_model.language.rules import Rule
 from acp_turn_model.v1.clauses import ANSWERING, CLAUSES, CONNECTION, EVIDENCE, TIME
 from acp_turn_model.v1.clauses.paragraphs import paragraphs
 from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v2.agent import OTHER_AGENTS
 from acp_turn_model.v2.register import REGISTER as V2
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +21,7 @@ POLICIES = {
 } - DIFFUSE
 # The reference looks these up in the model's stop-reason tables.
 MAPPING = {id for id in RULES if id.startswith("M-")}
+V2_RULES = {id for id, each in V2.items() if isinstance(each, Rule)}
 
 
 def ids_in(pattern):
@@ -29,12 +32,13 @@ def ids_in(pattern):
 @pytest.mark.parametrize(
     ("pattern", "wanted"),
     [
-        ("model/acp_turn_model/**/*.py", REGISTER.keys()),
-        ("reference/**/*.py", (RULES | POLICIES) - MAPPING),
-        ("vectors/*.json", RULES),
+        ("model/acp_turn_model/**/*.py", REGISTER.keys() | V2.keys()),
+        ("reference/**/*.py", (RULES | V2_RULES | POLICIES) - MAPPING),
+        ("vectors/*.json", RULES | V2_RULES - {rule.id for rule in OTHER_AGENTS}),
         ("diagrams/*.dot", RULES),
+        ("diagrams/v2/*.dot", V2_RULES),
     ],
-    ids=["model", "reference", "vectors", "diagrams"],
+    ids=["model", "reference", "vectors", "diagrams", "diagrams of v2"],
 )
 def test_every_id_is_found(pattern, wanted):
     assert wanted - ids_in(pattern) == set()
