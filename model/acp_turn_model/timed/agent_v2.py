@@ -18,6 +18,7 @@ from acp_turn_model.v2.agent import AGENT
 UNSUPPORTED_VERSION = -32022
 BLOCK_TYPES = ("text", "resource_link")  # those that an agent takes without saying so
 LONGEST_KEY = 255
+ECHO_RESTS_ON = ("ACP-echo", "P-agent-inserts")
 
 
 @dataclass(eq=False)
@@ -131,7 +132,7 @@ class TimedAgentV2(TimedAgent):
         self.messages += 1
         id = self._message_for_key[first.key] = frames_v2.message_id(self.messages)
         blocks = first.request["params"]["prompt"]
-        self._send(frames.update("user_message", messageId=id, content=blocks), 0, "ACP-echo")
+        self._send(frames.update("user_message", messageId=id, content=blocks), 0, *ECHO_RESTS_ON)
         for each in self._take_held(first.repeats):
             clause = "ACP-ack" if each is first else "ACP-retry"
             self._send(frames.result(each.request["id"], messageId=id), 0, clause)

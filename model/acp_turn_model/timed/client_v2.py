@@ -70,6 +70,8 @@ class TimedClientV2(TimedClient):
             self._fire("rejection", turn=age)
             return
         id = member(frame.get("result"), "messageId", str)
+        if id is None:
+            self._cite("P-ack-without-id")
         notes.is_acknowledged, notes.message_id, notes.usage = True, id, None
         noted = "ending" if notes.endings.get(id) else "echo" if id in notes.endings else "nothing"
         self._fire("ack", noted=noted, turn=age)
@@ -85,6 +87,8 @@ class TimedClientV2(TimedClient):
             self._read_idle(answer_in(update, self._cite))
         elif name == "state_update" and state is not None:
             self._fire("unknown" if state == "unknown" else "running")
+        elif name == "state_update":
+            self._cite("P-state")
 
     def _read_idle(self, idle: Answer) -> None:
         if idle.usage and self.turns and not self.turn.sealed:
@@ -97,6 +101,7 @@ class TimedClientV2(TimedClient):
 
     def _read_permission_request(self, permission: Permission) -> None:
         if permission.tool_call and self.turns and not self.turn.sealed:
+            self._cite("P-permission-tool")
             self._take_update(Subject(permission.tool_call, sessionUpdate="tool_call_update"))
         super()._read_permission_request(permission)
 

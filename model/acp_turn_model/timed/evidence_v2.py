@@ -14,6 +14,7 @@ def answer_in(idle: Json, cite: Cite) -> Answer:
     answer = Answer.read({"result": idle}, cite)
     if answer.stop_reason != "error":
         return answer
+    cite("P-idle-error")
     return replace(answer, kind="error", error=Answer.error_in(idle, cite))
 
 
@@ -24,23 +25,27 @@ class EvidenceV2(Evidence):
         if update["sessionUpdate"] == "tool_call_content_chunk":
             return {}
         resets = {key: value for key, value in RESET.items() if update.get(key, "") is None}
+        if resets:
+            self.cite("P-tool-null")
         return super()._patch_in(update) | resets
 
     def _read_words(self, name: str | None, update: Json) -> None:
         if name != "agent_message":
             super()._read_words(name, update)
             return
-        self.cite("P-text")
+        self.cite("P-message-replaced")
         id, blocks = self._message_id(update), member(update, "content", list)
         if blocks is not None or update.get("content", "") is None:
             self.messages[id] = ""
         self._add_text(id, "".join(map(text_in, blocks or [])))
 
     def _message_id(self, update: Json) -> str | None:
-        return member(update, "messageId", str)
+        if (id := member(update, "messageId", str)) is None:
+            self.cite("P-message-no-id")
+        return id
 
     def _read_cost(self, update: Json) -> None:
         if update.get("cost", "") is None and self.cost:
-            self.cite("P-cost")
+            self.cite("P-cost-null")
             self.cost = None
         super()._read_cost(update)

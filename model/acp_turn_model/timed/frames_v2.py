@@ -38,7 +38,7 @@ def ack(turn: int) -> Json:
     return frames.result(frames.prompt_id(turn), messageId=f"u{turn}")
 
 
-def say(words: str, message: str = "a1") -> Json:
+def say(words: str, message: Any = "a1") -> Json:
     return frames.update("agent_message_chunk", messageId=message, content=frames.text(words))
 
 

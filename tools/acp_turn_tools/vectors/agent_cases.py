@@ -42,7 +42,7 @@ def agent_case(
     )
     return AgentCase(
         name=name,
-        covers=sorted({*model.used, *shown.AGENT[model.protocol].get(name, "").split()}),
+        covers=sorted({*model.used, *shown.AGENT[protocol].get(name, "").split()}),
         refutes=list(refutes),
         features=[
             *version_features(protocol, falls_back),

@@ -52,7 +52,7 @@ def client_case(
         is_close |= _next_timer(before, step.at - WIDE_GAP_MS) < step.at + WIDE_GAP_MS
         if isinstance(step, script.Receive) and _next_timer(before, step.at - 1) == step.at:
             runs.append(run([*inputs[:index], replace(step, stalled=True), *inputs[index + 1 :]]))
-    sentences = shown.CLIENT[runs[0].protocol].get(name, "").split()
+    sentences = shown.CLIENT[options.get("protocol", 1)].get(name, "").split()
     case = _case(name, inputs, runs, options, sentences)
     is_close |= bool(among(case.covers, ["P-tie-*"])) or any(map(_has_short_grace, inputs))
     return case.model_copy(update={"refutes": list(refutes), "exact_timing": is_close})

@@ -136,6 +136,9 @@ STATES: Scripts = {
     "any-other-state-is-work": turn(echo(1), ack(1), state("_compacting"), FINISHED),
     "state-of-no-string-is-ignored": turn(echo(1), ack(1), state(7), OTHERS, running(), FINISHED),
     "another-sessions-idle-ends-nothing": turn(*BEGUN, state("idle", "session-2"), FINISHED),
+    "ack-is-not-activity": [
+        Submit(0, idle=1000), agent(500, ack(1)), agent(2000, echo(1), running(), CANCELLED)
+    ],
     "requires-action-does-not-suspend-idle": [
         Submit(0, idle=1500), agent(500, *BEGUN), agent(1000, state("requires_action")),
         agent(1500, f.update("cursor_update")), agent(2500, CANCELLED),
@@ -162,6 +165,7 @@ ENDINGS: Scripts = {
     ],
     "rejection-ends-the-turn-at-once": answered(failure(-32602)),
     "rejection-amid-work-waits-for-the-idle": turn(running(), failure(-32603), FINISHED),
+    "rejection-with-no-idle-keeps-its-own-usage": answered(failure(-32603, data={"usage": USAGE})),
     "states-behind-a-rejection-spare-the-next-turn": [
         *answered(failure(-32603)), Submit(1000), agent(1500, ack(2), running(), OTHERS),
         agent(2000, echo(2), running(), FINISHED),
@@ -242,6 +246,7 @@ EVIDENCE: Scripts = {
         f.update("agent_message", messageId="a1", content=None),
         f.update("agent_message", messageId="a2"),
     ),
+    "text-with-no-id-is-one-message": worked(f.say("A"), say("B"), say("C", 7)),
     "thought-with-a-messages-id-is-not-text": worked(
         say("A"), f.update("agent_thought", messageId="a1", content=[f.text("Hmm")])
     ),

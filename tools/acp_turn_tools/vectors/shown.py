@@ -83,9 +83,31 @@ AGENT_V1 = {
     "bad-bytes-and-split-frames-cost-nothing": "P-bad-bytes",
 }
 
-CLIENT_V2: dict[str, str] = {}
+CLIENT_V2 = {
+    "echo-ack-running-idle": "P-initialize ACP-idle-ends P-idle-as-result",
+    "ack-behind-the-idle": "ACP-any-order",
+    "requires-action-does-not-suspend-idle": "P-state-housekeeping",
+    "ack-is-not-activity": "P-state-housekeeping",
+    "idle-with-no-reason-is-not-success": "P-answer-kind ACP-idle-ends",
+    "error-32800-is-a-cancellation": "P-rejection",
+    "rejection-ends-the-turn-at-once": "P-rejection ACP-unknown-error",
+    "rejection-with-no-idle-keeps-its-own-usage": "P-rejection-usage",
+    "token-usage-is-summed-and-cumulative-usage-is-not": "P-cumulative-usage",
+    "messages-keep-the-order-of-first-mention": "P-message-chunk",
+    "wall-deadline-keeps-the-evidence": "ACP-accept-updates",
+    "batch-gets-one-error": "P-no-message",
+    "falls-back-finished-turn-gets-no-cancel": "P-fall-back",
+}
 
-AGENT_V2: dict[str, str] = {}
+AGENT_V2 = {
+    "echo-ack-running-idle": "ACP-answer ACP-updates-first",
+    "prompt-behind-a-cancel-waits-for-its-idle": "ACP-cancelled-first",
+    "cancel-request-behind-the-ack-stops-nothing": "P-agent-prompt-withdrawn",
+    "retry-of-a-held-prompt-is-inserted-with-it": "P-agent-key",
+    "failure-fails-open-tools": "P-agent-codes",
+    "close-drops-held-prompts-and-follows-the-idle": "P-agent-close-order",
+    "cancel-withdraws-requests-and-cancels-tools": "P-agent-ending-order",
+}
 
 CLIENT = {1: CLIENT_V1, 2: CLIENT_V2}
 AGENT = {1: AGENT_V1, 2: AGENT_V2}
