@@ -145,3 +145,18 @@ async def test_login_resume_and_options_take_the_forms_of_v2(need):
     load = agent.written[1] | {"method": "session/load"}
     with pytest.raises(AssertionError, match="v2 has no request for session/load"):
         assert_valid([*agent.exchange, ("client", load)], side="client")
+
+
+async def test_a_state_ahead_of_the_sessions_id_keeps_the_first_prompt_back():
+    wire = SceneV2()
+    async with (
+        anyio.create_task_group() as wire.group,
+        acp_turn.connect(wire, wire, protocol=2) as agent,
+    ):
+        wire.state("running")
+        wire.session = await agent.new_session()
+        await wire.start()
+        assert wire.heard == []
+        wire.idle()
+        await settle()
+        assert wire.heard == ["prompt"]

@@ -261,3 +261,12 @@ async def test_the_state_that_a_resume_reports_lifts_the_fence_and_counts_nothin
         assert turn.late.usage is None
         await agent.start()
     assert agent.heard[:4] == ["prompt", "cancel", "resume", "prompt"]
+
+
+async def test_a_call_that_a_cancel_leaves_open_is_shown_as_cancelled():
+    async with scene_v2() as agent:
+        turn = await agent.start(wall=1)
+        agent.insert()
+        agent.tool("t", "in_progress")
+        [call] = (await outcome_of(turn)).tool_calls
+    assert (call.status, call.display_status) == ("in_progress", "cancelled")

@@ -1,4 +1,4 @@
-"""Every normative sentence of SPEC.md has an id of its own, and a case."""
+"""Every normative sentence of SPEC.md and SPEC-v2.md has an id of its own, and a case."""
 
 import re
 from pathlib import Path
@@ -7,9 +7,11 @@ import pytest
 
 from acp_turn_model.v1.clauses import CLAUSES, POLICIES
 from acp_turn_model.v1.register import REGISTER
+from acp_turn_model.v2 import register as v2
+from acp_turn_model.v2.agent import OTHER_AGENTS
 from acp_turn_tools.conformance.client.cases import cases
 from acp_turn_tools.conformance.client.dialogues import DIALOGUES
-from support.vectors import CASES as VECTORS
+from support.vectors import CASES_OF
 
 TESTS = Path(__file__).parents[1]
 SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
@@ -19,6 +21,21 @@ TESTED = {
     "ACP-stdout": "test_prints_and_children_touch_neither_side_of_the_protocol",
     "P-flood": "test_a_flood_of_short_lines_leaves_room_for_other_tasks",
 }
+TESTED_IN_V2 = {
+    "ACP-stdout": TESTED["ACP-stdout"],
+    "ACP-show-cancelled": "test_a_call_that_a_cancel_leaves_open_is_shown_as_cancelled",
+    "ACP-version": "test_a_handshake_that_fails_says_why",
+    "P-handshake-fails": "test_a_handshake_that_fails_says_why",
+    "P-echoed-version": "test_an_agent_of_v1_gets_a_second_offer_with_our_opt_in",
+    "P-early-state": "test_a_state_ahead_of_the_sessions_id_keeps_the_first_prompt_back",
+    "P-history": "test_the_state_that_a_resume_reports_lifts_the_fence_and_counts_nothing",
+    "P-resumed-idle": "test_the_state_that_a_resume_reports_lifts_the_fence_and_counts_nothing",
+    "P-resumed-echoes": "test_the_echo_may_be_left_out_only_where_no_other_work_has_shown_itself",
+    "P-noted-cap": "test_an_echo_past_the_cap_costs_the_answer_but_gives_no_wrong_one",
+    "P-agent-held-cap": "test_held_prompts_and_keys_have_caps",
+}
+# These bind an agent where it does what ours never does.
+NOT_OURS = {"ACP-custom-reason", "ACP-lost-sight", *(rule.id for rule in OTHER_AGENTS)}
 
 
 def prose_in(spec):
@@ -50,12 +67,21 @@ def test_no_two_sentences_share_an_id():
 
 
 def test_every_rule_and_sentence_has_a_case():
-    covered = {id for case in VECTORS.values() for id in case.covers}
+    covered = {id for case in CASES_OF[1].values() for id in case.covers}
     covered |= {id for case in (*cases().values(), *DIALOGUES.values()) for id in case.shows}
     assert covered <= REGISTER.keys()
     assert REGISTER.keys() - covered == TESTED.keys()
 
 
+def test_every_rule_and_sentence_that_v2_adds_or_changes_has_a_case():
+    new = {id for id, entry in v2.REGISTER.items() if entry != REGISTER.get(id)}
+    covered = set()
+    for case in CASES_OF[2].values():  # Behind a fallback, an id of v1 has v1's meaning.
+        covered |= set(case.covers) - (REGISTER.keys() if case.falls_back else set())
+    assert new - covered == TESTED_IN_V2.keys() | NOT_OURS
+
+
 def test_the_tests_that_stand_for_a_case_exist():
     source = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
-    assert [name for name in TESTED.values() if f"def {name}(" not in source] == []
+    names = [*TESTED.values(), *TESTED_IN_V2.values()]
+    assert [name for name in names if f"def {name}(" not in source] == []
