@@ -115,10 +115,10 @@ def _agent_v2() -> AgentVectors:
 
 
 def _refutations(side: Side, protocol: int = 1) -> Iterator[tuple[str, list[Any]]]:
-    for name, counterexample in shelf(protocol).counterexamples.items():
-        is_the_agents = "agent" in counterexample.design.changed_sides
-        if is_the_agents == (side is AGENT_SIDE):
-            yield name, script_for(counterexample, side)
+    designs = shelf(protocol)
+    for design in designs.rejected():
+        if ("agent" in design.changed_sides) == (side is AGENT_SIDE):
+            yield design.name, script_for(designs.counterexamples[design.name], side)
 
 
 def cases(side: str, protocol: int) -> str:
