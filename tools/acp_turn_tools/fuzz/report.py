@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acp_turn_model.language.rules import Clause
+from acp_turn_model.protocols import register
 from acp_turn_tools.conformance import reports
 from acp_turn_tools.conformance.results import CaseResult, Status, SuiteResult
-from acp_turn_tools.findings import REGISTERS, Finding
+from acp_turn_tools.findings import Finding
 from acp_turn_tools.fuzz.subject import Failure
 from acp_turn_tools.terminal import one_line, printable
 
@@ -117,5 +118,5 @@ class FuzzResult:
 
 def _sentence(finding: Finding) -> str:
     """A clause's own words, or the sentence that says why a rule is so."""
-    entry = REGISTERS[finding.protocol][finding.rule]
+    entry = register(finding.protocol)[finding.rule]
     return entry.text if isinstance(entry, Clause) else entry.reason
