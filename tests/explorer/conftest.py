@@ -1,8 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from acp_turn_model.v1.designs import load_design
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.protocols import intended, load_design
 from acp_turn_tools import explorer
 
 QUIET = [
@@ -24,11 +23,20 @@ def browser(need):
         yield playwright.chromium.launch(executable_path=need("chromium"), args=QUIET)
 
 
+def written(tmp_path_factory, protocol):
+    path = tmp_path_factory.mktemp("explorer") / "explorer.html"
+    path.write_text(explorer.page(intended(protocol)), encoding="utf-8")
+    return path
+
+
 @pytest.fixture(scope="session")
 def shipped(tmp_path_factory):
-    path = tmp_path_factory.mktemp("explorer") / "explorer.html"
-    path.write_text(explorer.page(INTENDED), encoding="utf-8")
-    return path
+    return written(tmp_path_factory, 1)
+
+
+@pytest.fixture(scope="session")
+def shipped_v2(tmp_path_factory):
+    return written(tmp_path_factory, 2)
 
 
 @pytest.fixture
@@ -37,7 +45,7 @@ def design_file(tmp_path):
 
     def design_file(text, name="mine"):
         (tmp_path / f"{name}.toml").write_text(text, encoding="utf-8")
-        design = load_design(tmp_path / f"{name}.toml")
+        design = load_design(str(tmp_path / f"{name}.toml"))
         (tmp_path / "page.html").write_text(explorer.page(design), encoding="utf-8")
         return design, tmp_path / "page.html"
 

@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from acp_turn_model import protocols
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import play, take
 from acp_turn_model.v1.designs import rejected_designs
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import ANSWER, PROMPT
+from acp_turn_model.v2.stories import STARTED
 from acp_turn_tools.explorer import data
+from support.explorer_page import STORED
 
 LENGTH = 40
 PROPOSALS = sorted(
@@ -27,6 +30,20 @@ RARE = [
     f"{PROMPT} engine_stops:error {ANSWER} tasks_end map map",
     f"{PROMPT} update:spend client_reads update:metered client_reads",
     f"{PROMPT} engine_stops:done {ANSWER} tasks_end map map map {PROMPT} stale_update",
+]
+# These reach the rules of v2 that its stories pass by.
+READ, RESPONSE = "client_reads_news", "client_reads_response"
+RARE_IN_V2 = [
+    f"resume_session {PROMPT} stranger_cancels_request {RESPONSE}",
+    f"{PROMPT} stranger_skips_echo {RESPONSE} stranger_works {READ} {READ}",
+    f"{PROMPT} work_unasked {READ} insert:now engine_stops:done flush {READ} {READ} abort "
+    "claim_usage",
+    f"{STARTED} resume_session stranger_cancels_request engine_stops:error flush",
+    f"{STARTED} stranger_prompts insert:now {READ} ask give_up_request",
+    f"{PROMPT} stranger_cancels_request {RESPONSE} tasks_end map map map {PROMPT} work_unasked "
+    f"{READ} engine_stops:done flush insert:later {RESPONSE} {READ}",
+    f"{STARTED} stranger_prompts engine_stops:done flush {READ} tasks_end map map map {PROMPT} "
+    f"insert:later insert:later {RESPONSE} {READ}",
 ]
 
 PLAY = """([name, paths]) => JSON.stringify(paths.map((path) => {
@@ -80,19 +97,38 @@ def test_the_page_agrees_with_python_on_the_intended_design(visit):
     compare(page, INTENDED, some_paths(page, "intended", settings().max_examples // 5))
 
 
-def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
-    page, unseen = visit(), set(INTENDED.rules)
-    found = page.evaluate(RULE_PATHS.read_text())
-    for path in sorted([*found, *map(str.split, RARE)], key=len, reverse=True):
-        moments = play(model_of(INTENDED), path)
+def compare_until_all_fire(page, design, paths, rules):
+    model, unseen = model_of(design), set(rules)
+    for path in sorted(paths, key=len, reverse=True):
+        moments = play(model, path)
         if fired := unseen & {firing.rule.id for moment in moments for firing in moment.firings}:
-            compare(page, INTENDED, [path])
+            compare(page, design, [path])
             unseen -= fired
     assert unseen == set()
 
 
+def test_the_page_agrees_with_python_on_a_path_through_every_rule(visit):
+    page = visit()
+    paths = [*page.evaluate(RULE_PATHS.read_text()), *map(str.split, RARE)]
+    compare_until_all_fire(page, INTENDED, paths, INTENDED.rules)
+
+
+def test_the_page_of_v2_agrees_with_python_on_every_rule_that_is_not_v1s(visit, shipped_v2):
+    page, design = visit(file=shipped_v2), protocols.intended(2)
+    paths = [*(story.path for story in protocols.stories(2)), *map(str.split, RARE_IN_V2)]
+    compare_until_all_fire(page, design, paths, design.rules.keys() - INTENDED.rules)
+    compare(page, design, some_paths(page, "intended", max(1, settings().max_examples // 25)))
+
+
+def test_the_page_of_v2_agrees_with_python_on_every_design_that_ships(visit, shipped_v2):
+    page, shelf = visit(file=shipped_v2), protocols.shelf(2)
+    for design in *shelf.rejected(), *shelf.folder("gaps"):
+        story = STORED["v2"].get(design.name)
+        compare(page, design, [story["path"]] if story else some_paths(page, design.name, 1))
+
+
 def test_the_page_agrees_with_python_on_every_rejected_design(visit):
-    page, stories = visit(), json.loads(data.COUNTEREXAMPLES.read_bytes())
+    page, stories = visit(), STORED["v1"]
     for design in rejected_designs():
         paths = some_paths(page, design.name, max(1, settings().max_examples // 100))
         compare(page, design, [*paths, stories[design.name]["path"]])

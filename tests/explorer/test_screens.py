@@ -18,18 +18,24 @@ def phone(visit):
     return phone
 
 
-def test_on_a_projector_everything_is_in_view_at_every_step(visit):
-    assert visit().evaluate(LAYOUT, f"{WORDS}, .budget, nav") == []
+@pytest.fixture(params=["shipped", "shipped_v2"])
+def either_page(request, visit):
+    return visit(file=request.getfixturevalue(request.param))
 
 
-def test_on_a_phone_the_rule_and_the_outcome_are_in_view_at_every_step(phone):
-    assert phone("").evaluate(LAYOUT, WORDS) == []
+def test_on_a_projector_everything_is_in_view_at_every_step(either_page):
+    assert either_page.evaluate(LAYOUT, f"{WORDS}, .budget, nav") == []
+
+
+def test_on_a_phone_the_rule_and_the_outcome_are_in_view_at_every_step(either_page):
+    either_page.set_viewport_size(PHONE)
+    assert either_page.evaluate(LAYOUT, WORDS) == []
 
 
 def test_text_that_is_out_of_sight_is_noticed(visit):
     page = visit()
     page.add_style_tag(content=".rules { height: 1rem } #verdict { margin-top: 50rem }")
-    page.evaluate("byId('design').length = 1; DESIGNS[0].stories.length = 1")
+    page.evaluate("byId('design').lastChild.remove(); DESIGNS[0].stories.length = 1")
     assert "verdict,rules" in page.evaluate(LAYOUT, WORDS)[0]
 
 

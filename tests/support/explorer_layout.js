@@ -17,12 +17,18 @@
     byId(id).dispatchEvent(new Event("change"));
   };
 
-  const faults = [];
+  const [faults, seen] = [[], new Set()];
   for (const { value: design } of all("#design option")) {
     choose("design", design);
     for (const { value: story } of all("#story > option").slice(1)) {
       choose("story", story);
-      for (let step = 0; ; step++) {
+      // Stories begin alike, so each is joined where it leaves those that have been seen.
+      const { path } = place.story;
+      const starts = path.map((_, i) => `${design} ${path.slice(0, i)}`);
+      const first = Math.max(0, starts.findLastIndex((start) => seen.has(start)));
+      for (const start of starts) seen.add(start);
+      go({ path: path.slice(0, first) }, false);
+      for (let step = first; ; step++) {
         const hidden = [
           ...all(mustShow).filter(isOffScreen),
           ...all("nav, .summary, .wires, .rules, .outcome, #verdict, #caption").filter(overflows),

@@ -12,8 +12,10 @@ TRIGGERED = "submit:wall,start_prompt,wall_expires"
 WORKING = "submit:wall,start_prompt,end_prompt:written,agent_reads"
 
 
-def counterexample(name):
-    return f"#v=2&design={name}&story={STORED[name]['name']}&path={','.join(STORED[name]['path'])}"
+def counterexample(name, protocol=1):
+    story = STORED[f"v{protocol}"][name]
+    path = ",".join(story["path"])
+    return f"#v=2&protocol={protocol}&design={name}&story={story['name']}&path={path}"
 
 
 def follow(page, address):

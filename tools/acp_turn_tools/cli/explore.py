@@ -40,8 +40,8 @@ def _is_design_file(output: Path) -> bool:
 def command(design: Spec, output: Path | None) -> None:
     """Step through the model in a browser, on one page that needs no server or network.
 
-    The page has the main endings and every rejected design. A design file is checked first, so
-    that its counterexample can be played too.
+    The page has the main endings and every rejected design, and for v2 its gaps. A design file is
+    checked first, so that its counterexample can be played too.
     """
     with file_errors():
         if output and _is_design_file(output):

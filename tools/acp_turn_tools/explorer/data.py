@@ -5,47 +5,55 @@ from functools import cache
 from pathlib import Path
 
 from acp_turn.rpc.framing import Json
+from acp_turn_model import protocols
 from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.rules import LEVEL_NAMES
 from acp_turn_model.language.spec import Spec
-from acp_turn_model.v1.designs import rejected_designs
-from acp_turn_model.v1.spec import INTENDED
-from acp_turn_model.v1.stories import REJECTED_POINTS, STORIES
 from acp_turn_tools.explorer.changes import changes
 from acp_turn_tools.explorer.encoding import patch, sections
 
-# Those of the rejected designs take seconds to find, so `generate` keeps them here.
+# Those of the designs that ship take seconds to find, so `generate` keeps them here.
 COUNTEREXAMPLES = Path(__file__).with_name("counterexamples.json")
 
 
 def model(chosen: Spec) -> Json:
-    """A design comes after the intended one that it changes. The page opens at `chosen`."""
-    sections_of = cache(sections)
+    """The designs of `chosen`'s protocol. Each comes after the intended one that it changes."""
+    protocol, sections_of = chosen.protocol, cache(sections)
+    shelf, points = protocols.shelf(protocol), protocols.rejected_points(protocol)
+    stored = json.loads(COUNTEREXAMPLES.read_bytes())[f"v{protocol}"]
 
-    def entry(design: Spec, name: str, stories: list[Json], checked: str = "") -> Json:
+    def entry(design: Spec, stories: list[Json], **particulars: object) -> Json:
         base = design.base and design.intended
         return {
-            "name": name,
+            "name": design.name,
+            "kind": "file" if base else "intended",
             "base": base and base.name,
+            "beside": base and base.name,
             "summary": design.summary,
             "changes": changes(design),
             "stories": stories,
-            "checked": checked,
+            "checked": "",
             "patch": patch(sections_of(design), sections_of(base) if base else {}),
-        }
+        } | particulars
 
-    rejected, stored = rejected_designs(), json.loads(COUNTEREXAMPLES.read_bytes())
-    designs = [entry(INTENDED, INTENDED.name, [story._asdict() for story in STORIES])]
-    if chosen.intended is not INTENDED:
-        designs.append(entry(chosen.intended, chosen.intended.name, []))
+    def counterexample(name: str) -> list[Json]:
+        return [stored[name] | {"point": points[name]}]
+
+    rejected, gaps = shelf.rejected(), {each.name: each for each in shelf.folder("gaps")}
+    designs = [entry(shelf.intended, [story._asdict() for story in protocols.stories(protocol)])]
+    if chosen.intended is not shelf.intended:
+        designs.append(entry(chosen.intended, []))
     opening = chosen.name
-    if chosen.base and not any(_is_same(chosen, each) for each in rejected):
+    if chosen.base and not any(_is_same(chosen, each) for each in (*rejected, *gaps.values())):
         opening += ".toml"  # A file may have the name of a design that ships.
-        designs.append(entry(chosen, opening, *_checked(chosen)))
-    for each in rejected:
-        story = stored[each.name] | {"point": REJECTED_POINTS.get(each.name)}
-        designs.append(entry(each, each.name, [story]))
-    return {"levels": LEVEL_NAMES, "designs": designs, "opening": opening}
+        stories, checked = _checked(chosen)
+        designs.append(entry(chosen, stories, name=opening, checked=checked))
+    designs += [entry(each, counterexample(each.name), kind="rejected") for each in rejected]
+    for name, gap in gaps.items():
+        if mend := gaps.get(f"{name}-mended"):
+            designs.append(entry(gap, counterexample(name), kind="gap", beside=mend.name))
+            designs.append(entry(mend, [], kind="mend", beside=name))
+    return {"protocol": protocol, "levels": LEVEL_NAMES, "designs": designs, "opening": opening}
 
 
 def as_story(counterexample: Counterexample) -> Json:

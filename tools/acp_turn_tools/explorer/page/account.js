@@ -4,6 +4,7 @@
 const WELCOME = "A client prompts an agent. Both follow rules, and in the diagrams " +
   "their states are filled. Each step shows here the rule that fires, and its reason.";
 const FIRST_CHANGES = 2; // so many are listed before the first step
+const ROUTINE = new Set(); // rules that are only named when they fire with others; see v2.js
 
 function account(run, other) {
   return html("article.run", { class: sideOfPair(run) },
@@ -35,7 +36,22 @@ function rulesFired({ last, moments, design }) {
   }
   if (last.skipped) return html("p.impossible", {}, "That step cannot happen in this design.");
   if (!last.firings.length) return quiet("No rule fires: neither machine sees this step.");
-  return last.firings.map((firing) => oneRule(design, firing));
+  const told =
+    last.firings.filter(({ rule }) => !ROUTINE.has(rule?.id) || rule.id in design.changes);
+  const isBrief = told.length > 0 && told.length < last.firings.length;
+  return [
+    (isBrief ? told : last.firings).map((firing) => oneRule(design, firing)),
+    isBrief && inBrief(last.firings),
+  ];
+}
+
+function inBrief(firings) {
+  const names = firings.filter(({ rule }) => rule).map(({ rule }, i) => [
+    i > 0 && ", ",
+    html("span", { title: `${rule.reason}\n${rule.outputs.join(", ")}` },
+      rule.id, rule.dest && ` → ${rule.dest}`),
+  ]);
+  return html("p.quiet.brief", {}, "All that fire: ", names);
 }
 
 function oneRule(design, { table, state, event, rule }) {

@@ -1,9 +1,10 @@
 // A place is all that a link must hold: { design, story, slots, path }. In the URL it is
-// #v=2&design=NAME&story=NAME&slots=N&path=STEP,STEP
+// #v=2&protocol=2&design=NAME&story=NAME&slots=N&path=STEP,STEP
+// where `v` is the link's format, and `protocol` is ACP's version, which is left out for v1.
 "use strict";
 
 const FORMAT = "2";
-const PARAMETERS = ["v", "design", "story", "slots", "path"];
+const PARAMETERS = ["v", "protocol", "design", "story", "slots", "path"];
 const OLD_BOUNDS = ["default", "full", "frames"]; // This model has every step of all three.
 
 function startOf(design, story = storiesOf(design)[0] ?? null) {
@@ -11,7 +12,9 @@ function startOf(design, story = storiesOf(design)[0] ?? null) {
 }
 
 function addressOf({ design, story, slots, path }) {
-  const parts = [`v=${FORMAT}`, `design=${encodeURIComponent(design.name.toWellFormed())}`];
+  const parts = [`v=${FORMAT}`];
+  if (PROTOCOL !== 1) parts.push(`protocol=${PROTOCOL}`);
+  parts.push(`design=${encodeURIComponent(design.name.toWellFormed())}`);
   if (story) parts.push(`story=${story.name}`);
   if (slots !== design.settings.slots) parts.push(`slots=${slots}`);
   if (path.length) parts.push(`path=${path.join(",")}`);
@@ -27,9 +30,13 @@ function placeAt(address) {
   const faults = [];
   if (!given.size) return { place: startOf(opening), faults, changes: [] };
 
-  const isOld = !given.has("v");
+  const protocol = given.get("protocol") ?? "1";
+  if (protocol !== String(PROTOCOL)) {
+    faults.push(`it is for version ${quoted(protocol)} of ACP, and this page is for ${PROTOCOL}`);
+  }
+  const isOld = !given.has("v") && PROTOCOL === 1;
   if (isOld && OLD_BOUNDS.includes(given.get("bounds"))) given.delete("bounds");
-  if (!isOld && given.get("v") !== FORMAT) {
+  if (given.has("v") && given.get("v") !== FORMAT) {
     faults.push(`this page does not know its format, ${quoted(given.get("v"))}`);
   }
   const unknown = [...given.keys()].find((key) => !PARAMETERS.includes(key));

@@ -18,13 +18,13 @@ const groupOf = (step) =>
 function eventButtons(moments, next) {
   const events = (some) =>
     [...Map.groupBy(some, ({ step }) => step?.procedure).values()].map((c) => oneEvent(c, next));
-  const unusual = moments.filter(({ step }) => step?.unusual);
+  const unusual = moments.filter(({ step, name }) => step?.unusual && name !== next);
   const groups = GROUPS.map(([title, kind]) => {
-    const own = moments.filter(({ step }) => !step?.unusual && groupOf(step) === title);
+    const own = moments.filter((each) => !unusual.includes(each) && groupOf(each.step) === title);
     return own.length > 0 && html(`section.${kind}`, { role: "group", "aria-label": title },
       html("h3", {}, title), events(own));
   });
-  const folded = html("details.unusual", { open: Boolean(named(unusual, next)) },
+  const folded = html("details.unusual", {},
     html("summary", {}, "Steps of other makes of peer …"), html("section", {}, events(unusual)));
   return [...groups, unusual.length > 0 && folded];
 }

@@ -2,6 +2,7 @@
 "use strict";
 
 const PACE_MS = 1400;
+const SHELVES = { rejected: "Rejected designs", gap: "Gaps in v2", mend: "Gaps in v2" };
 
 let place; // see address.js
 let next; // the name of the step that Next takes, if there is one
@@ -26,8 +27,8 @@ function draw() {
   const isSameRun = design === place?.design && story === place.story;
   place = found.place;
   const run = new Run(design, slots, path);
-  const intended = design.base && new Run(design.base, slots, path);
-  const parting = intended && run.partsFrom(intended);
+  const other = design.beside && new Run(design.beside, slots, path);
+  const parting = other && run.partsFrom(other);
 
   if (!isSameRun || !beginsWith(furthest, path)) furthest = path;
   const onStory = story && beginsWith(story.path, withoutWaits(path));
@@ -39,9 +40,9 @@ function draw() {
   drawMenus();
   drawBar(run.last, onStory, next !== told);
   drawEvents(run.possible(next));
-  document.body.classList.toggle("comparing", Boolean(intended));
+  document.body.classList.toggle("comparing", Boolean(other));
   for (const [id, show] of [["pictures", picture], ["accounts", account]]) {
-    fill(byId(id), show(run, intended, parting), intended && show(intended, run, parting));
+    fill(byId(id), show(run, other, parting), other && show(other, run, parting));
   }
   fill(byId("verdict"), verdict(run, story, { onStory, stuck: !next }));
   showLatest();
@@ -57,7 +58,8 @@ function drawMenus() {
   const { design, story } = place;
   const options = ({ stories }) => stories.map(({ name, title }) => new Option(title, name));
   fill(byId("story"), new Option("None: choose each step yourself", ""), options(design),
-    design.base && html("optgroup", { label: "In the intended design" }, options(design.base)));
+    tellersOf(design).slice(1).filter(({ stories }) => stories.length).map((teller) =>
+      html("optgroup", { label: `In ${titleOf(teller)}` }, options(teller))));
   byId("design").selectedIndex = DESIGNS.indexOf(design);
   byId("story").value = story?.name ?? "";
 
@@ -171,7 +173,11 @@ function onKey(event) {
   event.preventDefault();
 }
 
-fill(byId("design"), DESIGNS.map(({ name }) => new Option(name)));
+const shelves = [...Map.groupBy(DESIGNS, ({ kind }) => SHELVES[kind])];
+fill(byId("design"), shelves.map(([label, designs]) => {
+  const options = designs.map(({ name }) => new Option(name));
+  return label ? html("optgroup", { label }, options) : options;
+}));
 for (const id in BUTTONS) byId(id).onclick = BUTTONS[id];
 for (const id in MENUS) byId(id).onchange = byHand(onChoice);
 byId("events").onclick = byHand(onStep);

@@ -9,6 +9,7 @@ const VERDICTS = {
   cancelled: "The turn was cancelled.",
   refused: "The prompt was refused.",
   failed: "The turn failed.",
+  unknown: "It is not known how the turn ended.",
 };
 const CONDITIONS = {
   none: "",
@@ -60,6 +61,10 @@ const EVIDENCE = {
   usage: (value) => USAGES[value],
   tools: (value) => TOOLS[value],
 };
+const MORE_LINES = {}; // by title; see v2.js
+
+const isTold = (name) => [OUTCOME, EVIDENCE, ...Object.values(MORE_LINES)]
+  .some((tellers) => Object.hasOwn(tellers, name));
 
 /** `other` is the run beside this one, if any. What it does not have alike is highlighted. */
 function outcome({ design, last: { after: values } }, other) {
@@ -67,14 +72,17 @@ function outcome({ design, last: { after: values } }, other) {
   const line = (title, tellers) =>
     html("p", {}, html("b", {}, title), Object.entries(tellers).map(([name, tell]) => {
       if (!Object.hasOwn(variables, name)) return null;
-      const value = values[`client.${name}`];
-      const words = tell(value, values) ?? `${name}: \`${value}\`.`;
-      const differs = words && other && other.last.after[`client.${name}`] !== value;
+      const [[value, words], theirs] = [values, other?.last.after ?? values].map((each) => {
+        const value = each[`client.${name}`];
+        return [value, tell(value, each) ?? `${name}: \`${value}\`.`];
+      });
+      const differs = words && value !== theirs[0] && words !== theirs[1];
       const title = `${name}: ${value}\n${variables[name].meaning}`;
       const attributes = { title, "data-variable": name, "data-value": value };
       return [" ", html(differs ? "mark" : "span", attributes, prose(words))];
     }));
   return html("section.outcome", { class: classes({ final: values["client.verdict"] !== NONE }) },
     line("Outcome:", OUTCOME),
-    line(values.sealed && values.turn > 0 ? "Sealed evidence:" : "Evidence:", EVIDENCE));
+    line(values.sealed && values.turn > 0 ? "Sealed evidence:" : "Evidence:", EVIDENCE),
+    Object.entries(MORE_LINES).map(([title, tellers]) => line(title, tellers)));
 }

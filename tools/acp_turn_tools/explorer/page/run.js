@@ -75,14 +75,14 @@ class Run {
     return all.filter((b) => b === all.find((other) => other.property === b.property));
   }
 
-  /** The number of the first step after which this run differs from the intended design's. */
-  partsFrom(intended) {
+  /** The number of the first step after which this run differs from the one beside it. */
+  partsFrom(beside) {
     // A variable that this design adds to a table counts, once it has been changed. One that it
     // adds to the world may be only a note for a property.
     const compared = Object.keys(this.design.initial)
-      .filter((key) => key.includes(".") || key in intended.design.initial);
+      .filter((key) => key.includes(".") || key in beside.design.initial);
     return this.moments.find((moment, i) => {
-      const { skipped, after, breaches } = intended.moments[i];
+      const { skipped, after, breaches } = beside.moments[i];
       const expected = { ...this.design.initial, ...after };
       const alike = same(moment.breaches, breaches) &&
         compared.every((key) => same(moment.after[key], expected[key]));

@@ -25,7 +25,7 @@ function row(world, { name, step, frame, sentence, firings, number, skipped, aft
   const state = entered && html("span.entered", {}, entered);
   const lost = step?.actor === "writer" && step.arguments.includes("failed");
   const marks = { class: classes({ [sideOf(step)]: true, lit, lost }) };
-  if (lost || ["to_agent", "to_client"].includes(step?.takes)) {
+  if (lost || step?.takes in LANES) {
     const text = lost ? sentence : world.describe(frame, after.turn);
     return html("li.message", marks, html("div.arrow", {}, label, text), state);
   }
