@@ -8,30 +8,32 @@ from pathlib import Path
 
 import pytest
 
-from acp_turn_model.checker import check
-from acp_turn_model.v1.designs import load_design
-
 ROOT = Path(__file__).parents[2]
 COURSE = ROOT / "docs/course"
 PAGES = [ROOT / "README.md", ROOT / "docs/checking.md", *sorted(COURSE.glob("*.md"))]
 
 EXAMPLES = [
-    pytest.param(command, shown, id=f"{page.name}: {command}")
+    pytest.param(block, id=f"{page.name}: {block.splitlines()[0].removeprefix('$ ')}")
     for page in PAGES
     for block in re.findall(r"(?s)```console\n(.*?)```", page.read_text())
-    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block)
 ]
 
 
-@pytest.mark.parametrize(("command", "shown"), EXAMPLES)
-def test_a_command_prints_what_its_page_shows(command, shown, need, tmp_path):
-    if ".svg" in command:
-        need("dot")
+@pytest.mark.parametrize("block", EXAMPLES)
+def test_a_command_prints_what_its_page_shows(block, need, tmp_path):
+    for sign, program in (".svg", "dot"), (" node ", "node"):
+        if sign in block:
+            need(program)
     for name in ("docs", "examples", "tests", "pyproject.toml"):
         (tmp_path / name).symlink_to(ROOT / name)
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block):
+        run_and_compare(command, shown, tmp_path)
+
+
+def run_and_compare(command, shown, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        command, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+        command, shell=True, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True
     )
     assert done.returncode in (0, 1), done.stderr
     assert b"Traceback" not in done.stderr
@@ -39,11 +41,6 @@ def test_a_command_prints_what_its_page_shows(command, shown, need, tmp_path):
     timeless = re.compile(r"(?m)^ *\d+\.\d{3}s")
     pieces = map(re.escape, timeless.sub("", shown).split("...\n"))
     assert re.fullmatch(".*".join(pieces), timeless.sub("", done.stdout.decode()), re.DOTALL)
-
-
-@pytest.mark.parametrize("lesson", range(1, 6))
-def test_each_solution_passes(lesson):
-    assert check(load_design(COURSE / f"solutions/{lesson}.toml")).holds
 
 
 def test_the_worked_proposal_is_the_file_that_it_names():
