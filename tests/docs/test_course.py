@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from acp_turn_model.checker import Check, check
+from acp_turn_model.language.spec import DEFAULT_BOUNDS
 from acp_turn_model.protocols import load_design
 
 COURSE = Path(__file__).parents[2] / "docs/course"
@@ -20,10 +21,11 @@ def test_each_solution_passes(file):
     assert is_intended or check(design).holds
 
 
-@pytest.mark.parametrize("bug", ["C-ack", "C-ack-ended", "C-rejected"])
+@pytest.mark.parametrize("bug", ["C-repeated-idle", "C-ack-ended", "C-rejected"])
 def test_the_checker_finds_each_bug_of_the_exercise_on_v2_when_it_is_the_last_one_left(bug):
     design = load_design(str(COURSE / "exercises/5.toml"))
     right = design.intended.rules
     rules = tuple(rule if rule.id == bug else right[rule.id] for rule in design.client.rules)
     machines = {**design.machines, "client": replace(design.client, rules=rules)}
-    assert Check(replace(design, machines=machines)).first_story("own-ending")
+    bounds = DEFAULT_BOUNDS._replace(turns=1, tools=0, permissions=0)  # as in the lesson
+    assert Check(replace(design, machines=machines), bounds).first_story("own-ending")
