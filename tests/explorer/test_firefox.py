@@ -52,7 +52,7 @@ def firefox(need, tmp_path, monkeypatch):
         driver.instance = None  # It holds a spare profile, which fails to tidy up at exit.
 
 
-def test_a_lesson_in_firefox(firefox, shipped):
+def test_a_lesson_in_firefox(firefox, shipped, shipped_v2):
     def find(selector):
         return firefox.find_element("css selector", selector)
 
@@ -87,3 +87,8 @@ def test_a_lesson_in_firefox(firefox, shipped):
     assert find("#problem").text == ""
 
     assert run(f"(\n{LAYOUT})('{WORDS}, .budget, nav')") == []
+
+    firefox.navigate(shipped_v2.as_uri() + "#protocol=2&design=next-stretch&story=own-ending")
+    press(*[Keys.ARROW_RIGHT] * run("place.story.path.length"))
+    assert "breaks own-ending" in find("#verdict").text
+    assert "Client awaits: The idle that ends the work." in find(".intended .outcome").text

@@ -42,6 +42,11 @@ def test_a_step_shows_its_rule_the_states_the_frames_and_the_sequence(visit):
     expect(page.locator(".arrow")).to_contain_text(["the prompt", "a tool update", "failed"])
 
 
+def test_the_agents_timer_stands_on_the_agents_side(visit):
+    page = visit(f"#path={WORKING},user_cancels,write:written,agent_reads,agent_grace_expires")
+    expect(page.locator(".sequence .lit.agent .entered")).to_have_text("abandoned")
+
+
 def test_every_story_plays_to_the_outcome_that_python_gives(visit):
     page = visit()
     for story in STORIES:

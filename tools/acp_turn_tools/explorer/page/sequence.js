@@ -1,7 +1,9 @@
 // A run as a sequence diagram, one row a step. A frame's arrow stands where the frame is read.
 "use strict";
 
-const sideOf = (step) => (["agent", "engine"].includes(step?.actor) ? "agent" : "client");
+/** A timer or a user may act on either side, which the rule that fires gives away. */
+const sideOf = (step, firings) =>
+  firings[0]?.table ?? (["agent", "engine"].includes(step?.actor) ? "agent" : "client");
 
 function sequence(run, parting) {
   const rows = run.moments.map((moment) => [
@@ -24,7 +26,7 @@ function row(world, { name, step, frame, sentence, firings, number, skipped, aft
   const entered = firings.filter(({ rule }) => rule?.dest).map(({ rule }) => rule.dest).at(-1);
   const state = entered && html("span.entered", {}, entered);
   const lost = step?.actor === "writer" && step.arguments.includes("failed");
-  const marks = { class: classes({ [sideOf(step)]: true, lit, lost }) };
+  const marks = { class: classes({ [sideOf(step, firings)]: true, lit, lost }) };
   if (lost || step?.takes in LANES) {
     const text = lost ? sentence : world.describe(frame, after.turn);
     return html("li.message", marks, html("div.arrow", {}, label, text), state);

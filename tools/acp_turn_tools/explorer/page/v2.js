@@ -41,7 +41,9 @@ Object.assign(CHIPS, {
 });
 
 // One idle can fire four rules. These would push the one that decides something off the screen.
-for (const id of ["C-update", "C-idle", "C-answer", "C-answer-no-usage"]) ROUTINE.add(id);
+for (const id of ["C-update", "C-late-update", "C-idle", "C-answer", "C-answer-no-usage"]) {
+  ROUTINE.add(id);
+}
 
 LANES.to_client = "← Updates";
 LANES.responses = "← Responses";
