@@ -1,43 +1,71 @@
 """`acp-turn test-client`."""
 
+from collections import UserDict
 from dataclasses import replace
-from functools import partial
+from functools import cache, cached_property, partial
 
 import anyio
 import click
 
-from acp_turn_tools.conformance.client import random_turns
-from acp_turn_tools.conformance.client.acp_only import VERSION_CASE, WIRE_CASES, WireCase
+from acp_turn_tools.conformance.client import cases, cases_v2, random_turns
+from acp_turn_tools.conformance.client.acp_only import (
+    VERSION_CASE,
+    WIRE_CASES,
+    WireCase,
+    wire_cases_v2,
+)
 from acp_turn_tools.conformance.client.adapter import AdapterFault
 from acp_turn_tools.conformance.client.case import Case
-from acp_turn_tools.conformance.client.cases import cases
-from acp_turn_tools.conformance.client.dialogues import DIALOGUES
+from acp_turn_tools.conformance.client.dialogues import DIALOGUES, DIALOGUES_V2, Dialogue
+from acp_turn_tools.conformance.client.random_turns_v2 import AuthorV2
 from acp_turn_tools.conformance.client.suite import AnyCase, MakeCase, Suite
 from acp_turn_tools.conformance.runner import Runner, runner_options
 from acp_turn_tools.terminal import BadInput
 
-CASES = cases()
-ACP_CASES: dict[str, Case | WireCase] = {
-    **WIRE_CASES,
-    VERSION_CASE: replace(CASES["handshake-fails-on-version-2"], needs=()),
-}
-ABOUT = {
-    **{name: f"needs {', '.join(case.features) or 'no feature'}" for name, case in CASES.items()},
-    **{name: f"needs {', '.join(case.features)}" for name, case in DIALOGUES.items()},
-    **dict.fromkeys(random_turns.NAMES, "uses whichever features there are"),
-    **dict.fromkeys(ACP_CASES, "runs with --acp-only"),
-}
+CASES = {1: cases.cases, 2: cases_v2.cases}
 
 
-def makers(acp_only: bool, seed: int) -> dict[str, MakeCase]:
+@cache
+def acp_cases(protocol: int) -> dict[str, Case | WireCase]:
+    wire_cases = WIRE_CASES if protocol == 1 else wire_cases_v2()
+    too_new = CASES[protocol]()[f"handshake-fails-on-version-{protocol + 1}"]
+    return {**wire_cases, VERSION_CASE: replace(too_new, needs=())}
+
+
+def fixed_cases(protocol: int) -> dict[str, Case | Dialogue]:
+    return {**CASES[protocol](), **(DIALOGUES if protocol == 1 else DIALOGUES_V2)}
+
+
+class About(UserDict[str, str]):
+    """What `--list` says of each case. Making v2's takes seconds, so it is done on demand."""
+
+    def __init__(self, protocol: int) -> None:
+        self._protocol = protocol
+
+    def __bool__(self) -> bool:
+        return True
+
+    @cached_property
+    def data(self) -> dict[str, str]:  # type: ignore[override]
+        return {
+            **{
+                name: f"needs {', '.join(case.features) or 'no feature'}"
+                for name, case in fixed_cases(self._protocol).items()
+            },
+            **dict.fromkeys(random_turns.NAMES, "uses whichever features there are"),
+            **dict.fromkeys(acp_cases(self._protocol), "runs with --acp-only"),
+        }
+
+
+def makers(acp_only: bool, seed: int, protocol: int = 1) -> dict[str, MakeCase]:
     def fixed(case: AnyCase) -> MakeCase:
         return lambda _: case
 
     if acp_only:
-        return {name: fixed(case) for name, case in ACP_CASES.items()}
-    every: dict[str, AnyCase] = {**CASES, **DIALOGUES}
-    random = {name: partial(random_turns.random_case, name, seed) for name in random_turns.NAMES}
-    return {**{name: fixed(case) for name, case in every.items()}, **random}
+        return {name: fixed(case) for name, case in acp_cases(protocol).items()}
+    make = partial(random_turns.random_case, kind=AuthorV2 if protocol == 2 else None)
+    random = {name: partial(make, name, seed) for name in random_turns.NAMES}
+    return {**{name: fixed(case) for name, case in fixed_cases(protocol).items()}, **random}
 
 
 @click.command(context_settings={"allow_interspersed_args": False, "show_default": True})
@@ -59,7 +87,7 @@ def makers(acp_only: bool, seed: int) -> dict[str, MakeCase]:
 @click.option("--fail-fast", is_flag=True, help="Stop at the first case that fails.")
 @click.option("--seed", default=0, metavar="N", help="Which random turns to play.")
 @click.option("--acp-only", is_flag=True, help="Judge only the wire, by ACP's MUSTs and SHOULDs.")
-@runner_options("test-client", ABOUT, strict=True)
+@runner_options("test-client", About(1), v2_cases=About(2), strict=True)
 @click.argument("adapter", nargs=-1, required=True, metavar="-- ADAPTER...")
 def command(
     runner: Runner,
@@ -77,7 +105,7 @@ def command(
     turn's outcome. docs/test-client.md has the contract.
     """
     runner.argv = adapter
-    level = makers(acp_only, seed)
+    level = makers(acp_only, seed, runner.protocol)
     runner.selected = [name for name in runner.selected if name in level]
     if not runner.selected:
         raise BadInput(
@@ -85,7 +113,7 @@ def command(
         )
 
     async def run() -> None:
-        await Suite(adapter, timeout, jobs).run(runner, level, fail_fast)
+        await Suite(adapter, timeout, jobs, runner.protocol).run(runner, level, fail_fast)
 
     try:
         anyio.run(run)

@@ -10,7 +10,7 @@ from acp_turn.errors import CapExceeded, SpawnFailed
 from acp_turn.rpc.framing import Json, LineSplitter, load_json
 from acp_turn.rpc.process import STDERR_FOLLOWS, AgentProcess, open_process
 from acp_turn.rpc.tasks import open_background
-from acp_turn_tools.conformance.client.case import EXTRAS, FEATURES
+from acp_turn_tools.conformance.client.case import KNOWN_FEATURES
 
 
 class AdapterFault(Exception):
@@ -78,8 +78,8 @@ class Adapter:
             case {"error": str()} if self.features is None:
                 return "its client must accept this handshake"
             case {"features": list(features), **rest} if self.features is None:
-                if unknown := [each for each in features if each not in FEATURES + EXTRAS]:
-                    return f"{json.dumps(unknown[0])} is not one of {', '.join(FEATURES + EXTRAS)}"
+                if unknown := [each for each in features if each not in KNOWN_FEATURES]:
+                    return f"{json.dumps(unknown[0])} is not one of {', '.join(KNOWN_FEATURES)}"
                 self.features, self.caps = features, rest.get("caps")
             case _ if self.features is None:
                 return 'its first line must be {"features": [...]}, and logs go to stderr'

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 from acp_turn_model.timed import script
-from acp_turn_tools.vectors.provenance import Provenance
+from acp_turn_model.timed.versions import agreed
+from acp_turn_tools.vectors.provenance import Provenance, provenance
 from acp_turn_tools.vectors.schema import ClientCase, ExpectedFrame, ExpectedTurn
 
 FEATURES = (
@@ -18,6 +19,8 @@ FEATURES = (
 )  # fmt: skip
 # SPEC.md asks for these only of a client that has them, so one that lacks them skips nothing.
 EXTRAS = ("serves", "load")
+V2_FEATURES = ("v2", "fallback", "endings")
+KNOWN_FEATURES = FEATURES + EXTRAS + V2_FEATURES
 TRIGGERS = {"wall", "idle", "user_cancel", "abort"}
 
 Quirk = Literal[
@@ -36,6 +39,12 @@ Quirk = Literal[
 ]
 # The members of a response, or what the agent does instead of giving one.
 Response = script.Json | Literal["silence", "exit"]
+HELLO = {"protocolVersion": 1, "agentCapabilities": {}, "authMethods": []}
+HELLO_V2 = {
+    "protocolVersion": 2,
+    "info": {"name": "scripted", "version": "1"},
+    "capabilities": {"session": {}},
+}
 # When the adapter is told to close. With `mid_turn` that takes the place of the script's
 # `end_output`, and with `early` it comes ahead of the last input. With `killed` it dies instead.
 Closing = Literal["at_the_end", "mid_turn", "early", "killed"]
@@ -69,17 +78,22 @@ class Case:
     # Responses that must fail the handshake, by method. With one, the script is not played.
     bad_handshake: Mapping[str, Response] = field(default_factory=dict)
     is_hurried: bool = False  # Its times only give the order of its inputs.
+    # How an agent of v1 takes the offer of v2, if the vector falls back.
+    declining: Response = field(default_factory=lambda: {"result": HELLO})
+    speaks_early: bool = False  # Its first frames go ahead of the result of `session/new`.
+
+    @property
+    def agreed(self) -> int:
+        return agreed(self.vector.protocol, self.vector.falls_back)
 
     @cached_property
     def model(self) -> Provenance:
-        vector = self.vector
-        return Provenance(
-            vector.inputs, permission_handler=vector.permission_handler, caps=vector.caps
-        )
+        return provenance(self.vector.inputs, **self.vector.options)
 
     @cached_property
     def inputs(self) -> list[script.ClientInput]:
-        return [step for step in self.vector.inputs if step.do not in ("wait", "resist")]
+        steps = self.vector.inputs[1:] if self.speaks_early else self.vector.inputs
+        return [step for step in steps if step.do not in ("wait", "resist")]
 
     @cached_property
     def submits(self) -> list[script.Submit]:
@@ -108,7 +122,7 @@ class Case:
             needed.add("cause")
         if sum(step.do == "decide" for step in self.inputs) > 1:
             needed.add("decisions")
-        return [feature for feature in FEATURES if feature in needed]
+        return [feature for feature in KNOWN_FEATURES if feature in needed]
 
     @property
     def is_timed(self) -> bool:
@@ -119,6 +133,8 @@ class Case:
     def has_races(self) -> bool:
         """Whether a client that is held up could meet a command and a frame in the wrong order."""
         commands = {step.do for step in self.inputs} - {"submit", "receive", "end_output"}
+        if self.agreed == 2:  # There a prompt waits on the last state that was read.
+            commands |= {step.do for step in self.inputs[1:]} & {"submit"}
         return not self.is_hurried and bool(commands or self.closing != "at_the_end")
 
     @property

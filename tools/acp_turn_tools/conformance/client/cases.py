@@ -1,6 +1,6 @@
 """The cases of a run: the vectors that a black box can play, and what only real pipes can show."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -8,7 +8,7 @@ from acp_turn_model.common.caps import Caps
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed import script
 from acp_turn_model.timed.script import Abort, Decide, EndOutput, Submit, Wait, Writes
-from acp_turn_tools.conformance.client.case import FEATURES, Case, Response
+from acp_turn_tools.conformance.client.case import KNOWN_FEATURES, Case, Response
 from acp_turn_tools.vectors import client_vectors
 from acp_turn_tools.vectors.client_cases import case_without_races
 from acp_turn_tools.vectors.client_frames import (
@@ -33,26 +33,21 @@ DONE = answered(f.say("Done."), f.answer(1, "end_turn"))
 # The response to this request is made so long that it blocks the writer.
 BLOCKED = (Writes(0, "stall"), agent(0, UNKNOWN_REQUEST))
 ERROR = {"error": {"code": f.INTERNAL_ERROR, "message": "Out of cheese"}}
-BAD_HANDSHAKES: dict[str, dict[str, Response]] = {
-    "version-2": {"initialize": {"result": {"protocolVersion": 2}}},
-    "version-as-text": {"initialize": {"result": {"protocolVersion": "1"}}},
-    "an-error": {"initialize": ERROR | {"result": {"protocolVersion": 1}}},
-    "a-refused-session": {"session/new": ERROR},
-    "no-session-id": {"session/new": {"result": {"sessionId": 1}}},
-    "an-agent-that-exits": {"session/new": "exit"},
-}
+
+# `case` or its like for v2. The scripts below are v1's, and hold in both versions.
+Maker = Callable[..., Case]
 
 
 @cache
 def cases() -> dict[str, Case]:
-    playable = [Case(each) for each in client_vectors().cases if not any(_obstacles(each))]
-    every = (*playable, *_pipe_cases(), *_handshake_cases(), *_close_cases())
+    playable = [Case(each) for each in client_vectors().cases if not any(obstacles(each))]
+    every = (*playable, *pipe_cases(case), *handshake_cases(case, 1), *close_cases(case))
     return {case.vector.name: case for case in every}
 
 
-def _obstacles(vector: ClientCase) -> Iterator[bool]:
+def obstacles(vector: ClientCase) -> Iterator[bool]:
     yield vector.exact_timing or len(vector.allowed) > 1 or vector.inputs[-1].at > LONGEST_MS
-    yield not {*FEATURES, *OURS}.issuperset(vector.features)
+    yield not {*KNOWN_FEATURES, *OURS}.issuperset(vector.features)
     yield vector.inputs[0].do == "cancel"  # The contract has no turn to cancel before its `submit`.
     modes = [step.mode for step in vector.inputs if isinstance(step, Writes)]
     # From outside, a write can be stalled only by leaving a very long prompt unread.
@@ -66,16 +61,17 @@ def case(
     inputs: list[script.ClientInput],
     shows: str,
     caps: Caps | None = None,
+    *,
+    protocol: int = 1,
     **options: Any,
 ) -> Case:
     """The timed model says what must come here too. A fault is put down to the first id shown."""
     ids = tuple(shows.split())
-    return Case(
-        case_without_races(name, inputs, caps=caps), shows=ids, **{"clause": ids[0], **options}
-    )
+    vector = case_without_races(name, inputs, caps=caps, protocol=protocol)
+    return Case(vector, shows=ids, **{"clause": ids[0], **options})
 
 
-def _pipe_cases() -> Iterator[Case]:
+def pipe_cases(case: Maker) -> Iterator[Case]:
     # Reads cut so long a line, at times inside a character.
     long_text = f.say("é\u2028🙂" * 40_000)
     yield case("long-line-is-read-whole", answered(long_text, f.answer(1, "end_turn")), "P-framing")
@@ -149,11 +145,20 @@ def _pipe_cases() -> Iterator[Case]:
     yield declined
 
 
-def _handshake_cases() -> Iterator[Case]:
+def handshake_cases(case: Maker, version: int) -> Iterator[Case]:
+    too_new = f"version-{version + 1}"
+    bad_handshakes: dict[str, dict[str, Response]] = {
+        too_new: {"initialize": {"result": {"protocolVersion": version + 1}}},
+        "version-as-text": {"initialize": {"result": {"protocolVersion": str(version)}}},
+        "an-error": {"initialize": ERROR | {"result": {"protocolVersion": version}}},
+        "a-refused-session": {"session/new": ERROR},
+        "no-session-id": {"session/new": {"result": {"sessionId": 1}}},
+        "an-agent-that-exits": {"session/new": "exit"},
+    }
     needs: tuple[str, ...] = ("handshake",)
     yield case("handshake-says-who-and-what", DONE, "P-handshake P-initialize", needs=needs)
-    for name, responses in BAD_HANDSHAKES.items():
-        shows = "ACP-version" if name == "version-2" else "P-handshake-fails"
+    for name, responses in bad_handshakes.items():
+        shows = "ACP-version" if name == too_new else "P-handshake-fails"
         yield case(f"handshake-fails-on-{name}", DONE, shows, needs=needs, bad_handshake=responses)
     needs = ("handshake", "handshake_errors")
     silence = {"initialize": "silence"}
@@ -167,7 +172,7 @@ def _handshake_cases() -> Iterator[Case]:
     )  # fmt: skip
 
 
-def _close_cases() -> Iterator[Case]:
+def close_cases(case: Maker) -> Iterator[Case]:
     needs = ("close",)
     yield case(
         "close-ends-the-process-group", DONE, "P-close P-own-group", quirk="stubborn", clause=None

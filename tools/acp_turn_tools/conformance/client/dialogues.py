@@ -3,7 +3,9 @@
 The model has neither, so each case spells out the frames that must come.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
 
 import anyio
 
@@ -11,22 +13,24 @@ from acp_turn.wire.v1_services import FILE_CAPABILITIES, TERMINAL_METHODS
 from acp_turn_model.common.caps import Caps
 from acp_turn_model.common.vocabulary import REQUEST_CANCELLED
 from acp_turn_model.timed import frames as f
-from acp_turn_model.timed.script import Cancel, ClientInput, Json, Submit
+from acp_turn_model.timed import frames_v2 as v2
+from acp_turn_model.timed.script import Abort, Cancel, ClientInput, Json, Receive, Submit
 from acp_turn_tools.conformance.client.play import LINGER_MS, Play
 from acp_turn_tools.conformance.client.scripted_agent import LOAD_ID
-from acp_turn_tools.conformance.client.wording import finding
-from acp_turn_tools.findings import Finding
+from acp_turn_tools.conformance.client.wording import Fault
 from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.client_frames import FINISHED, agent, unknown_request
+from acp_turn_tools.vectors.client_scripts_v2 import BEGUN, OTHERS
 from acp_turn_tools.vectors.difference import quote
 
-SERVED = [*FILE_CAPABILITIES, *TERMINAL_METHODS]
+EXTENSION = "_example/served"  # v2 has no methods for files or terminals.
+SERVED = {1: [*FILE_CAPABILITIES, *TERMINAL_METHODS], 2: [EXTENSION]}
 
 
 @dataclass(frozen=True)
 class Exchange:
     rule: str
-    given: ClientInput | Json  # An object is a command for the adapter.
+    given: ClientInput | Json | None  # An object is a command for the adapter, and None its end.
     frames: list[Json] = field(default_factory=list)  # all that must follow, in any order
     line: Json | None = None  # what the adapter must print
     quiet_ms: int = LINGER_MS  # how long no other frame may come
@@ -64,6 +68,34 @@ def prompted(idle: int | None = None) -> Exchange:
 
 
 REPLAYED = f.say("Long ago.")
+RESUME = Exchange("P-history", {"do": "load"}, [f.request(LOAD_ID, "session/resume")], quiet_ms=0)
+ENDED = v2.idle("end_turn")
+COMPLETED = {"turn": 1, "outcome": {"verdict": "completed", "usage": None}}
+
+
+def resumed(state: Json) -> Exchange:
+    frames = v2.restated(REPLAYED), f.update("replay_complete"), state, f.result(LOAD_ID)
+    history = [each["params"]["update"] for each in frames[:-1]]
+    return Exchange("P-history-kept", agent(0, *frames), line={"history": history}, quiet_ms=0)
+
+
+def restated(dialogue: Dialogue) -> Dialogue:
+    """A dialogue of v1 on served requests, in v2's frames."""
+
+    def in_v2(frame: Any) -> tuple[Json, ...]:
+        if frame.get("method") in SERVED[1]:
+            return (frame | {"method": EXTENSION},)
+        return (*BEGUN, ENDED) if frame == FINISHED else (frame,)
+
+    exchanges = [
+        replace(each, given=agent(0, *chain(*map(in_v2, each.given.frames))))
+        if isinstance(each.given, Receive)
+        else each
+        for each in dialogue.exchanges
+        if each.rule != "P-tidy-terminals"
+    ]
+    return replace(dialogue, exchanges=exchanges)
+
 
 # fmt: off
 DIALOGUES = {
@@ -120,16 +152,57 @@ DIALOGUES = {
         ),
     ], {"late_bytes": 0}),
 }
+DIALOGUES_V2 = {
+    name: restated(DIALOGUES[name])
+    for name in (
+        "served-request-is-stopped-by-a-cancel", "served-request-is-stopped-by-the-answer",
+        "served-request-past-the-cap-is-an-error", "served-request-suspends-idle",
+    )
+} | {
+    "resume-overlaps-no-turn": Dialogue(["load", "several_turns", "caps"], [
+        prompted(),
+        Exchange("P-history", {"do": "load"}),
+        unserved("P-history", *BEGUN),
+        Exchange("P-history", agent(0, ENDED), RESUME.frames),
+        Exchange("P-history", Submit(0), line={"turn": 2, "outcome": None}),
+        resumed(OTHERS),
+    ], {"late_bytes": 0}),
+    "resumed-work-keeps-the-prompt-back": Dialogue(["load"], [
+        RESUME,
+        resumed(v2.running()),
+        Exchange("C-keep-back", Submit(0)),
+        Exchange("C-other-ending", agent(0, OTHERS), [f.prompt(1)], quiet_ms=0),
+        Exchange("C-ending", agent(0, *BEGUN, ENDED), line=COMPLETED),
+    ]),
+    "resume-makes-the-echo-needed": Dialogue(["load"], [
+        RESUME,
+        resumed(OTHERS),
+        prompted(),
+        Exchange(
+            "P-resumed-echoes",
+            agent(0, v2.ack(1), v2.running(), OTHERS, v2.echo(1), v2.running(), ENDED),
+            line=COMPLETED,
+        ),
+    ]),
+    "resumed-idle-is-doubted": Dialogue(["load", "abort", "late_evidence"], [
+        prompted(),
+        unserved("C-ack-echoed", *BEGUN, quiet_ms=0),
+        Exchange("C-abort", Abort(0), [f.cancel()], {"turn": 1}, quiet_ms=0),
+        RESUME,
+        resumed(OTHERS),
+        Exchange("P-resumed-idle", None, line={"turn": 1, "late_usage": None}, quiet_ms=0),
+    ]),
+}
 # fmt: on
 
 
-async def play_dialogue(dialogue: Dialogue, play: Play) -> list[Finding]:
+async def play_dialogue(dialogue: Dialogue, play: Play) -> list[Fault]:
     """It stops at the first exchange that goes wrong."""
     play.begin()
     try:
         for number, exchange in enumerate(dialogue.exchanges, 1):
             if wrong := await _what_is_wrong(exchange, play):
-                return [finding(exchange.rule, *wrong, f"input {number}")]
+                return [Fault(exchange.rule, *wrong, f"input {number}")]
     finally:
         play.end()
     return []
@@ -138,11 +211,14 @@ async def play_dialogue(dialogue: Dialogue, play: Play) -> list[Finding]:
 async def _what_is_wrong(exchange: Exchange, play: Play) -> tuple[str, str] | None:
     """What was seen, and what is allowed."""
     heard, before = play.agent.heard, len(play.agent.heard)
+    lines, printed = play.adapter.lines, len(play.adapter.lines)
 
     def has_printed() -> bool:
-        return not exchange.line or any(fits(exchange.line, each) for each in play.adapter.lines)
+        return not exchange.line or any(fits(exchange.line, each) for each in lines[printed:])
 
-    if isinstance(exchange.given, dict):
+    if exchange.given is None:
+        await play.close()
+    elif isinstance(exchange.given, dict):
         await play.tell(exchange.given)
     else:
         await play.give(exchange.given)

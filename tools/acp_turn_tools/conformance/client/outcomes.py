@@ -14,8 +14,7 @@ from acp_turn_model.timed.frames import prompt_id
 from acp_turn_model.timed.reading import message_in
 from acp_turn_tools.conformance.client.case import Case, DueTurn
 from acp_turn_tools.conformance.client.play import Play
-from acp_turn_tools.conformance.client.wording import finding
-from acp_turn_tools.findings import Finding
+from acp_turn_tools.conformance.client.wording import Fault
 from acp_turn_tools.lockstep.matching import fits
 from acp_turn_tools.vectors.difference import Difference, contrast, differences, quote
 
@@ -37,24 +36,24 @@ RULE_FOR_MEMBER = {
 }
 
 
-def wrong_outcome(case: Case, play: Play, due: DueTurn) -> list[Finding]:
+def wrong_outcome(case: Case, play: Play, due: DueTurn) -> list[Fault]:
     if not due.expected.outcome or due.number not in play.adapter.reports:
         return []
     features, place = play.adapter.features or [], f"turn {due.number}"
     expected = _expected_outcome(case, due, features)
     first = play.adapter.reports[due.number][1]["outcome"] or {}
-    found = _findings(expected, first, lambda each: _blame(case, due, each), place)
+    found = _faults(expected, first, lambda each: _blame(case, due, each), place)
     if "full_outcome" in features:
         found += _wrong_elapsed(play, due, first.get("elapsed_s"))
     if found or not (final := play.adapter.final_reports.get(due.number)):
         return found
     place += ", after the close"
     change = "C-late-update" if "C-late-update" in case.vector.covers else "C-disconnect"
-    found = _findings(expected, final["outcome"] or {}, lambda _: change, place)
+    found = _faults(expected, final["outcome"] or {}, lambda _: change, place)
     members = _other_members(case, due, features)
     if "skipped_lines" not in final:  # A client may keep that count to its logs.
         members.pop("skipped_lines", None)
-    return found + _findings(members, final, lambda each: RULE_FOR_MEMBER[str(each.path[0])], place)
+    return found + _faults(members, final, lambda each: RULE_FOR_MEMBER[str(each.path[0])], place)
 
 
 def unknown_keys(play: Play) -> list[str]:
@@ -123,7 +122,7 @@ def _blame(case: Case, due: DueTurn, difference: Difference) -> str:
     return case.model.blame(due.number, difference)
 
 
-def _wrong_elapsed(play: Play, due: DueTurn, seen: Any) -> list[Finding]:
+def _wrong_elapsed(play: Play, due: DueTurn, seen: Any) -> list[Fault]:
     """A busy machine delays the submission and the report, so the runner knows only two bounds."""
     longest = play.adapter.reports[due.number][0] - play.submitted[due.number]
     prompts = (each for each in play.heard if fits({"id": prompt_id(due.number)}, each.frame))
@@ -135,19 +134,19 @@ def _wrong_elapsed(play: Play, due: DueTurn, seen: Any) -> list[Finding]:
     ):
         return []
     allowed = f"elapsed_s from {shortest:.3f} to {longest:.3f}"
-    return [finding("P-outcome", f"elapsed_s {quote(seen)}", allowed, f"turn {due.number}")]
+    return [Fault("P-outcome", f"elapsed_s {quote(seen)}", allowed, f"turn {due.number}")]
 
 
-def _findings(
+def _faults(
     expected: Json, seen: Json, blame: Callable[[Difference], str], place: str
-) -> list[Finding]:
-    """One finding for each rule, with the first difference under each key."""
+) -> list[Fault]:
+    """One fault for each rule, with the first difference under each key."""
     by_rule: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for key, value in expected.items():
         if first := next(differences(value, seen.get(key), (key,)), None):
             wanted, got = contrast(first.expected, first.seen)
             by_rule[blame(first)].append((f"{first.place} {got}", f"{first.place} {wanted}"))
     return [
-        finding(rule, ", ".join(got for got, _ in pairs), ", ".join(ok for _, ok in pairs), place)
+        Fault(rule, ", ".join(got for got, _ in pairs), ", ".join(ok for _, ok in pairs), place)
         for rule, pairs in by_rule.items()
     ]

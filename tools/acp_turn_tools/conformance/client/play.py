@@ -63,9 +63,18 @@ class Play:
             raise self.adapter.failure("the adapter printed its features before it had a session")
         return self.adapter.features
 
+    async def start_case(self, case: Case) -> None:
+        if case.vector.falls_back:
+            self.agent.response_to_v2 = case.declining
+        if case.speaks_early and isinstance(first := case.vector.inputs[0], script.Receive):
+            self.agent.early_frames = first.frames
+        await self.start(case.handler, case.vector.caps)
+
     async def start_badly(self, responses: Mapping[str, Response], caps: Caps) -> None:
         """Fail the handshake, and wait until the client has gone on or given up."""
         self.agent.responses, self.adapter.may_exit = HANDSHAKE | dict(responses), True
+        if "initialize" in responses:
+            self.agent.response_to_v2 = None
         await self._tell_to_start("none", caps)
 
         def has_begun() -> bool:
@@ -90,6 +99,8 @@ class Play:
 
     async def _tell_to_start(self, handler: str, caps: Caps | None, **more: object) -> None:
         command = {"do": "start", "agent": self.agent.command, "handler": handler, **more}
+        if self.agent.protocol != 1:  # An adapter of v1 need not know this member.
+            command["protocol"] = self.agent.protocol
         await self.tell(command | ({"caps": caps} if caps else {}))
 
     async def starved(self) -> float:
@@ -227,7 +238,10 @@ class Play:
             case script.Release():
                 await self.tell({"do": "release", "turn": step.turn, "once": step.once})
             case script.Abort():
-                await self.tell({"do": "abort", "turn": len(self.submitted)})
+                reports = self.adapter.reports
+                refused = {turn for turn, (_, line) in reports.items() if line["outcome"] is None}
+                turn = max(self.submitted.keys() - refused, default=len(self.submitted))
+                await self.tell({"do": "abort", "turn": turn})
 
     async def _submit(self, step: script.Submit) -> None:
         turn = len(self.submitted) + 1
@@ -246,8 +260,11 @@ class Play:
 
 @asynccontextmanager
 async def open_play(
-    argv: Sequence[str], timeout: float, quirk: Quirk = "none"
+    argv: Sequence[str], timeout: float, quirk: Quirk = "none", protocol: int = 1
 ) -> AsyncIterator[Play]:
     bell = Bell()
-    async with open_agent(quirk, bell.ring) as agent, open_adapter(argv, bell.ring) as adapter:
+    async with (
+        open_agent(quirk, protocol, bell.ring) as agent,
+        open_adapter(argv, bell.ring) as adapter,
+    ):
         yield Play(adapter, agent, bell, timeout)

@@ -28,15 +28,21 @@ STATUSES = ("pending", "in_progress", "completed", "failed", "cancelled", "pause
 OPTION_KINDS = ("allow_once", "allow_always", "reject_once", "reject_always")
 
 
-def random_case(name: str, seed: int, features: Collection[str]) -> Case:
-    author = _Author(Random(f"{seed} {name}"), features)
+def random_case(
+    name: str, seed: int, features: Collection[str], kind: "type[Author] | None" = None
+) -> Case:
+    author = (kind or Author)(Random(f"{seed} {name}"), features)
     for turn in range(1, 1 + (TURNS_IN_A_CASE if "several_turns" in features else 1)):
         author.write_turn(turn)
-    vector = case_without_races(name, author.inputs, permission_handler=author.has_handler)
+    vector = case_without_races(
+        name, author.inputs, permission_handler=author.has_handler, protocol=author.protocol
+    )
     return Case(vector, is_hurried=True)
 
 
-class _Author:
+class Author:
+    protocol = 1
+
     def __init__(self, random: Random, features: Collection[str]) -> None:
         self.inputs: list[script.ClientInput] = []
         self.has_handler = "permissions" in features and random.random() < 0.5
@@ -48,6 +54,11 @@ class _Author:
         self._asked.clear()
         self.inputs.append(script.Submit(self._now, cleanup=NO_HURRY_MS))
         self._receive(*self._frames(turn, 8), self._barrier())
+        self._command(turn)
+        before, after = self._frames(turn, 3), self._frames(turn, 2)
+        self._receive(*before, self._answer(turn), *after, self._barrier())
+
+    def _command(self, turn: int) -> None:
         if self.has_handler and self._asked and self._may("decisions", 0.7):
             request = self._asked.pop(self._random.randrange(len(self._asked)))
             option = self._pick(None, "unoffered", *(f"{kind}-1" for kind in OPTION_KINDS))
@@ -56,8 +67,6 @@ class _Author:
             self.inputs.append(script.Cancel(self._now, turn))
         elif self._may("abort", 0.15):
             self.inputs.append(script.Abort(self._now))
-        before, after = self._frames(turn, 3), self._frames(turn, 2)
-        self._receive(*before, self._answer(turn), *after, self._barrier())
 
     @property
     def _now(self) -> int:

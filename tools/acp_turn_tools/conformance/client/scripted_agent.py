@@ -18,20 +18,19 @@ from acp_turn.rpc.framing import MAX_FRAME_BYTES, METHOD_NOT_FOUND, Json, LineSp
 from acp_turn.rpc.pipes import PipeReceiver, PipeSender
 from acp_turn.rpc.tasks import open_background
 from acp_turn.wire.common import object_at, string_at
-from acp_turn.wire.v1 import PROTOCOL_VERSION
 from acp_turn_model.timed import frames, script
-from acp_turn_tools.conformance.client.case import Quirk, Response
+from acp_turn_tools.conformance.client.case import HELLO, HELLO_V2, Quirk, Response
 from acp_turn_tools.conformance.results import Frame
 
-HELLO = {"protocolVersion": PROTOCOL_VERSION, "agentCapabilities": {}, "authMethods": []}
 HANDSHAKE: dict[str, Response] = {
     "initialize": {"result": HELLO},
     "session/new": {"result": {"sessionId": frames.SESSION}},
 }
 PLACEHOLDER = re.compile(r'"(\$prompt-\d+|\$load)(-retyped)?"')
 PADDING = " " * 2**20  # more than a pipe, a socket pair or a stream's buffer takes unread
-TURN_METHODS = ("session/prompt", "session/cancel", "session/load")
-LOAD_ID = "$load"  # stands for the id of the client's `session/load`
+TURN_METHODS = ("session/prompt", "session/cancel")
+LOAD_METHOD = {1: "session/load", 2: "session/resume"}
+LOAD_ID = "$load"  # stands for the id of the client's request with that method
 LOG_FLOOD = b"The agent is logging.\n" * 400_000  # more than a stream buffers unread
 MOST_FRAMES = 5000  # A case has some hundreds at most, so more come only from a client gone wrong.
 
@@ -43,7 +42,9 @@ class Heard(NamedTuple):
 
 
 class ScriptedAgent:
-    def __init__(self, socket: Path, quirk: Quirk, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, socket: Path, quirk: Quirk, protocol: int, on_change: Callable[[], None]
+    ) -> None:
         stand_in = Path(__file__).with_name("stand_in.py")
         self.command = [sys.executable, "-I", "-S", str(stand_in), str(socket), quirk]
         if quirk == "missing":
@@ -52,10 +53,14 @@ class ScriptedAgent:
         self.traffic: list[Frame] = []  # with the event loop's times
         self.heard: list[Heard] = []  # what the client wrote that bears on a turn
         self.responses: Mapping[str, Response] = HANDSHAKE
+        # How it takes an offer of v2, if not as it takes any other.
+        self.response_to_v2: Response | None = {"result": HELLO_V2} if protocol == 2 else None
+        self.early_frames: tuple[Json | str, ...] = ()  # ahead of the result of `session/new`
+        self.offers: list[Json] = []  # the params of each `initialize`
         self.handshake: dict[str, Json] = {}  # the client's params, by method
         self.farewells: dict[str, float] = {}  # when each step of the close reached it, in order
         self.is_gone, self.gone_at = False, 0.0  # every process of it
-        self.quirk, self._on_change = quirk, on_change
+        self.quirk, self.protocol, self._on_change = quirk, protocol, on_change
         self._prompt_ids: dict[str, object] = {}
         self._borrowed_ids: dict[object, str] = {}  # prompts' ids that its own requests have used
         self._last_id: object = None  # of the handshake's requests
@@ -63,6 +68,11 @@ class ScriptedAgent:
         self._splitter = LineSplitter()
         self._reading = anyio.CancelScope()
         self._hanging_up = anyio.CancelScope()
+
+    @property
+    def agreed(self) -> int:
+        """It is 1 for an agent that declines v2."""
+        return self.protocol if self.response_to_v2 in (None, {"result": HELLO_V2}) else 1
 
     async def write(self, step: script.Receive, patience: float) -> bool:
         """Write these frames of the script in one piece. False if the client blocks the agent."""
@@ -171,24 +181,31 @@ class ScriptedAgent:
     async def _hear(self, line: bytes) -> None:
         self.traffic.append((anyio.current_time(), "client", line))
         frame = parse(line)
-        if frame is None or "method" not in frame or frame["method"] in TURN_METHODS:
+        of_a_turn = (*TURN_METHODS, LOAD_METHOD[self.protocol])
+        if frame is None or "method" not in frame or frame["method"] in of_a_turn:
             heard = self._with_vector_id(frame) if frame else line.decode(errors="replace")
             self.heard.append(Heard(anyio.current_time(), len(self.traffic), heard))
         elif "id" in frame:
-            self.handshake[frame["method"]] = object_at(frame, "params")
-            unknown = {"error": {"code": METHOD_NOT_FOUND, "message": "Not found"}}
-            body = self.responses.get(frame["method"], unknown)
-            self._last_id = frame["id"]
-            if isinstance(body, dict):
-                response = {"jsonrpc": "2.0", "id": frame["id"], **body}
-                await self._send(script.Receive(0, (response,)))
-            elif body == "exit":
-                self._hanging_up.cancel()
+            await self._shake_hands(frame["id"], frame["method"], object_at(frame, "params"))
+
+    async def _shake_hands(self, id: object, method: str, params: Json) -> None:
+        self.handshake[method], self._last_id = params, id
+        unknown = {"error": {"code": METHOD_NOT_FOUND, "message": "Not found"}}
+        body = self.responses.get(method, unknown)
+        if method == "initialize":
+            self.offers.append(params)
+            if params.get("protocolVersion") == 2:
+                body = self.response_to_v2 or body
+        if isinstance(body, dict):
+            early = self.early_frames if method == "session/new" else ()
+            await self._send(script.Receive(0, (*early, {"jsonrpc": "2.0", "id": id, **body})))
+        elif body == "exit":
+            self._hanging_up.cancel()
 
     def _with_vector_id(self, frame: Json) -> Json:
         if "method" not in frame:
             return frame | {"id": self._borrowed_ids.pop(frame["id"], frame["id"])}
-        if frame["method"] == "session/load" and "id" in frame:
+        if frame["method"] == LOAD_METHOD[self.protocol] and "id" in frame:
             self._prompt_ids[LOAD_ID] = frame["id"]
             return frame | {"id": LOAD_ID}
         match object_at(frame, "params").get("prompt"):
@@ -225,11 +242,13 @@ async def _send_if_open(pipe: PipeSender, data: bytes) -> None:
 
 
 @asynccontextmanager
-async def open_agent(quirk: Quirk, on_change: Callable[[], None]) -> AsyncIterator[ScriptedAgent]:
+async def open_agent(
+    quirk: Quirk, protocol: int, on_change: Callable[[], None]
+) -> AsyncIterator[ScriptedAgent]:
     """On leaving, the process that the client started from `command` exits."""
     with TemporaryDirectory(prefix="acp-turn-") as private:
         socket = Path(private, "agent")
-        agent = ScriptedAgent(socket, quirk, on_change)
+        agent = ScriptedAgent(socket, quirk, protocol, on_change)
         async with await anyio.create_unix_listener(socket) as listener, open_background() as tasks:
             tasks.start(lambda: agent.serve(listener))
             yield agent

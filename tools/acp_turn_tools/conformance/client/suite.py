@@ -17,17 +17,22 @@ from acp_turn_tools.conformance.client.case import EXTRAS, Case
 from acp_turn_tools.conformance.client.dialogues import SERVED, Dialogue, play_dialogue
 from acp_turn_tools.conformance.client.outcomes import unknown_keys
 from acp_turn_tools.conformance.client.play import Play, open_play
+from acp_turn_tools.conformance.client.wording import Fault
 from acp_turn_tools.conformance.results import FAILING, CaseResult, Status
 from acp_turn_tools.conformance.runner import Runner
-from acp_turn_tools.findings import Finding
 from acp_turn_tools.signals import cancel_on_signal
 from acp_turn_tools.terminal import printable
+from acp_turn_tools.vectors.difference import quote
 
 PULSE_S = 0.02
 LONGEST_HARMLESS_STALL_S = 0.15  # well inside what the judge allows for lateness
 LONGEST_HARMLESS_WAIT_S = 1  # for a processor, in a case where only the order of events counts
 MOST_PLAYS = 5
 LATE_ONCE = "Late once, and then on time twice."
+LACKS_V2 = (
+    'the adapter does not declare the feature "v2", so --protocol 2 has nothing to test. '
+    "docs/test-client.md says what it takes"
+)
 
 AnyCase = Case | WireCase | Dialogue
 # A random case can be made only once the adapter has said which features it has.
@@ -60,8 +65,8 @@ class Attempt:
 
 
 class Suite:
-    def __init__(self, argv: Sequence[str], timeout: float, jobs: int) -> None:
-        self._argv, self._timeout = argv, timeout
+    def __init__(self, argv: Sequence[str], timeout: float, jobs: int, protocol: int = 1) -> None:
+        self._argv, self._timeout, self._protocol = argv, timeout, protocol
         self._shown: set[str] = set()
         self._playing = anyio.Semaphore(jobs)
         # Starting is what takes the processors, and that must not starve the cases under way.
@@ -96,8 +101,8 @@ class Suite:
                 order = sorted(cases, key=lambda name: _length(cases[name]), reverse=not fail_fast)
                 async with anyio.create_task_group() as group:
                     for name in order:
-                        needs = [] if isinstance(case := cases[name], WireCase) else case.features
-                        if lacks := [each for each in needs if each not in features]:
+                        case = cases[name]
+                        if lacks := [each for each in case.features if each not in features]:
                             note = f"It needs {', '.join(lacks)}."
                             runner.add(CaseResult(name, "skipped", note=note))
                         else:
@@ -110,9 +115,17 @@ class Suite:
             click.echo(printable(message), err=True)
 
     async def _ask_for_features(self) -> list[str]:
-        async with open_play(self._argv, self._timeout) as play:
+        async with open_play(self._argv, self._timeout, protocol=self._protocol) as play:
             features = await play.start("none")
             await play.close()
+        if self._protocol == 2:
+            if "v2" not in features:
+                raise AdapterFault(LACKS_V2)
+            if (offered := [each.get("protocolVersion") for each in play.agent.offers]) != [2]:
+                raise AdapterFault(
+                    f"the adapter declares v2, but its client offered the versions {quote(offered)}"
+                    ' to an agent of v2. It must offer 2 if `start` has "protocol": 2'
+                )
         return features
 
     async def decide(self, name: str, case: AnyCase) -> CaseResult:
@@ -143,15 +156,17 @@ class Suite:
                 async with self._starting:
                     quirk = case.quirk if isinstance(case, Case) else "none"
                     play = await stack.enter_async_context(
-                        open_play(self._argv, self._timeout, quirk)
+                        open_play(self._argv, self._timeout, quirk, self._protocol)
                     )
                     if isinstance(case, WireCase):
                         await play.start("waits")
                     elif isinstance(case, Dialogue):
-                        serves = {"serves": SERVED} if "serves" in case.features else {}
+                        serves = (
+                            {"serves": SERVED[self._protocol]} if "serves" in case.features else {}
+                        )
                         await play.start("none", case.caps, **serves)
                     elif not case.bad_handshake:
-                        await play.start(case.handler, case.vector.caps)
+                        await play.start_case(case)
                 if isinstance(case, WireCase):
                     return await self._play_on_the_wire(name, case, play)
                 if isinstance(case, Dialogue):
@@ -168,6 +183,9 @@ class Suite:
                     return Attempt(_result(name, play, found), is_spoilt)
                 return await self._play(name, case, play)
         except AdapterFault as fault:
+            if play and isinstance(case, Case) and _failed_to_fall_back(case, play):
+                found = [connection.failed_fallback(case, play)]
+                return Attempt(_result(name, play, found, str(fault)))
             note = f"No verdict on the client: {fault}"
             result = CaseResult(name, "failed", note=note, frames=play.trace if play else ())
             return Attempt(result, play is not None and await _was_starved(play, has_races=False))
@@ -178,7 +196,7 @@ class Suite:
             await play.close(
                 by_killing=case.closing == "killed", at_once="P-close-waits" in case.shows
             )
-        found, notes = judge.findings(case, play, slip), unknown_keys(play)
+        found, notes = judge.faults(case, play, slip), unknown_keys(play)
         for note in notes:
             self._say_once(note, note)
         if play.overdue:
@@ -217,6 +235,10 @@ async def _was_starved(play: Play, *, has_races: bool) -> bool:
     return play.lost_patience and await play.starved() > LONGEST_HARMLESS_WAIT_S
 
 
+def _failed_to_fall_back(case: Case, play: Play) -> bool:
+    return case.vector.falls_back and bool(play.agent.offers) and play.adapter.features is None
+
+
 def _applies(case: AnyCase, features: list[str]) -> bool:
     return not isinstance(case, Dialogue) or {*case.features} & {*EXTRAS} <= {*features}
 
@@ -225,9 +247,10 @@ def _length(case: AnyCase) -> int:
     return case.ends_at if isinstance(case, Case) else 0
 
 
-def _result(name: str, play: Play, found: list[Finding], note: str = "") -> CaseResult:
+def _result(name: str, play: Play, found: list[Fault], note: str = "") -> CaseResult:
     status: Status = "failed" if found else "passed"
-    return CaseResult(name, status, tuple(found), note, play.ended - play.zero, play.trace)
+    findings = tuple(each.finding(play.agent.agreed) for each in found)
+    return CaseResult(name, status, findings, note, play.ended - play.zero, play.trace)
 
 
 def _in_doubt(result: CaseResult, note: str) -> CaseResult:
