@@ -18,7 +18,7 @@ FEATURES = [
     "token_usage", "cause", "hidden_cause", "dialects", "cost", "withdrawal", "odd_values",
     "surrogate_pairs", "decisions", "update_callback", "patient_drain", "full_outcome",
     "late_evidence", "handshake", "close", "frame_cap", "stops_handlers", "caps",
-    "handshake_errors", "serves", "load", "v2", "fallback",
+    "handshake_errors", "serves", "load", "v2", "fallback", "endings",
 ]  # fmt: skip
 
 

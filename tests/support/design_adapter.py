@@ -13,10 +13,9 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from acp_turn.rpc.framing import encode, parse
+from acp_turn_model.protocols import intended, load_design
 from acp_turn_model.timed import script
-from acp_turn_model.timed.client import TimedClient
-from acp_turn_model.v1.designs import load_design
-from acp_turn_model.v1.spec import INTENDED
+from acp_turn_model.timed.versions import CLIENTS
 
 FEATURES = "wall idle user_cancel abort permissions resisting_task several_turns token_usage cause"
 
@@ -31,10 +30,10 @@ def in_background(function, *arguments):
 
 class Client:
     def __init__(self, design, start):
-        usual = INTENDED.durations._asdict()
+        usual = intended(design.protocol).durations._asdict()
         durations = {k: v for k, v in design.durations._asdict().items() if v != usual[k]}
         self.handler = start["handler"]
-        self.model = TimedClient(
+        self.model = CLIENTS[design.protocol](
             design.client, durations, permission_handler=self.handler != "none"
         )
         self.model.apply(script.Writes(0, "stall"))  # A write ends when the real one does.
@@ -48,7 +47,9 @@ class Client:
 
     def shake_hands(self):
         for method in ("initialize", "session/new"):
-            os.write(self.agent.stdin.fileno(), encode({"id": method, "method": method}))
+            params = {"protocolVersion": self.model.protocol}
+            request = {"id": method, "method": method, "params": params}
+            os.write(self.agent.stdin.fileno(), encode(request))
             self.agent.stdout.readline()
 
     def read_commands(self):
@@ -111,8 +112,9 @@ class Client:
 
 
 if __name__ == "__main__":
-    client = Client(load_design(sys.argv[1]), json.loads(sys.stdin.readline()))
+    start = json.loads(sys.stdin.readline())
+    client = Client(load_design(sys.argv[1], start.get("protocol", 1)), start)
     client.shake_hands()
-    say(features=FEATURES.split())
+    say(features=[*FEATURES.split(), "v2"])
     client.run()
     os._exit(0)  # Its threads are still reading.

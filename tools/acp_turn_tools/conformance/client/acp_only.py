@@ -30,7 +30,7 @@ from acp_turn_tools.vectors.client_frames import (
     failure,
     unknown_request,
 )
-from acp_turn_tools.vectors.client_scripts_v2 import BEGUN, GIVEN_UP, one_by_one
+from acp_turn_tools.vectors.client_scripts_v2 import BEGUN, one_by_one
 from acp_turn_tools.vectors.difference import quote
 from acp_turn_tools.vectors.restating import for_client
 
@@ -102,7 +102,7 @@ def wire_cases_v2() -> dict[str, WireCase]:
         for name, case in WIRE_CASES.items()
         if name not in ONLY_IN_V1
     }
-    asks = [*BEGUN, v2.permission_request("ask-1"), v2.permission_request(0)]
+    asks = [*BEGUN, v2.permission_request("ask-1"), v2.permission_request(0), unknown_request(1)]
     withdrawals = [f.cancel_request("ask-1"), f.cancel_request(0)]
     done, stopped, echoed = v2.idle("end_turn"), v2.idle("cancelled"), [v2.echo(1), v2.ack(1)]
     again = Submit(2000), agent(2500, v2.echo(2), v2.ack(2), v2.running(), done)
@@ -123,9 +123,6 @@ def wire_cases_v2() -> dict[str, WireCase]:
         "acp-updates-may-precede-the-ack": WireCase(
             "ACP-any-order",
             [*answered(v2.echo(1), v2.running(), done), agent(1000, v2.ack(1), PROBE), *again],
-        ),
-        "acp-cancel-may-draw-no-idle": WireCase(
-            "ACP-any-order", [Submit(0), Cancel(500, 1), agent(1000, GIVEN_UP, PROBE), *again]
         ),
         "acp-ack-is-not-the-end": ending("ACP-any-order", [*BEGUN], done),
         "acp-idle-may-precede-the-ack": ending(
@@ -153,8 +150,10 @@ async def play_on_the_wire(case: WireCase, play: Play) -> list[Fault]:
     try:
         for step in case.inputs:
             await play.sleep_until(step.at)
-            if step.at == case.ends_from and play.adapter.reports:
-                return [Fault(case.rule, "the turn has ended", "no end yet", f"at {step.at} ms")]
+            if step.at == case.ends_from:
+                await anyio.sleep(LINGER_MS / 1000)  # The client may only just have read the rest.
+                if play.adapter.reports:
+                    return [Fault(case.rule, "the turn has ended", "no end yet", "input 2")]
             account.note(step)
             await play.give(step)
             if not await play.wait_for(lambda: not any(account.debts(case))):

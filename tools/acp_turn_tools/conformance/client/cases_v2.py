@@ -9,7 +9,7 @@ from typing import Any
 from acp_turn_model.timed import frames as f
 from acp_turn_model.timed.client_v2 import TimedClientV2
 from acp_turn_model.timed.frames_v2 import ack, echo, idle, running, say
-from acp_turn_model.timed.script import ClientInput, Json, Receive, Submit
+from acp_turn_model.timed.script import ClientInput, EndOutput, Json, Receive, Submit
 from acp_turn_model.timed.versions import client_model
 from acp_turn_tools.conformance.client import cases as v1
 from acp_turn_tools.conformance.client.case import HELLO, Case
@@ -66,7 +66,8 @@ def _shared(name: str, inputs: list[ClientInput], *arguments: Any, **options: An
 
 def _restated(vector: ClientCase) -> Case | None:
     """A vector that goes another way in v2's frames has lost its point, and is left out."""
-    (in_v1,), options = vector.allowed, dict(vector.options, protocol=2)
+    (in_v1,) = vector.allowed
+    options: Json = vector.options | {"protocol": 2}
     frames = [(each.at, each.frame) for each in in_v1.frames]
     course = _course([each.outcome for each in in_v1.turns], frames)
     for inputs in _restatements(vector.inputs):
@@ -123,6 +124,10 @@ def _own_cases() -> Iterator[Case]:
     yield case(
         "rejection-carries-its-usage", answered(failure(f.INTERNAL_ERROR, data={"usage": USAGE})),
         "P-rejection-usage",
+    )  # fmt: skip
+    yield case(
+        "repeated-idle-is-no-usage-for-an-unanswered-turn",
+        [*answered(OTHERS), EndOutput(1000)], "ACP-repeated-idle", clause=None,
     )  # fmt: skip
     numbered = f.update("agent_message_chunk", messageId=7, content=f.text("D"))
     unnamed = [f.say("A"), say("B"), f.say("C"), numbered]
