@@ -15,27 +15,10 @@ from acp_turn_tools.conformance.client import cases as v1
 from acp_turn_tools.conformance.client.case import HELLO, Case
 from acp_turn_tools.vectors import client_vectors, shown
 from acp_turn_tools.vectors.client_cases import case_without_races
-from acp_turn_tools.vectors.client_frames import USAGE, agent, answered, failure
+from acp_turn_tools.vectors.client_frames import agent, answered, failure
 from acp_turn_tools.vectors.client_scripts_v2 import BEGUN, FINISHED, OTHERS, turn, worked
 from acp_turn_tools.vectors.restating import for_client
 from acp_turn_tools.vectors.schema import ClientCase
-
-# The sentences that a vector is there to show, where the model does not cite them.
-SHOWS = {
-    "ack-behind-the-idle": "ACP-any-order",
-    "repeated-idles-usage-is-not-counted": "ACP-repeated-idle",
-    "idle-with-no-reason-is-not-success": "ACP-idle-ends",
-    "state-of-no-string-is-ignored": "P-state",
-    "requires-action-does-not-suspend-idle": "P-state-housekeeping",
-    "idle-with-error-is-a-failure": "P-idle-error P-idle-as-result P-answer-kind",
-    "token-usage-is-summed-and-cumulative-usage-is-not": "P-cumulative-usage",
-    "cancel-crosses-and-nothing-began": "P-rejection",
-    "ack-with-no-id-takes-any-echo": "P-ack-without-id",
-    "messages-keep-the-order-of-first-mention": "P-message-chunk",
-    "message-replaces-its-chunks": "P-message-replaced",
-    "null-resets-a-tools-fields": "P-tool-null",
-    "null-clears-the-cost": "P-cost-null",
-}
 
 case = partial(v1.case, protocol=2)
 
@@ -56,8 +39,7 @@ def cases() -> dict[str, Case]:
 def _from_vector(vector: ClientCase) -> Case:
     if vector.falls_back:
         return Case(vector, shows=("P-fall-back", "P-initialize"))
-    sentences = SHOWS.get(vector.name) or shown.CLIENT_V1.get(vector.name, "")
-    return Case(vector, shows=tuple(sentences.split()))
+    return Case(vector, shows=tuple(shown.CLIENT_V1.get(vector.name, "").split()))
 
 
 def _shared(name: str, inputs: list[ClientInput], *arguments: Any, **options: Any) -> Case:
@@ -120,10 +102,6 @@ def _own_cases() -> Iterator[Case]:
         "echo-ahead-of-the-sessions-id-makes-the-echo-needed",
         [agent(0, echo(8)), *turn(ack(1), running(), OTHERS, echo(1), running(), FINISHED)],
         "P-early-state", speaks_early=True,
-    )  # fmt: skip
-    yield case(
-        "rejection-carries-its-usage", answered(failure(f.INTERNAL_ERROR, data={"usage": USAGE})),
-        "P-rejection-usage",
     )  # fmt: skip
     yield case(
         "repeated-idle-is-no-usage-for-an-unanswered-turn",

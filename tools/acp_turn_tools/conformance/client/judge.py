@@ -108,8 +108,9 @@ def _mistimed(case: Case, due: Due, at: int, what: str, place: str) -> Iterator[
     if at < earliest or is_late:
         allowed = f"at {due.at} ms ({max(0, earliest)} to {latest} on a real clock)"
         found = Fault(_rule_for_time(case, due, at), f"{what} at {at} ms", allowed, place)
-        # ACP has no clocks, so no slip in time alone breaks one of its MUSTs.
-        yield Slip(due.at, replace(found, is_policy=True), is_late)
+        # ACP has no clocks, so no slip in time alone breaks one of its MUSTs. But a turn
+        # that ends on a repeated idle has counted that idle.
+        yield Slip(due.at, replace(found, is_policy=found.rule != "C-repeated-idle"), is_late)
 
 
 def _rule_for(case: Case, due: DueFrame) -> str:
