@@ -1,6 +1,6 @@
 """The agent's table for one session of v2.
 
-Work ends as in v1, but that the answer is an idle update. What is new is how work begins. Every
+Work ends as in v1, except that the answer is an idle update. What is new is how work begins. Every
 prompt is held, and is inserted later, when the agent chooses. Our agent inserts it as soon as the
 session is free. The table also has what other agents do, since a client must be right with them.
 """
@@ -31,7 +31,7 @@ CHANGED = (
     *(
         replace(each, outputs=("drop_held all", *each.outputs))
         for each in V1.rules
-        if each.event == "cancel"
+        if each.event == "cancel" and each.id != "A-cancel-again"
     ),
     rule(
         "A-idle-cancel-request", ALWAYS, "cancel_request",

@@ -15,7 +15,8 @@ VARIABLES = {
         ("idle", "active", "unknown"),
     ),
     "awaited": Variable(
-        "What the latest prompt's answer waits for next. `rest` is any ending, behind an error.",
+        "What the latest prompt's answer waits for next. Behind an error it is `rest`: that the "
+        "session comes to rest, by any ending.",
         ("nothing", "response", "echo", "ending", "rest"),
     ),
     "echoes": Variable(

@@ -21,11 +21,11 @@ from acp_turn_model.v2.differences import assigning
 
 ALWAYS = ("ready", *STARTED)
 NOT_IDLE = ("active", "unknown")
-ANSWERED = {"awaited": "nothing"}
-ECHOES = {"echoes": "expected"}
+AWAIT_NOTHING = {"awaited": "nothing"}
+EXPECT_ECHOES = {"echoes": "expected"}
 
 _v1 = {each.id: each for each in V1.rules}
-_submit = assigning(_v1["C-submit"], {"awaited": "nothing"})
+_submit = assigning(_v1["C-submit"], AWAIT_NOTHING)
 _cancelling = "ACP allows `cancel_permissions` here, and older agents wait for it."
 
 CHANGED = (
@@ -84,26 +84,26 @@ ECHOING = (
     rule(
         "C-early-echo", STARTED, "echo",
         guard={"awaited": "response"},
-        assign=ECHOES,
+        assign=EXPECT_ECHOES,
         outputs=("note_echo",),
         reason="Only the acknowledgement will tell whether this is the prompt's echo.",
     ),
     rule(
         "C-echo", STARTED, "echo",
         guard={"awaited": "echo", "event.id": "acknowledged"},
-        assign={**ECHOES, "awaited": "ending"},
+        assign={**EXPECT_ECHOES, "awaited": "ending"},
         reason="The prompt is in the conversation from here on.",
     ),
     rule(
         "C-foreign-echo", STARTED, "echo",
         guard={"awaited": "echo", "event.id": "other"},
-        assign=ECHOES,
+        assign=EXPECT_ECHOES,
         reason="The message is someone else's, even if its content is the prompt's.",
     ),
     rule(
         "C-other-echo", ALWAYS, "echo",
         guard={"awaited": ("nothing", "ending", "rest")},
-        assign=ECHOES,
+        assign=EXPECT_ECHOES,
         reason="No prompt waits for its echo.",
     ),
 )  # fmt: skip
@@ -124,21 +124,22 @@ RESPONSES = (
     rule(
         "C-ack-ended", STARTED, "ack",
         guard={**CURRENT, "event.noted": "ending"},
-        assign=ANSWERED,
+        assign=AWAIT_NOTHING,
         outputs=("raise_answer noted",),
         reason="The work ended ahead of the acknowledgement, and no second idle is owed.",
     ),
     rule(
         "C-rejected", STARTED, "rejection",
         guard={**CURRENT, "work": "idle"},
-        assign={**ANSWERED, **ECHOES},
+        assign={**AWAIT_NOTHING, **EXPECT_ECHOES},
         outputs=("raise_answer rejection",),
-        reason="With no work under way no idle is owed, even after a cancel.",
+        reason="With no work under way no idle is owed, even after a cancel. The states of work "
+               "for this prompt may still come, and only an echo keeps them out of the next turn.",
     ),
     rule(
         "C-rejected-at-work", STARTED, "rejection",
         guard={**CURRENT, "work": NOT_IDLE},
-        assign={"awaited": "rest", **ECHOES},
+        assign={"awaited": "rest", **EXPECT_ECHOES},
         reason="Work can begin before insertion, and its idle carries the usage.",
     ),
 )  # fmt: skip
@@ -147,7 +148,7 @@ ENDINGS = (
     rule(
         "C-ending", STARTED, "ending",
         guard={"awaited": "ending"},
-        assign=ANSWERED,
+        assign=AWAIT_NOTHING,
         outputs=("raise_answer ending",),
         reason="It is the first ending behind the prompt's echo.",
     ),
@@ -165,23 +166,24 @@ ENDINGS = (
     rule(
         "C-unechoed-ending", STARTED, "ending",
         guard={"awaited": "echo", "echoes": "unproven"},
-        assign=ANSWERED,
+        assign=AWAIT_NOTHING,
         outputs=("raise_answer ending",),
         reason="An agent that leaves out the echo would otherwise never finish a turn.",
     ),
     rule(
         "C-rejected-ending", STARTED, "ending",
         guard={"awaited": "rest"},
-        assign=ANSWERED,
+        assign=AWAIT_NOTHING,
         outputs=("note_usage", "raise_answer rejection"),
         reason="The session is at rest, so nothing more is owed for the prompt.",
     ),
     rule(
         "C-other-ending", ALWAYS, "ending",
         guard={"awaited": "nothing"},
-        assign=ECHOES,
+        assign=EXPECT_ECHOES,
         outputs=("release_prompt",),
-        reason="The agent's own work is over, so a prompt that was kept back can go.",
+        reason="The agent's own work is over, so a prompt that was kept back can go. Only an echo "
+               "tells such work from a prompt's.",
     ),
     rule(
         "C-unclaimed-usage", "draining", "unclaimed_usage",

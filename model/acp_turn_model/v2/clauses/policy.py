@@ -12,6 +12,9 @@ HANDSHAKE = (
         "P-initialize":
             "Offer version 2 in `initialize`, with `info` and `capabilities`, and then open a "
             "session, with an absolute `cwd`.",
+        "P-handshake":
+            "The handshake has its own deadline, names the client, and advertises only what it "
+            "serves.",
         "P-fall-back":
             "If the agent picks version 1, or answers with an error, send `initialize` again in "
             "v1's shape, and follow SPEC.md from there.",
@@ -19,7 +22,7 @@ HANDSHAKE = (
             "A result with `protocolVersion` 2 and `agentCapabilities`, and no `info`, picks "
             "version 1.",
         "P-handshake-fails":
-            "Any other `protocolVersion` than 1 or 2, or a missing `sessionId`, fails the "
+            "A `protocolVersion` other than 1 or 2, or a missing `sessionId`, fails the "
             "handshake.",
     },
         "An offer in v2's shape has none of v1's opt-ins, and some agents of v1 send back "

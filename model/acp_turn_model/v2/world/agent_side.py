@@ -40,6 +40,7 @@ class AgentSide(AgentSteps, ThreeWires):
             self.respond_to_held("ack", "none")
 
     def agent_drop_held(self, which: str) -> None:
+        """In this world a `$/cancel_request` names the oldest."""
         if self.holding > 0:
             self.respond_to_held("rejection", "error_cancelled")
         if which == "all" and self.holding > 0:
@@ -91,7 +92,7 @@ class AgentSide(AgentSteps, ThreeWires):
 
     @overrides
     def has_full_range(self) -> bool:
-        """Any other work only runs, and is done or cancelled. See "What the check leaves out"."""
+        """Any other work only runs, and is done or cancelled. That keeps the search short."""
         return self.serving > 0 and len(self.responses) == 0
 
     @overrides
@@ -110,7 +111,11 @@ class AgentSide(AgentSteps, ThreeWires):
         return self.engine == "off" and self.listening() and self.session_open()
 
     def may_insert(self) -> bool:
-        """The first acknowledgement overtakes no idle. See "An agent that sends no echo"."""
+        """We assume that the first acknowledgement overtakes no idle.
+
+        v2 does not promise that. It is the price of `C-unechoed-ending`, as the limits in
+        SPEC-v2.md say.
+        """
         return (
             self.holding > 0
             and self.agent_can_write()

@@ -12,6 +12,7 @@ from acp_turn_model.v2.world.wires import ThreeWires
 REASONS = ("unrecognised", *get_args(AgentAnswer))
 CAUSES = ("none", *get_args(Cause))
 WITH_USAGE = ("idle", "repeated_idle")
+# The updates that v2 adds, which `client_reads_news` reads
 NEWS = ("echo", "running", "unknown", "idle", "bare_idle", "repeated_idle", "idle_snapshot")
 
 
@@ -26,11 +27,11 @@ class ClientSide(ClientSteps, ThreeWires):
     noted_answer = choice(*REASONS)
     noted_cause = choice(*CAUSES)
     noted_usage = flag()
-    spare_usage = flag()  # of any ending since the prompt was sent
+    unclaimed = flag()  # the usage of some ending since the prompt was sent
     given_up = flag()  # the prompt's error was -32800
 
     # What the frame that is being read says, and what it leads to
-    is_own = flag(scratch=True)  # only the observer is told this
+    is_own = flag(scratch=True)  # by its turn, which stands for an id too
     this_answer = choice(*REASONS, "error_cancelled", scratch=True)
     this_cause = choice(*CAUSES, scratch=True)
     this_usage = flag(scratch=True)
@@ -91,7 +92,7 @@ class ClientSide(ClientSteps, ThreeWires):
 
     def client_note_usage(self) -> None:
         if self.this_usage and self.calling and not self.draining():
-            self.spare_usage = True  # After the seal, the outcome has no place for it.
+            self.unclaimed = True  # After the seal, the outcome has no place for it.
 
     def forget_notes(self) -> None:
         self.noted = "nothing"
@@ -99,7 +100,7 @@ class ClientSide(ClientSteps, ThreeWires):
         self.noted_answer = "unrecognised"
         self.noted_cause = "none"
         self.noted_usage = False
-        self.spare_usage = False
+        self.unclaimed = False
         self.given_up = False
 
     def client_raise_ending(self, how: str) -> None:
@@ -114,7 +115,8 @@ class ClientSide(ClientSteps, ThreeWires):
             self.is_own = self.noted_is_own
             self.take_as(self.noted_answer, self.noted_cause, self.noted_usage)
         elif source == "rejection":
-            self.take_as("error_cancelled" if self.given_up else "error", "none", self.spare_usage)
+            self.is_own = False
+            self.take_as("error_cancelled" if self.given_up else "error", "none", self.unclaimed)
         self.ending_notes.saw_answer_taken(
             self.is_own, self.this_answer, self.this_cause, self.this_usage
         )
@@ -127,8 +129,8 @@ class ClientSide(ClientSteps, ThreeWires):
 
     @step("tasks", "The client keeps the usage of an idle that it could not place.", urgent=True)
     def claim_usage(self) -> None:
-        only_if(self.spare_usage and self.draining())
-        self.spare_usage = False
+        only_if(self.unclaimed and self.draining())
+        self.unclaimed = False
         self.client.fire("unclaimed_usage")
 
     # The reader
@@ -172,7 +174,7 @@ class ClientSide(ClientSteps, ThreeWires):
         else:
             self.client_notes.saw_stale_event()
         if frame.kind == "ack":
-            self.spare_usage = False
+            self.unclaimed = False
             self.client.fire("ack", noted=self.noted, turn=self.age(frame.turn))
         else:
             self.client.read(frame, self.age(frame.turn))

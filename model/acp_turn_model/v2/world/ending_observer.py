@@ -20,12 +20,12 @@ class EndingObserver(Observer):
     at_work = flag()  # by the last state that was read
     response = choice("none", "ack", "error", "error_cancelled", "used")
     own_work_ended = flag()
-    loose_usage = flag()  # some work ended with usage, while the prompt had no acknowledgement
+    saw_unclaimed = flag()  # some work ended with usage, while the prompt had no acknowledgement
 
     def saw_turn_begin(self) -> None:
         self.response = "none"
         self.own_work_ended = False
-        self.loose_usage = False
+        self.saw_unclaimed = False
 
     # Frames
 
@@ -33,7 +33,7 @@ class EndingObserver(Observer):
         self.at_work = kind in ("running", "unknown")
         self.idle_is_fresh = kind in ("idle", "bare_idle")
         if kind == "idle" and not prompt_waits and self.response not in ("ack", "used"):
-            self.loose_usage = True
+            self.saw_unclaimed = True
         if is_own and not self.at_work:
             self.own_work_ended = True
         self.look_for_answer()
@@ -41,7 +41,7 @@ class EndingObserver(Observer):
     def saw_response(self, is_ack: bool, given_up: bool) -> None:
         if is_ack:
             self.response = "ack"
-            self.loose_usage = False
+            self.saw_unclaimed = False
         else:
             self.response = "error_cancelled" if given_up else "error"
         self.look_for_answer()
@@ -72,7 +72,7 @@ class EndingObserver(Observer):
 
     def saw_answer_taken(self, is_own: bool, answer: str, cause: str, usage: bool) -> None:
         if self.answer_is_in and self.was_rejected():
-            self.evidence.saw_answer(self.response, "none", self.loose_usage)
+            self.evidence.saw_answer(self.response, "none", self.saw_unclaimed)
         elif self.answer_is_in and is_own:
             self.evidence.saw_answer(answer, cause, usage)
         elif self.own_work_ended and not self.answer_is_in:
@@ -84,9 +84,9 @@ class EndingObserver(Observer):
         self.response = "used"
 
     def saw_sealing(self) -> None:
-        if self.loose_usage:
+        if self.saw_unclaimed:
             self.evidence.saw_usage()
-        self.loose_usage = False
+        self.saw_unclaimed = False
 
     def saw_prompt_queued(self) -> None:
         if self.at_work:

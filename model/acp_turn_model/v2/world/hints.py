@@ -12,7 +12,7 @@ HINTS = replace(
         collecting stopping_tasks running restarted has_wall wall_set must_end armed_ms triggered
         cancel_duty client.trigger first_trigger queue to_agent turn client.prompt answer_owed
         kept_back writing_prompt handler_cancelled open_requests unanswered client_output_open *
-        spare_usage loose_usage noted_usage client.usage read_usage client.awaited response given_up
+        unclaimed saw_unclaimed noted_usage client.usage read_usage client.awaited response given_up
         holding unresponded first_held second_held inserted noted noted_is_own own_work_ended
         serving served_before requests_made awaited agent.close_request close_owed client.echoes
         has_responded has_surprised tools_opened tools_open client.tools read_tools client.work
