@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import trio
 from hypothesis import HealthCheck, settings
+
+from support import patience
 
 settings.register_profile(
     "quick",
@@ -23,6 +26,12 @@ settings.load_profile("quick")
 # A background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _seeded_scheduler():
+    """trio shuffles its tasks. With a seed, a test on a virtual clock runs alike every time."""
+    trio._core._run._r.seed(0)
 
 
 @pytest.fixture(params=["asyncio", "trio"])
@@ -43,12 +52,20 @@ def need():
     return need
 
 
+@pytest.fixture
+def long_waits():
+    """The client waits for an agent's own exit, where it would otherwise allow it a moment."""
+    with patience.LONG_WAITS:
+        yield
+
+
 @pytest.fixture(scope="session")
 def acp_turn():
-    """Run the command as a user does, in a process of its own."""
+    """Run the command as a user does, in a process of its own. For `patient`, see `long_waits`."""
 
-    def run(*arguments, **options):
-        command = [sys.executable, "-m", "acp_turn_tools", *map(str, arguments)]
+    def run(*arguments, patient=False, **options):
+        program = ["-P", patience.__file__] if patient else ["-m", "acp_turn_tools"]
+        command = [sys.executable, *program, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     return run

@@ -180,7 +180,8 @@ async def test_the_official_python_sdk_can_finish_cancel_and_close_a_turn(tmp_pa
         exchange.append(("agent" if event.direction == "incoming" else "client", event.message))
 
     command = [*BUNDLED, "--scenario", "permission"]
-    async with acp.spawn_agent_process(client, *command, observers=[observe]) as (agent, process):
+    options = {"observers": [observe], "transport_kwargs": {"shutdown_timeout": 60}}
+    async with acp.spawn_agent_process(client, *command, **options) as (agent, process):
         await agent.initialize(
             protocol_version=1, client_capabilities={"session": {"tokenUsage": {}}}
         )

@@ -11,6 +11,7 @@ from acp_turn.agent import Agent, Stop
 from acp_turn_model.common.stop_reasons import ANSWER_FOR_CAUSE
 from acp_turn_tools.run.bundled_engine import SCENARIOS, ScriptedEngine
 from support.raw_client import check_agent_frames
+from support.scene import virtual_time  # noqa: F401
 
 pytestmark = pytest.mark.anyio
 

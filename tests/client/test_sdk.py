@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import acp
@@ -14,6 +15,7 @@ import pytest
 from acp_turn import Deadlines
 from acp_turn.sdk import Turns
 from support.scene import KEPT_USAGE, USAGE, JumpingLoop, Wire, settle
+from support.verdicts import verdicts
 
 ADAPTER = Path(__file__).parents[2] / "examples/python/sdk_adapter.py"
 HELLO = [acp.schema.TextContentBlock(type="text", text="Hello.")]
@@ -112,10 +114,9 @@ async def test_a_forgotten_observer_is_an_error_and_not_a_turn_that_hangs():
 def test_the_adapter_passes_a_sample_of_test_client(acp_turn, tmp_path):
     cases = "wall-deadline-keeps-the-evidence", "withdrawal-spares-other-requests", "user-cancels"
     options = [word for case in cases for word in ("--case", case)]
-    done = acp_turn(
-        "test-client", *options, "--no-skips", "--traces", tmp_path, "--", sys.executable, ADAPTER
-    )
-    assert done.returncode == 0, done.stdout
+    run = partial(acp_turn, "test-client", cwd=tmp_path)
+    results = verdicts(run, options, [sys.executable, ADAPTER])
+    assert [each["status"] for each in results.values()] == ["passed"] * 3, results
 
 
 def test_the_client_needs_no_sdk():

@@ -31,7 +31,7 @@ def converse(backend="asyncio", **options):
     return anyio.run(main, backend=backend)
 
 
-def test_each_line_of_stderr_is_heard_though_the_listener_raises(caplog):
+def test_each_line_of_stderr_is_heard_though_the_listener_raises(caplog, long_waits):
     def listen(line):
         lines.append(line)
         raise RuntimeError

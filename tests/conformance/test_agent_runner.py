@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -41,7 +42,7 @@ for line in sys.stdin:
 
 @pytest.fixture
 def probe(acp_turn, tmp_path):
-    return lambda *arguments: acp_turn("test-agent", "--listen", 0, *arguments, cwd=tmp_path)
+    return partial(acp_turn, "test-agent", "--listen", 0, cwd=tmp_path)
 
 
 def test_our_agent_passes_with_no_finding(probe, tmp_path):
@@ -130,7 +131,7 @@ def test_an_agent_that_does_not_start_is_explained(probe):
     assert missing.returncode == 2
     assert "cannot start the agent: no-such-agent" in missing.stderr
 
-    crashed = probe("--", "sh", "-c", r"printf 'no \033[2Jconfig' >&2; exit 3")
+    crashed = probe("--", "sh", "-c", r"printf 'no \033[2Jconfig' >&2; exit 3", patient=True)
     assert crashed.returncode == 1
     assert "exited with status 3" in crashed.stdout
     assert r"no \x1b[2Jconfig" in crashed.stdout

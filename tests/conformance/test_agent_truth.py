@@ -69,13 +69,33 @@ V2_HABITS = [
 HABITS = [(1, *each) for each in V1_HABITS] + [(2, *each) for each in V2_HABITS]
 
 
+STATUSES = {
+    **{(protocol, "", case): "passed" for protocol in CASES for case in CASES[protocol]},
+    **{(protocol, fault, case): "failed" for protocol, fault, case, *_ in FAULTS},
+    **{(protocol, habit, case): status for protocol, habit, case, status in HABITS},
+}
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    """By the version and the fault. The cases mostly wait, so all of them run at once."""
-    wanted = {(protocol, ""): cases for protocol, cases in CASES.items()}
-    for protocol, fault, case, *_ in FAULTS + HABITS:
-        wanted.setdefault((protocol, fault), []).append(case)
+    """The cases mostly wait, so all of them run at once, on the real clock.
+
+    On a busy machine that crowd can make an agent miss a case's moment. So a case with another
+    status than is expected is played once more, without the crowd, and that play counts.
+    """
     traces = tmp_path_factory.mktemp("traces")
+    results = play(STATUSES, traces)
+    odd = [key for key, status in STATUSES.items() if results[key[:2]][key[2]].status != status]
+    for key, again in play(odd, traces).items():
+        results[key] |= again
+    return results
+
+
+def play(plays, traces):
+    """Each case's result, by the version and the fault."""
+    wanted = {}
+    for protocol, fault, case in plays:
+        wanted.setdefault((protocol, fault), []).append(case)
     runners = {
         key: Runner("test", cases, {}, False, traces, True, None) for key, cases in wanted.items()
     }

@@ -26,6 +26,8 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 CLIENT = """
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "./client.js";
+import { CAPS } from "./connection.js";
+CAPS.sigterm_ms = 30000; // However busy the machine is, the agent gets to exit by itself.
 
 const [agent, prompt, callback] = process.argv.slice(1);
 const client = new Client([process.execPath, "--eval", agent]);

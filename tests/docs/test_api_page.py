@@ -6,7 +6,7 @@ import acp_turn
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 
 
-def test_the_examples_run():
+def test_the_examples_run(long_waits):
     examples = re.findall(r"(?s)```python\n(.*?)```", PAGE)
     assert len(examples) == 4
     exec(compile("\n".join(examples), "docs/api.md", "exec"), {})

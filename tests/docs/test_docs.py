@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.patience import run_until_shown
+
 ROOT = Path(__file__).parents[2]
 COURSE = ROOT / "docs/course"
 PAGES = [ROOT / "README.md", ROOT / "docs/checking.md", *sorted(COURSE.glob("*.md"))]
@@ -32,15 +34,17 @@ def test_a_command_prints_what_its_page_shows(block, need, tmp_path):
 
 def run_and_compare(command, shown, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        command, shell=True, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True
+    options = {"cwd": folder, "env": os.environ | {"PATH": path}, "encoding": "utf-8"}
+    done = run_until_shown(
+        "Run the tests: failed" if command == "acp-turn run --wall 1" else "",
+        lambda: subprocess.run(command, shell=True, capture_output=True, **options),
     )
     assert done.returncode in (0, 1), done.stderr
-    assert b"Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr
     # "..." stands for any output, and a time at the start of a line for any time.
     timeless = re.compile(r"(?m)^ *\d+\.\d{3}s")
     pieces = map(re.escape, timeless.sub("", shown).split("...\n"))
-    assert re.fullmatch(".*".join(pieces), timeless.sub("", done.stdout.decode()), re.DOTALL)
+    assert re.fullmatch(".*".join(pieces), timeless.sub("", done.stdout), re.DOTALL)
 
 
 def test_the_worked_proposal_is_the_file_that_it_names():

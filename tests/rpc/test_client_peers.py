@@ -63,7 +63,7 @@ def test_the_typescript_example_agent_finishes_or_is_cancelled_while_it_asks(nee
 
 
 def test_the_run_command_times_out_the_typescript_example_agent(need, acp_turn):
-    done = acp_turn("run", "--wall", 0.5, "--json", "--", *ts_example_agent(need))
+    done = acp_turn("run", "--wall=0.5", "--cleanup=60", "--json", "--", *ts_example_agent(need))
     outcome = json.loads(done.stdout)
     assert (done.returncode, outcome["verdict"]) == (1, "timed_out")
     assert (outcome["stop_reason"], outcome["usage_source"]) == ("cancelled", "unavailable")

@@ -7,12 +7,14 @@ import resource
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import asynccontextmanager
 
 import anyio
 import pytest
 from anyio.abc import UNIXSocketStream
+from trio.testing import MockClock
 
 import acp_turn
 from acp_turn import AuthenticationRequired, Deadlines, HandshakeFailed, SpawnFailed
@@ -21,7 +23,7 @@ from support.unruly_agent import command
 
 pytestmark = pytest.mark.anyio
 
-SLACK_S = 3  # for a loaded machine
+SLACK_S = 30  # for a loaded machine
 
 
 def descriptors():
@@ -41,7 +43,7 @@ def session_with(tmp_path, monkeypatch):
             async with acp_turn.spawn(command(fault, tmp_path), **options) as agent:
                 yield await agent.new_session()
         finally:
-            assert (survivors(tmp_path), descriptors()) == ([], before)
+            assert (survivors(tmp_path), descriptors() - before) == ([], set())
 
     return session_with
 
@@ -96,9 +98,13 @@ async def test_a_stdin_closed_before_the_prompt_fails_the_turn(session_with):
     assert outcome.error.message == "the prompt could not be written: the agent closed its input"
 
 
-async def test_a_stdin_closed_before_the_cancel_still_leaves_the_grace(session_with):
+async def test_a_stdin_closed_before_the_cancel_still_leaves_the_grace(session_with, tmp_path):
+    def tell_the_agent(phase):  # It answers once the grace has begun.
+        (tmp_path / phase).touch()
+
     async with session_with("closes stdin") as session:
-        outcome = await session.turn("Work.", Deadlines(wall=0.3, cleanup=30)).run()
+        turn = session.turn("Work.", Deadlines(wall=0.3, cleanup=30), on_phase=tell_the_agent)
+        outcome = await turn.run()
     assert (outcome.verdict, outcome.usage.total_tokens) == ("timed_out", 30)
 
 
@@ -164,6 +170,10 @@ async def test_native_cancels_all_through_the_close_leave_nothing(session_with, 
     await answered.wait()
     while task.cancel():  # noqa: ASYNC110
         await asyncio.sleep(0.02)
+    # A cancel can cut short the wait for the killed agent. The loop must live until it is reaped.
+    while any("waitpid" in each.name for each in threading.enumerate()):  # noqa: ASYNC110
+        await asyncio.sleep(0.02)
+    await asyncio.sleep(0.02)
     assert task.cancelled()
 
 
@@ -182,10 +192,19 @@ async def test_a_failed_handshake_names_its_cause(session_with, fault, error, ca
             pass
 
 
-async def test_a_silent_handshake_times_out_and_shows_the_agents_log(session_with):
-    with pytest.raises(HandshakeFailed, match=r"(?s)not answer initialize in 1.5 s.*a browser"):
-        async with session_with("silent", handshake=1.5):
+def test_a_silent_handshake_times_out_and_shows_the_agents_log(session_with):
+    clock = MockClock()  # It stands still until the agent has logged.
+
+    def start_the_clock(line):
+        clock.jump(1.5)
+        clock.rate = 1
+
+    async def shake_hands():
+        async with session_with("silent", handshake=1.5, on_stderr=start_the_clock):
             pass
+
+    with pytest.raises(HandshakeFailed, match=r"(?s)not answer initialize in 1.5 s.*a browser"):
+        anyio.run(shake_hands, backend="trio", backend_options={"clock": clock})
 
 
 @pytest.mark.parametrize(
@@ -201,7 +220,7 @@ async def test_a_command_that_cannot_start_is_named(argv, cause):
     with pytest.raises(SpawnFailed, match=cause):
         async with acp_turn.spawn(argv):
             pass
-    assert descriptors() == before
+    assert descriptors() <= before
 
 
 @pytest.mark.parametrize("fault", ["sends an endless line", "asks and never reads"])

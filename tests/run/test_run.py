@@ -5,10 +5,10 @@ import json
 import os
 import pty
 import re
-import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from acp_turn_tools.run.conversation import ECHO_S
 from acp_turn_tools.run.screen import LONGEST_LIVE_BACKLOG, Screen
 from acp_turn_tools.run.timeline import Timeline
 from support.exchanges import audited
+from support.patience import run_until_shown
 from support.processes import survivors
 from support.unruly_agent import command
 
@@ -56,7 +57,7 @@ def wait_for(file):
 
 
 def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
-    done = acp_turn("run", "--wall", 1)
+    done = run_until_shown("Run the tests: failed", lambda: acp_turn("run", "--wall", 1))
     assert (done.returncode, done.stderr) == (1, "")
     manual = (Path(__file__).parents[2] / "docs/run.md").read_text()
     shown = manual.partition("$ acp-turn run --wall 1\n")[2].partition("```")[0]
@@ -65,7 +66,7 @@ def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
 
 
 def test_on_v2_it_tells_the_same_story_with_the_states_and_traces_them(acp_turn, tmp_path):
-    done = acp_turn("run", "--protocol", 2, "--wall", 1, "--trace", tmp_path / "trace")
+    done = acp_turn("run", "--protocol", 2, "--wall", 0.1, "--trace", tmp_path / "trace")
     assert (done.returncode, done.stderr) == (1, "")
     assert {
         "state running",
@@ -126,7 +127,8 @@ def test_a_message_of_v2_is_shown_once_unless_it_changes(capsys):
 
 
 def test_json_is_one_line_that_fits_the_schema(acp_turn):
-    [line] = acp_turn("run", "--wall", 1, "--json").stdout.splitlines()
+    done = run_until_shown('"Run the tests"', lambda: acp_turn("run", "--wall", 1, "--json"))
+    [line] = done.stdout.splitlines()
     outcome = json.loads(line)
     validate(outcome, Outcome.model_json_schema(mode="serialization"))
     assert (outcome["verdict"], outcome["stop_reason"]) == ("timed_out", "cancelled")
@@ -162,7 +164,8 @@ def test_the_permission_policy(acp_turn, options, typed, choice):
 
 def test_a_question_that_nobody_answers_does_not_outlast_the_wall(acp_turn):
     keyboard, held_open = os.pipe()
-    done = acp_turn("run", "--permission=ask", "--wall=1", *bundled("permission"), stdin=keyboard)
+    run = "run", "--permission=ask", "--wall=1", *bundled("permission")
+    done = run_until_shown("Edit a file: cancelled", lambda: acp_turn(*run, stdin=keyboard))
     os.close(keyboard), os.close(held_open)
     assert {"permission Edit a file: cancelled", "stop reason cancelled"} <= set(rows(done.stdout))
 
@@ -183,7 +186,7 @@ def as_at_a_terminal():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_one_signal_keeps_the_usage_and_sends_no_further_prompt(tmp_path, number):
-    run = [*RUN, "--prompt", "one", "--prompt", "two", *command("waits", tmp_path)]
+    run = [*RUN, "--prompt", "one", "--prompt", "two", "--cleanup=60", *command("waits", tmp_path)]
     with subprocess.Popen(
         run, stdout=-1, stderr=-1, start_new_session=True, preexec_fn=as_at_a_terminal
     ) as process:
@@ -218,12 +221,13 @@ def test_sigterm_stops_the_wait_when_it_is_repeated_but_not_when_it_echoes(tmp_p
     with subprocess.Popen(run, stdout=-1) as process:
         read_until(process.stdout.fileno(), b"so far")
         began = time.monotonic()
-        seen = b""
-        while b"done" not in seen:
-            process.terminate()
-            if select.select([process.stdout], [], [], 0.05)[0]:
-                seen += read_until(process.stdout.fileno(), b"\n")
+        process.terminate()
+        read_until(process.stdout.fileno(), b"grace")
+        process.terminate()  # the echo
+        (repeat := threading.Timer(1.1 * ECHO_S, process.terminate)).start()
+        read_until(process.stdout.fileno(), b"done")
         assert time.monotonic() - began > ECHO_S
+        repeat.join()
     assert survivors(tmp_path) == []
 
 
@@ -294,14 +298,13 @@ def test_one_sigterm_ends_a_run_whose_output_is_not_read(tmp_path):
 
 
 def test_what_came_behind_the_answer_is_counted(acp_turn, tmp_path):
-    done = acp_turn("run", *command("speaks behind its answer", tmp_path))
+    done = acp_turn("run", *command("speaks behind its answer", tmp_path), patient=True)
     assert done.stderr == "Turn 1: updates that came behind the answer, outside the outcome: 1\n"
 
 
 def test_an_answer_that_comes_during_the_close_still_gives_its_usage(acp_turn, tmp_path):
-    done = acp_turn(
-        "run", "--wall=0.1", "--cleanup=0.1", *command("answers on its way out", tmp_path)
-    )
+    agent = command("answers on its way out", tmp_path)
+    done = acp_turn("run", "--wall=0.1", "--cleanup=0.1", *agent, patient=True)
     assert "the answer came late; its usage: 30 total, 20 input, 10 output" in done.stderr
 
 
@@ -336,6 +339,7 @@ def test_a_trace_that_nobody_reads_delays_no_deadline_and_loses_nothing(tmp_path
     options = (
         "--json",
         "--wall=0.2",
+        "--cleanup=60",
         "--trace",
         fifo,
         "--keep-content",

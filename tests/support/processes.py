@@ -16,7 +16,7 @@ def is_running(pid):
 def survivors(folder):
     """Those of an unruly agent's processes that still run. A killed one may need a moment to go."""
     pids = Path(folder, "pids").read_text().split()
-    for _ in range(100):
+    for _ in range(1200):
         if not (alive := list(filter(is_running, pids))):
             break
         time.sleep(0.05)

@@ -82,7 +82,8 @@ def prompted(fault, request):
     match fault:
         case "closes stdin":
             os.close(0)
-            time.sleep(1.5)
+            while not Path(sys.argv[2], "grace").exists():
+                time.sleep(0.01)
             write(answer(request))
             time.sleep(300)
         case "closes stdout":
