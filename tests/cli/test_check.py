@@ -19,6 +19,7 @@ def test_the_intended_design_passes_with_its_bounds_and_count(acp_turn):
     assert "turns 2, tools 1, permissions 1, slots 2" in done.stdout
     assert "States:  26,261,797" in done.stdout
     assert "A deadline stays a timeout." in done.stdout
+    assert "All 32 properties hold" in done.stdout
 
 
 def test_a_bad_rule_gets_a_story_that_points_at_it(acp_turn):
@@ -47,7 +48,20 @@ def test_the_rejected_designs_are_listed(acp_turn):
 
 
 def test_ctrl_c_ends_a_long_search_without_a_pass():
-    command = [sys.executable, "-m", "acp_turn_tools", "check", "--slots=5", "--turns=5"]
+    program = """if True:
+        import time
+        from acp_turn_tools.cli import main, model_options
+
+        def show_and_take_long(search):
+            show(search)
+            while True:
+                time.sleep(0.01)
+
+        model_options.PROGRESS_EVERY_S = 0
+        show, model_options.progress = model_options.progress(), lambda: show_and_take_long
+        main()
+    """
+    command = [sys.executable, "-c", program, "check", *map(str, SMALL)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as p:
         assert "states" in p.stderr.readline()
         p.send_signal(signal.SIGINT)

@@ -11,12 +11,16 @@ from acp_turn_model.v1.designs import load_design
 from acp_turn_tools.export.promela import promela
 from support import spin
 from support.designs import SMALLEST
-from support.proposing import PROPOSALS, ours, proposal
+from support.proposing import PROPOSALS, proposal
 
 AWKWARD = r"""
 summary = "*/ init { assert(false) } /* (* ==== \\"
 [variables.agent]
 if = ["u", "x", "true"]
+[variables.client]
+seal = ["if", "do"]
+[replace.C-abort]
+assign = { trigger = "abort", seal = "do" }
 [states.agent]
 od = { says = "*/ \n#include <nothing>", like = "idle" }
 [frames]
@@ -32,6 +36,7 @@ a1 = { at = "client", when = "false" }
 source = "idle"
 event = "timeout_expired"
 dest = "od"
+reason = "*/\n#include <nothing> \\"
 [properties]
 assert = { always = "not read(skip.x)", says = "*/ \n==== \\" }
 ltl = { leads_to = ["agent.cause == 'none'", "agent.state != 'od' or 'x' == 'x'"] }
@@ -39,7 +44,7 @@ ltl = { leads_to = ["agent.cause == 'none'", "agent.state != 'od' or 'x' == 'x'"
 
 
 def agrees(design, bounds, directory):
-    report = check(design := ours(design), bounds)
+    report = check(design := design.with_our_peers_only(), bounds)
     unsafe = {
         id for id, r in report.results.items() if r.tell and not design.properties[id].leads_to
     }
@@ -66,12 +71,12 @@ def test_spin_counts_the_same_states_and_breaks_the_same(name, bounds, unsafe, n
     assert agrees(design, SMALLEST._replace(**bounds), tmp_path) == unsafe
 
 
-@pytest.mark.parametrize(("name", "holds"), [("reconnecting", False), ("steering", False)])
-def test_spin_agrees_on_a_proposals_own_liveness(name, holds, need, tmp_path):
+@pytest.mark.parametrize("name", ["reconnecting", "steering"])
+def test_spin_breaks_a_proposals_own_liveness_too(name, need, tmp_path):
     need("spin")
-    design = ours(load_design(PROPOSALS / f"{name}.toml"))
+    design = load_design(PROPOSALS / f"{name}.toml").with_our_peers_only()
     spin.generate(tmp_path, promela(design, SMALLEST), claim=1)  # A design's own come first.
-    assert spin.claim_holds(tmp_path) == holds
+    assert not spin.claim_holds(tmp_path)
 
 
 def test_awkward_names_and_text_mean_the_same_to_spin(need, tmp_path):

@@ -24,13 +24,9 @@ SHIPPED = [
 NEW = '[add.C-new]\nsource = "grace"\nevent = "abort"\n'
 
 
-def rule_of(design, id):
-    return next(rule for rule in (*design.client.rules, *design.agent.rules) if rule.id == id)
-
-
 def test_a_replacement_keeps_the_keys_that_it_leaves_out(tmp_path):
     design = design_from(tmp_path, '[replace.C-trigger]\ndest = "grace"')
-    changed = rule_of(design, "C-trigger")
+    changed = design.rules["C-trigger"]
     assert (changed.dest, changed.outputs[0]) == ("grace", "queue_cancel")
     assert design.changed_rules == ["C-trigger"]
 
@@ -39,7 +35,7 @@ def test_a_field_in_a_guard_may_be_quoted_or_not(tmp_path):
     guards = ('{ event.turn = "current" }', '{ "event.turn" = ["current"] }')
     for guard in guards:
         design = design_from(tmp_path, f"[replace.C-stale-write]\nguard = {guard}")
-        assert rule_of(design, "C-stale-write").guard == {"event.turn": ("current",)}
+        assert design.rules["C-stale-write"].guard == {"event.turn": ("current",)}
 
 
 @pytest.mark.parametrize(
@@ -56,7 +52,7 @@ def test_durations_that_are_left_out_follow_from_the_budget(text, durations, tmp
 
 
 def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
-    text = (SHELF.directory / "wall-only.toml").read_text()
+    text = SHELF.shipped["wall-only"].read_text()
     path = tmp_path / "wall-only.toml"
     path.write_bytes(("\n\n" + text + "\n\n").replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_design(path).machines == load_design("wall-only").machines

@@ -2,10 +2,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 import acp_turn
 import acp_turn.agent
-from acp_turn_tools.cli import COMMANDS
+from acp_turn_tools.cli import COMMANDS, main
 
 
 def test_the_clients_public_names():
@@ -38,5 +39,6 @@ def test_help_imports_no_heavy_library():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_help(name, acp_turn):
-    assert acp_turn(name, "--help").stdout.startswith(f"Usage: acp-turn {name} ")
+def test_each_command_has_help(name):
+    done = CliRunner().invoke(main, [name, "--help"], prog_name="acp-turn")
+    assert done.stdout.startswith(f"Usage: acp-turn {name} ")

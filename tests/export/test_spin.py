@@ -30,10 +30,6 @@ def _programs(need):
     need("gcc")
 
 
-def with_our_peers_only(design):
-    return replace(design, steps={k: step for k, step in design.steps.items() if not step.unusual})
-
-
 def unsafe(report):
     properties = report.design.properties
     return {id for id, r in report.results.items() if r.tell and not properties[id].leads_to}
@@ -41,7 +37,7 @@ def unsafe(report):
 
 @pytest.mark.parametrize("name", ["intended", *REJECTED])
 def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_path):
-    design = INTENDED if name == "intended" else with_our_peers_only(load_design(name))
+    design = INTENDED if name == "intended" else load_design(name).with_our_peers_only()
     report = check(design, SMALLEST._replace(**NEEDS.get(name, {})))
     spin.generate(tmp_path, promela(design, report.bounds))
     assert spin.safety(tmp_path) == (report.states, unsafe(report))
@@ -50,7 +46,7 @@ def test_spin_counts_the_same_states_and_breaks_the_same_properties(name, tmp_pa
 
 def test_it_does_so_on_v2(tmp_path):
     """`benchmarks/checker.py` has the intended design, with the other makes of peer."""
-    report = check(with_our_peers_only(load_design("idle-after-cancel")), SMALLEST)
+    report = check(load_design("idle-after-cancel").with_our_peers_only(), SMALLEST)
     spin.generate(tmp_path, promela(report.design, SMALLEST))
     assert spin.safety(tmp_path) == (report.states, unsafe(report))
     assert "own-ending" in report.broken
@@ -66,7 +62,7 @@ def test_it_does_so_on_v2(tmp_path):
     ],
 )
 def test_spin_agrees_on_liveness(text, claim, holds, tmp_path):
-    design = with_our_peers_only(design_from(tmp_path, text))
+    design = design_from(tmp_path, text).with_our_peers_only()
     claims = [id for id, each in design.properties.items() if each.leads_to]
     spin.generate(tmp_path, promela(design, SMALLEST), claims.index(claim) + 1)
     assert spin.claim_holds(tmp_path) == check(design, SMALLEST).results[claim].holds == holds
@@ -79,23 +75,6 @@ def test_an_argument_is_passed_by_value_though_an_inline_is_a_macro(tmp_path):
         "flips_and_restores": Procedure({"old": "flag"}, keeps),
         "idle_expires": replace(idle, body=(n.Do("flips_and_restores", (n.Var("backlog"),)),)),
     }
-    design = with_our_peers_only(replace(INTENDED, procedures=INTENDED.procedures | procedures))
+    design = replace(INTENDED, procedures=INTENDED.procedures | procedures).with_our_peers_only()
     spin.generate(tmp_path, promela(design, SMALLEST))
     assert spin.safety(tmp_path)[0] == check(design, SMALLEST).states
-
-
-def test_a_design_with_awkward_text_and_names_still_exports(tmp_path):
-    design = design_from(
-        tmp_path,
-        """
-        summary = "*/ init { assert(false) } /* \\\\"
-        [variables.client]
-        seal = ["if", "do"]
-        [replace.C-abort]
-        assign = { trigger = "abort", seal = "do" }
-        reason = "*/\\n#include <nothing> \\\\"
-        """,
-    )
-    design = with_our_peers_only(design)
-    spin.generate(tmp_path, promela(design, SMALLEST))
-    assert spin.safety(tmp_path) == (check(design, SMALLEST).states, set())

@@ -28,7 +28,7 @@ def checkout(tmp_path, monkeypatch, sources, need):
     """A current checkout with two generated files and one small region."""
     need("dot")
     for package in generated.PACKAGES:
-        shutil.copytree(ROOT / package, tmp_path / package)
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("*.pyc"))
     (tmp_path / "SPEC.md").write_text("Prose.\n<!-- generated: rules -->\n<!-- end -->\nMore.\n")
     monkeypatch.setattr(generated, "GENERATORS", (lambda: sources,))
     monkeypatch.setattr(generated, "PAGES", {"SPEC.md": lambda: {"rules": "| C-submit |"}})
@@ -124,5 +124,7 @@ def test_the_counterexample_that_is_drawn_is_the_one_that_check_tells():
 def test_a_rejected_design_that_breaks_nothing_is_not_drawn(tmp_path):
     (tmp_path / "rejected").mkdir()
     (tmp_path / "rejected/sound.toml").write_text('breaks = "grace-kept"')
+    steps = {name: SHELF.intended.steps[name] for name in ("submit:wall", "wall_expires")}
+    small = replace(SHELF.intended, steps=steps)  # The whole world would take long to search.
     with pytest.raises(InvalidDesign, match="sound does not break grace-kept"):
-        assert replace(SHELF, directory=tmp_path).counterexamples
+        assert replace(SHELF, intended=small, directory=tmp_path).counterexamples

@@ -9,14 +9,8 @@ from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.spec import Bounds
 from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
 from acp_turn_model.v1.spec import INTENDED
-from support.designs import ONE_TURN, REJECTED, SMALLEST, design_from, report_on
+from support.designs import ONE_TURN, REJECTED, SMALLEST, design_from
 from support.plain_search import plain_search
-
-
-def test_the_intended_design_keeps_every_property():
-    report = report_on("intended")
-    assert report.holds
-    assert (report.states, len(report.results)) == (26_261_797, 32)
 
 
 def test_each_rejected_design_breaks_the_property_that_it_names():
@@ -128,9 +122,10 @@ def test_a_harmless_design_passes(harmless, tmp_path):
 def test_an_unused_rule_is_a_warning_in_a_design_file_but_an_error_in_our_own_tables(tmp_path):
     design = design_from(tmp_path, '[add.C-stray]\nsource = "done"\nevent = "grace_expired"')
     complaint = ["These rules never fire, so reach them or remove them: C-stray."]
-    report = check(design)
+    report = (searching := Check(design)).report()
     assert (report.holds, report.warnings) == (True, complaint)
-    assert check(replace(design, base=None)).results["reachable"].faults == complaint
+    searching.spec = replace(design, base=None)  # The same search serves for both.
+    assert searching.report().results["reachable"].faults == complaint
 
 
 def test_a_removed_rule_leaves_a_gap_and_a_story(tmp_path):

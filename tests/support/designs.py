@@ -1,8 +1,5 @@
-"""Designs and checker reports that several tests share."""
+"""Designs and bounds that several tests share."""
 
-from functools import cache
-
-from acp_turn_model.checker import check
 from acp_turn_model.language.spec import Bounds
 from acp_turn_model.protocols import load_design
 
@@ -31,16 +28,7 @@ REJECTED = {
 }
 
 
-@cache
-def report_on(name):
-    return check(load_design(name))
-
-
 def design_from(directory, text):
     path = directory / "proposal.toml"
     path.write_text(text, encoding="utf-8")
     return load_design(path)
-
-
-def broken(report):
-    return {id for id, result in report.results.items() if result.holds is False}

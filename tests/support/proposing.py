@@ -1,6 +1,5 @@
 """Small questions about a design, at the least bounds and with our own two peers."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from acp_turn_model.checker import Check
@@ -31,20 +30,16 @@ def proposal(directory, text):
     return design_from(directory, f"version = 2\n{text}")
 
 
-def ours(design):
-    return replace(design, steps={k: step for k, step in design.steps.items() if not step.unusual})
-
-
 def run_to(design, condition, **bounds):
     """The steps of the shortest run that makes the condition true, or None if there is none."""
-    check = Check(ours(seeking(design, condition)), SMALLEST._replace(**bounds))
+    check = Check(seeking(design, condition).with_our_peers_only(), SMALLEST._replace(**bounds))
     story = check.first_story(GOAL)
     assert story or not check.stopped
     return story and story.path
 
 
 def broken_in(design, **bounds):
-    report = Check(ours(design), SMALLEST._replace(**bounds)).report()
+    report = Check(design.with_our_peers_only(), SMALLEST._replace(**bounds)).report()
     assert not report.stopped
     # Only another make of agent can bring about the verdict `unknown`.
     return [id for id in report.broken if id != "every-ending"]

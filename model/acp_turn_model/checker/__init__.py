@@ -7,14 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 
-from oxidd.util import DDMemoryError
-
-from acp_turn_model.checker import structure
+from acp_turn_model.checker import limits, structure
 from acp_turn_model.checker.encoding import States
 from acp_turn_model.checker.liveness import endless_run, trap_of
 from acp_turn_model.checker.report import Counterexample, Report, Result
 from acp_turn_model.checker.routes import Routes
-from acp_turn_model.checker.search import DEFAULT_MEMORY, Search
+from acp_turn_model.checker.search import Search
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import Moment, breaches_of
 from acp_turn_model.language.model import OVERFLOW, Model
@@ -37,23 +35,20 @@ class Check:
         bounds: Bounds = DEFAULT_BOUNDS,
         *,
         max_states: int | None = None,
-        memory: int = DEFAULT_MEMORY,
+        memory: int | None = None,
         progress: Callable[[Search], None] = lambda search: None,
     ) -> None:
         self.spec, self.bounds = spec, bounds
         self.stopped: str | None = None  # why the search did not finish
         self.interrupted = False
-        self._max_states, self._memory, self._progress = max_states, memory, progress
+        self._max_states, self._progress = max_states, progress
+        self._memory = memory or limits.default_memory()
+        self._states = 1
+        # Only a whole search fills these in. They are each broken `leads_to` with its trap, the
+        # `possible` claims that no run meets, and the rules that some run fires.
         self._traps: dict[str, States] = {}
         self._missing: dict[str, list[str]] = {}
         self._fired: set[str] | None = None
-        self._states = 1
-
-    def like(self, spec: Spec, progress: Callable[[Search], None]) -> "Check":
-        """A check of another specification, within the same bounds and limits."""
-        return Check(
-            spec, self.bounds, max_states=self._max_states, memory=self._memory, progress=progress
-        )
 
     @cached_property
     def model(self) -> Model:
@@ -63,6 +58,11 @@ class Check:
     @cached_property
     def search(self) -> Search:
         return Search(self.model, self._memory)
+
+    @property
+    def _has_begun(self) -> bool:
+        """False if the search was stopped while it was being set up. Asking would try again."""
+        return "search" in vars(self)
 
     @cached_property
     def routes(self) -> Routes:
@@ -88,7 +88,7 @@ class Check:
                 return self._tell(ids)
             if broken:
                 return self._tell_endless(broken[0])
-            if wanted is None and "search" in vars(self) and OVERFLOW in self.search.broken:
+            if wanted is None and self._has_begun and OVERFLOW in self.search.broken:
                 return self._tell([OVERFLOW])
         return None
 
@@ -98,7 +98,7 @@ class Check:
                 pass
         with self._stopping():  # Whatever stopped the search, what it has found still counts.
             self._conclude()
-        broken = self.search.broken if "search" in vars(self) else set()
+        broken = self.search.broken if self._has_begun else set()
         tables, intended = self.spec.machines.values(), self.spec.intended.machines
         faults = self._missing | {
             "no-overlap": [fault for table in tables for fault in structure.overlaps(table)],
@@ -117,7 +117,8 @@ class Check:
             tell = partial(self.first_story, id) if id in broken or id in self._traps else None
             if tell or faults.get(id):
                 return Result(id, False, faults.get(id, []), tell)
-            return Result(id, None if self.stopped and id != "no-overlap" else True, [])
+            needs_search = id != "no-overlap"
+            return Result(id, None if self.stopped and needs_search else True, [])
 
         results = {id: result(id) for id in ids}
         return Report(self.spec, self.bounds, self._states, self.stopped, results, warnings)
@@ -126,10 +127,9 @@ class Check:
     def _stopping(self) -> Iterator[None]:
         try:
             yield
-        except KeyboardInterrupt:
-            self.stopped, self.interrupted = "it was interrupted", True
-        except (MemoryError, DDMemoryError):
-            self.stopped = f"it ran out of its {self._memory >> 20:,} MiB of memory"
+        except limits.STOPS as stop:
+            self.stopped = limits.why_stopped(stop, self._memory)
+            self.interrupted |= isinstance(stop, KeyboardInterrupt)
 
     def _advance(self) -> bool:
         """Take a round, unless the search is over."""
@@ -144,12 +144,12 @@ class Check:
 
     def _conclude(self) -> None:
         """Decide what only the whole search can."""
-        if self._fired is not None or "search" not in vars(self):
+        if self._fired is not None or not self._has_begun:
             return
         search = self.search
         search.look_for_breaches()
         if OVERFLOW in search.broken and not self.stopped:
-            self.stopped = "a queue or a count grows without end"
+            self.stopped = limits.OVERFLOWED
         if self.stopped:
             return
         for id, each in self.model.properties.items():

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
+from acp_turn_model.checker.limits import fit_stack_to_address_space
 from acp_turn_model.language.domains import FLAG, Frame, Queue, Set
 from acp_turn_model.language.interpreter import State
 from acp_turn_model.language.model import Model
@@ -39,9 +40,11 @@ class Encoding:
         self._collect_at = min(FIRST_COLLECTION, self.capacity // 2)
         self.values = dict(_in_order(dict(_cells(model)), model.hints.layout.split()))
         bits = sum((len(values) - 1).bit_length() for values in self.values.values())
+        fit_stack_to_address_space()
         self.manager = BCDDManager(self.capacity, min(self.capacity // 4, _cache_size(bits)), 1)
         self.everything, self.nothing = self.manager.true(), self.manager.false()
-        self.bits: dict[Cell, range] = {}
+        self.bits: dict[Cell, range] = {}  # A scratch cell has none, since no state keeps it.
+        # For each value of a cell, the states that have it now, and those that have it next.
         self.now: dict[Cell, Cases] = {}
         self.next: dict[Cell, Cases] = {}
         for cell, values in self.values.items():
@@ -104,6 +107,7 @@ class Encoding:
         return self.all_of(var(bit).equiv(var(bit + 1)) for bit in bits)
 
     def count(self, states: States) -> int:
+        """The library counts the twin bits too, and each of those doubles its count."""
         bits = self.manager.num_vars()
         return states.sat_count(bits) >> bits // 2
 

@@ -49,7 +49,7 @@ class Execution:
         self.perform(self.model.procedures[step.procedure].body, self._bind_step(step), where)
 
     def overflowing(self) -> States:
-        """What would follow an overflow is no part of the design."""
+        """The states in which the step outgrows a bound. The search does not go on from there."""
         marks = self.marks.items()
         return self._any(w for m, w in marks if isinstance(m, n.Breaks) and m.property == OVERFLOW)
 

@@ -18,8 +18,6 @@ rounds than a breadth-first search does, but it forgets how far away each state 
 searches breadth first, and only when there is a story to tell.
 """
 
-import os
-import sys
 from collections import defaultdict
 
 from acp_turn_model.checker.encoding import Encoding, States
@@ -30,24 +28,17 @@ from acp_turn_model.language.interpreter import Moment, State, take
 from acp_turn_model.language.model import LeadsTo, Model, Step
 
 LARGE_DIAGRAM = 100_000  # nodes
-DEFAULT_MEMORY = 3 << 30  # bytes
-if sys.platform != "win32":
-    import resource
-
-    # The library reserves its room at the start, and ends the process if it may not have it.
-    if (_allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        DEFAULT_MEMORY = min(DEFAULT_MEMORY, _allowed // 4)
-        os.environ.setdefault("OXIDD_STACK_SIZE", str(16 << 20))  # in place of 1 GiB
 
 
 class Search:
-    def __init__(self, model: Model, memory: int = DEFAULT_MEMORY) -> None:
+    def __init__(self, model: Model, memory: int) -> None:
         self.model = model
         self.encoding = encoding = Encoding(model, memory)
         self.moves = moves_of(encoding, map(self.effect_of, model.steps.values()))
         self.reached = encoding.only(model.initial)
         self.rounds = 0
         self._stages = self._schedule()
+        # What had been reached when each relation was last applied. On that set it adds nothing.
         self._applied_to: dict[Relation, States] = {}
         self.broken: set[str] = set()
 

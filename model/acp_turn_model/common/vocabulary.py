@@ -28,6 +28,8 @@ AgentPhase = Literal[
     "abandoned",
 ]
 
+TIMERS = ("wall", "idle", "grace", "drain")  # the client's
+
 # Why the client stopped waiting.
 Trigger = Literal["wall", "idle", "user", "abort"]
 

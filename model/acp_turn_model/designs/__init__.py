@@ -66,8 +66,7 @@ class Shelf:
         """
         found = {}
         for design in (*self.rejected(), *(gap for gap in self.folder("gaps") if gap.breaks)):
-            usual = {name: step for name, step in design.steps.items() if not step.unusual}
-            story = Check(replace(design, steps=usual)).first_story(design.breaks)
+            story = Check(design.with_our_peers_only()).first_story(design.breaks)
             if not (story := story or Check(design).first_story(design.breaks)):
                 raise InvalidDesign(f"{design.name} does not break {design.breaks}")
             found[design.name] = replace(story, design=design)

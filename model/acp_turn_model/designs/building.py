@@ -27,7 +27,7 @@ def build(
     *,
     is_ours: bool,
 ) -> Spec:
-    """The type check takes most of the time, so a design that ships is left to the checker's."""
+    """A design that ships (`is_ours`) skips the slow type check, which `Check` makes anyway."""
     whole = _applied(name, chain, Draft(intended, Peers(), seal, mistakes))
     if not mistakes.found and not is_ours:
         with mistakes.at(f"{chain.files[-1].path}: the world needs something that is removed"):

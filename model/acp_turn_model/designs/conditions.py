@@ -19,6 +19,7 @@ from acp_turn_model.language.typecheck import FLAG as A_FLAG
 from acp_turn_model.language.typecheck import Types
 
 OTHER_SIDE = {"client": "agent", "agent": "client"}
+# The world's variables that each side can see for itself, and so may use in its own conditions.
 KNOWN_TO = {
     "client": (
         "turn", "calling", "connected", "running", "open_requests", "link_is_down", "kept_back"

@@ -11,7 +11,7 @@ def hints_for(spec: Spec) -> Hints:
 
 
 def _layout(spec: Spec) -> list[str]:
-    """What moves together stands together. All else is best left at the `*`, between the sides."""
+    """A new field goes beside its queue's other fields. Most else is best left at the `*`."""
     layout = spec.intended.hints.layout.split()
 
     def put_behind(anchor: str, names: list[str]) -> None:

@@ -57,9 +57,8 @@ def _toml(path: Path, place: str) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         fault = f"not UTF-8 (byte {error.start}); save it as UTF-8"
     except tomllib.TOMLDecodeError as error:
-        fault = f"not TOML: {error}" + "; a { table } must stay on one line" * (
-            "key part" in str(error)
-        )
+        hint = "; a { table } must stay on one line" if "key part" in str(error) else ""
+        fault = f"not TOML: {error}{hint}"
     except RecursionError:
         fault = "nested too deeply"
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from acp_turn_model.language.rules import Event, InvalidRule, require
 # Whether a side is there to do anything, and whether it has room to send a frame.
 PRESENT = {"client": n.TRUE, "agent": parse("engine != 'gone'")}
 ROOM = {"client": parse("len(queue) < bounds.slots"), "agent": parse("agent_can_write()")}
-# What is sure to happen may use one slot more, which the engine's updates can never take from it.
+# A step that is sure to happen gets one slot more, or the engine's updates could crowd it out.
 SPARE_ROOM = ROOM | {"agent": parse("len(to_client) <= bounds.slots")}
 LOSS = "The link loses {frame}."
 TRIGGERS = ("wall", "idle", "user")
@@ -113,7 +113,7 @@ def _add_outages(draft: Draft, entry: WireEntry) -> None:
     for reader in _readers(draft, entry.breaks):
         draft.require_of(reader, n.Not(down))
     leaking = [] if entry.replays else _wires(draft, entry.breaks)
-    for wire in leaking:  # So an outage blocks no writer.
+    for wire in leaking:  # The frames are lost one by one, so that a full wire blocks no writer.
         step = Step(f"lose_{wire}", (), "link", LOSS, wire, fair="peers")
         draft.add_step(step, [down, parse(f"len({wire}) > 0")], [n.Pop(wire)])
     if entry.comes_back:

@@ -82,7 +82,7 @@ class Set:
 
 @dataclass(frozen=True)
 class Queue:
-    """Frames from one sender. `Spec.model` works out `fields` from the kinds that it can send."""
+    """Frames from one sender. `model_of` works out `fields` from the kinds that it can send."""
 
     sender: str
     size: int | str

@@ -48,6 +48,11 @@ class Rule(Situation):
     basis: str | None  # the id of the ACP clause that gives the rule its level
     instead_of: Names = ()  # the ids of rules that give way to this one, where both would apply
 
+    @property
+    def sentence(self) -> str:
+        """What a finding quotes."""
+        return self.reason
+
 
 @dataclass(frozen=True)
 class Clause:
@@ -58,6 +63,11 @@ class Clause:
     level: Level
     text: str
     reason: str  # for a clause of ACP's, its source, which SPEC.md links to
+
+    @property
+    def sentence(self) -> str:
+        """What a finding quotes."""
+        return self.text
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A specification as one value. Each version of ACP is one, and so is each design file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from acp_turn_model.language.domains import Domain
@@ -61,7 +61,7 @@ class Spec:
     notes: Mapping[str, Block] = field(default_factory=dict)  # to run first in these procedures
     waived: Mapping[str, str] = field(default_factory=dict)  # properties, each with the reason
     spare_slots: int = 0  # room in the queues for its own frames
-    capabilities: Names = ()
+    capabilities: Names = ()  # those that its entries need
     rollout: Mapping[str, "Spec"] = field(default_factory=dict)  # the pairs with an old peer
     base: "Spec | None" = None  # the one that a design file changes
     breaks: str | None = None  # the property that its author expects it to break
@@ -82,6 +82,10 @@ class Spec:
     def intended(self) -> "Spec":
         """The specification that is no design file, and on which this one is built."""
         return self.base.intended if self.base else self
+
+    def with_our_peers_only(self) -> "Spec":
+        """The same, without the steps that only another make of client or agent takes."""
+        return replace(self, steps={name: s for name, s in self.steps.items() if not s.unusual})
 
     @property
     def changed_sides(self) -> list[str]:

@@ -10,6 +10,7 @@ from acp_turn_model.common.vocabulary import (
     HOUSEKEEPING_UPDATES,
     LONGEST_DRAIN_MS,
     REQUEST_CANCELLED,
+    TIMERS,
 )
 from acp_turn_model.language.rules import Table
 from acp_turn_model.timed import frames, script
@@ -19,7 +20,7 @@ from acp_turn_model.timed.evidence import Answer, Evidence
 from acp_turn_model.timed.machine import NoRule
 from acp_turn_model.timed.reading import member, whole
 from acp_turn_model.timed.script import Json
-from acp_turn_model.v1.client import CLIENT, TIMERS
+from acp_turn_model.v1.client import CLIENT
 
 # The subject of an event in which the connection fails. A seal on such an event records it.
 CONNECTION_FAILURE = object()

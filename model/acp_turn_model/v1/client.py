@@ -3,11 +3,10 @@
 from typing import get_args
 
 from acp_turn_model.common import mapping_rules
-from acp_turn_model.common.vocabulary import Answer, Cause, StopCondition, Trigger, Verdict
+from acp_turn_model.common.vocabulary import TIMERS, Answer, Cause, StopCondition, Trigger, Verdict
 from acp_turn_model.language.rules import Event, Output, Table, Variable, impossible
 from acp_turn_model.v1 import client_rules
 
-TIMERS = ("wall", "idle", "grace", "drain")
 TURN = ("current", "earlier")
 CAUSES = ("none", *get_args(Cause))
 

@@ -26,18 +26,19 @@ OUTCOME = ("verdict", "stop_condition", "trigger", "answer", "cause", "usage", "
 _done = parse("turn > 0 and not calling")
 
 
-class World(TypedDict):
+class Translated(TypedDict):
+    """The members of a `Spec` that are written in Python."""
+
     variables: dict[str, Domain]
     scratch: frozenset[str]
     steps: dict[str, Step]
     procedures: dict[str, Procedure]
 
 
-def world_of(parts: tuple[type[Part], ...]) -> World:
-    """The members of a `Spec` that are written in Python."""
+def world_of(parts: tuple[type[Part], ...]) -> Translated:
     world = translate(*parts)
     steps = sorted(world.steps.values(), key=lambda step: ACTORS.index(step.actor))
-    return World(
+    return Translated(
         variables=world.variables,
         scratch=frozenset(world.scratch),
         steps={step.name: step for step in steps},

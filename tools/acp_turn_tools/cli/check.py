@@ -2,6 +2,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
@@ -98,14 +99,15 @@ def command(
         with _blaming("--find"):
             design = seeking(design, find)
 
-    check = Check(design, bounds, max_states=max_states, memory=memory, progress=progress())
+    new_check = partial(Check, bounds=bounds, max_states=max_states, memory=memory)
+    check = new_check(design, progress=progress())
     if not as_json:
         check_report.print_heading(design, bounds, PAIRS[old] if old else None)
     if find is not None:
         story = _find(check, find, as_json=as_json)
         passed = story is not None
     else:
-        old_peers = OldPeers(check)
+        old_peers = OldPeers(design, new_check)
         try:
             story, passed = _check(check, old_peers, wanted, as_json=as_json)
         finally:
@@ -134,7 +136,7 @@ def _check(
 ) -> tuple[Counterexample | None, bool]:
     """Each part of the report is printed as soon as it is known."""
     design = check.spec
-    if not design.base:  # It is not expected to break, so it is not watched round by round.
+    if not design.base:  # The intended design holds, so looking for an early story only costs time.
         check.report()
     story = check.first_story(wanted or design.breaks) or check.first_story(wanted)
     if story and not as_json:

@@ -141,7 +141,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "protocol": report.design.protocol,
         "bounds": storytelling.bounds_as_json(report.bounds),
         "states": report.states,
-        "further_states": 0,
+        "further_states": 0,  # Programs may read this key, and `states` counts them all.
         "stopped": report.stopped,
         "warnings": report.warnings,
         "waived": dict(report.design.waived),

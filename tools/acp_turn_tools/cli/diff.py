@@ -2,8 +2,8 @@ import json
 import sys
 
 import click
-from oxidd.util import DDMemoryError
 
+from acp_turn_model.checker import limits
 from acp_turn_model.checker.difference import Comparison, Difference
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import Moment
@@ -56,15 +56,13 @@ def command(
         comparison = Comparison(against, design, bounds, memory=memory, progress=progress())
         if (difference := comparison.shortest()) and not as_json:
             _print_story(difference, against, design)
-        kinds = [difference.kind] if difference else []
+        kinds = [difference.kind] if difference else []  # This stands if the next search stops.
         kinds = comparison.kinds()
         if comparison.overflows:
-            stopped = "a queue or a count grows without end"
-    except KeyboardInterrupt:
-        stopped = "it was interrupted"
-    except (MemoryError, DDMemoryError):
-        stopped = f"it ran out of its {memory >> 20:,} MiB of memory"
-    # The search has no clock, so it cannot see this one.
+            stopped = limits.OVERFLOWED
+    except limits.STOPS as stop:
+        stopped = limits.why_stopped(stop, memory)
+    # The search has no clock, so it cannot see a change of duration.
     if design.durations != against.durations:
         kinds.append(f"the durations: {durations(design)}, against {durations(against)}")
 

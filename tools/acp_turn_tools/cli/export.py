@@ -6,7 +6,7 @@ import click
 from acp_turn_model import protocols
 from acp_turn_model.language.spec import Bounds, Spec
 from acp_turn_tools.cli.model_options import bounds_options, design_option
-from acp_turn_tools.cli.protocol_option import protocol_option
+from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.terminal import file_errors, one_line
 
 # Each form imports its own module, so that none pays for the others' libraries.

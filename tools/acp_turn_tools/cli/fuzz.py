@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from acp_turn_tools.cli.protocol_option import protocol_option
+from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.terminal import file_errors, one_line
 
 DEFAULT_SCRIPTS = 1000

@@ -11,7 +11,7 @@ from acp_turn_tools.terminal import BadInput, file_errors, one_line
 @click.command()
 @click.option("--check", is_flag=True, help="Change nothing, and fail if a file is not current.")
 def command(check: bool) -> None:
-    """Rewrite the generated files of a checkout: diagrams, schemas, vectors and SPEC.md's tables.
+    """Rewrite the generated files of a checkout: diagrams, schemas, vectors and the specs' tables.
 
     A file that is current is not touched. One that nothing generates is reported, never deleted.
     """

@@ -9,8 +9,10 @@ from typing import Any
 import click
 
 from acp_turn_model import protocols
-from acp_turn_model.checker.search import DEFAULT_MEMORY, Search
+from acp_turn_model.checker.limits import default_memory
+from acp_turn_model.checker.search import Search
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
+from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.terminal import BadInput
 
 PROGRESS_EVERY_S = 3
@@ -28,14 +30,9 @@ def design_protocol_option(command: Callable[..., None]) -> Callable[..., None]:
     def keep(context: click.Context, option: click.Parameter, number: int | None) -> None:
         context.meta["protocol"] = number
 
-    return click.option(
-        "--protocol",
-        type=click.Choice(protocols.PROTOCOLS),
-        is_eager=True,
-        expose_value=False,
-        callback=keep,
-        help="The version of ACP. The default is the design's own, or else 1.",
-    )(command)
+    help = "The version of ACP. The default is the design's own, or else 1."
+    option = protocol_option(help, default=None, is_eager=True, expose_value=False, callback=keep)
+    return option(command)
 
 
 def load_option(context: click.Context, option: click.Parameter, name_or_path: str | None) -> Spec:
@@ -73,7 +70,7 @@ def design_option(command: Callable[..., None]) -> Callable[..., None]:
 memory_option = click.option(
     "--memory",
     type=click.IntRange(1, 1 << 16),
-    default=DEFAULT_MEMORY >> 20,
+    default=default_memory() >> 20,
     show_default=True,
     metavar="MIB",
     callback=lambda context, option, mib: mib << 20,
@@ -105,7 +102,7 @@ def bounds_options(command: Callable[..., None]) -> Callable[..., None]:
         counts = {name: options.pop(name) for name in COUNTS}
         command(**options, bounds=Bounds(**counts))
 
-    # Every search has every cause and kind of frame, which is what this asks for.
+    # Scripts may pass this flag. It asks for every cause and kind of frame, which every search has.
     everything = click.option("--everything", is_flag=True, hidden=True, expose_value=False)
     decorated: Callable[..., None] = everything(bounded)
     for name, (least, meaning) in reversed(COUNTS.items()):

@@ -14,9 +14,9 @@ from acp_turn import AcpError, AuthenticationRequired, Deadlines, SpawnFailed
 from acp_turn.client.agent import DEFAULT_HANDSHAKE_S
 from acp_turn.tracing.live_trace import LiveTrace
 from acp_turn.tracing.redaction import Redactor
-from acp_turn_tools.cli.protocol_option import protocol_option
 from acp_turn_tools.cli.session_options import session_options
 from acp_turn_tools.cli.time_option import seconds
+from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.run.conversation import Conversation, Policy
 from acp_turn_tools.run.screen import OutputAbandoned, Screen
 from acp_turn_tools.terminal import BadInput, file_errors, printable

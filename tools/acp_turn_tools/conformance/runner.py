@@ -26,6 +26,7 @@ from acp_turn_model.language.rules import require
 from acp_turn_tools.conformance import known_failures, reports
 from acp_turn_tools.conformance.results import CaseResult, SuiteResult
 from acp_turn_tools.findings import Finding
+from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.terminal import BadInput, file_errors, one_line
 from acp_turn_tools.traces.content_option import keep_content_option
 
@@ -169,11 +170,8 @@ def runner_options(
             runner.keep_content, runner.patterns, runner.protocol = keep_content, patterns, protocol
             command(runner, **others)
 
-        protocol_option = click.option(
-            "--protocol", type=click.Choice([1, 2]), default=1, show_default=True,
-            is_eager=True,  # --list needs it.
-            help="The version of ACP to test.",
-        )  # fmt: skip
-        return protocol_option(with_runner) if v2_cases else with_runner
+        # It is read ahead of the other options, because --list needs it.
+        option = protocol_option("The version of ACP to test.", is_eager=True)
+        return option(with_runner) if v2_cases else with_runner
 
     return decorate

@@ -42,6 +42,7 @@ def outcome(values: Mapping[str, Any]) -> str:
 
 
 def bounds_as_json(bounds: Bounds) -> dict[str, int]:
+    """A saved counterexample of version 1 has the last two keys. They are true of every search."""
     return {**bounds._asdict(), "all_causes": True, "all_frames": True}
 
 

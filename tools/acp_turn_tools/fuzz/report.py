@@ -5,7 +5,6 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acp_turn_model.language.rules import Clause
 from acp_turn_model.protocols import register
 from acp_turn_tools.conformance import reports
 from acp_turn_tools.conformance.results import CaseResult, Status, SuiteResult
@@ -117,6 +116,4 @@ class FuzzResult:
 
 
 def _sentence(finding: Finding) -> str:
-    """A clause's own words, or the sentence that says why a rule is so."""
-    entry = register(finding.protocol)[finding.rule]
-    return entry.text if isinstance(entry, Clause) else entry.reason
+    return register(finding.protocol)[finding.rule].sentence

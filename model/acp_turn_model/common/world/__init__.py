@@ -5,6 +5,9 @@ for any choice of deadlines.
 
 For each side, the `_steps` file has what can happen, and the `_outputs` file has what the table's
 outputs do. Both tell that side's observer what they see, and the observers state the properties.
+A *stranger* is another make of client or agent, which does not follow our tables.
+
+A query that returns a constant, or a method that only calls another, is there for v2 to override.
 """
 
 from acp_turn_model.common.world.agent_observer import AgentObserver

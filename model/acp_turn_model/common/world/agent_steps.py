@@ -22,9 +22,11 @@ class AgentSteps(AgentOutputs):
     def listening(self) -> bool:
         return self.client_output_open and self.engine != "gone"
 
+    # Whether a frame of this turn is about the work that the engine has.
     def concerns_work(self, turn: int) -> bool:
         return turn == self.serving
 
+    # Whether this work may use tools, ask and stop for any cause. If not, it only runs and ends.
     def has_full_range(self) -> bool:
         return True
 

@@ -1,9 +1,9 @@
 """The client's surroundings, and what each output of its table does to them."""
 
+from acp_turn_model.common.vocabulary import TIMERS
 from acp_turn_model.common.world.client_observer import ClientObserver
 from acp_turn_model.common.world.outcome_observer import OutcomeObserver
 from acp_turn_model.common.world.wires import Wires
-from acp_turn_model.common.world.words import TIMERS
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import count, flag, frames_from, set_of
 

@@ -4,8 +4,8 @@ Only the steps marked `fair="client"` are the client's own to promise. A task th
 cancellation, or a write that stalls, is a step that is never taken.
 """
 
+from acp_turn_model.common.vocabulary import TIMERS
 from acp_turn_model.common.world.client_outputs import ClientOutputs
-from acp_turn_model.common.world.words import TIMERS
 from acp_turn_model.language.domains import Frame
 from acp_turn_model.language.parts import only_if, step
 
@@ -26,6 +26,7 @@ class ClientSteps(ClientOutputs):
     def is_current(self, turn: int) -> bool:
         return turn == self.turn
 
+    # The value of `event.turn` for a frame of this turn.
     def age(self, turn: int) -> str:
         return "current" if turn == self.turn else "earlier"
 
