@@ -58,7 +58,7 @@ async def error_idle(subject: Subject) -> Conclusion:
         return Conclusion(f"The turn ended with {said(prompt.answer)}.", exercised=False)
     conclusion = Conclusion(f"Went idle with {said(prompt.answer)}.")
     if not prompt.answer.error:
-        finding = prompt.finding("A-answer-error", '"error", with no error object', allowed)
+        finding = prompt.finding("P-agent-codes", '"error", with no error object', allowed)
         conclusion += Conclusion(findings=(finding,))
     later = await whole_turn(subject, prompt.session_id)
     if not (later.answer and later.truth):
