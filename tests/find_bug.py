@@ -7,8 +7,9 @@ import click
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from acp_turn_model.designs import InvalidDesign
+from acp_turn_model.protocols import load_design
 from acp_turn_model.timed.machine import NoRule
-from acp_turn_model.v1.designs import InvalidDesign, load_design
 from acp_turn_tools.lockstep.lockstep import Disagreement
 from acp_turn_tools.terminal import BadInput, printable
 from support.stateful import agent_machine, client_machine

@@ -4,6 +4,7 @@ Each part is imported when it is first asked for, so that a command pays only fo
 """
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -56,6 +57,8 @@ def rejected_points(protocol: int) -> Mapping[str, str]:
     return cast("Mapping[str, str]", _part(protocol, "stories").REJECTED_POINTS)
 
 
+@cache
 def register(protocol: int) -> Mapping[str, Rule | Clause]:
     """Every rule and clause, by id."""
-    return cast("Mapping[str, Rule | Clause]", _part(protocol, "register").REGISTER)
+    rules = (*_part(protocol, "client").CLIENT.rules, *_part(protocol, "agent").AGENT.rules)
+    return {**{rule.id: rule for rule in rules}, **_part(protocol, "clauses").CLAUSES}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from acp_turn_tools.audit import decisions
 from support.exchanges import (
     FORMS,

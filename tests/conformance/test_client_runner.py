@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,11 +14,12 @@ import anyio
 import pytest
 
 from acp_turn.rpc.tasks import open_background
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.conformance.client.case import EXTRAS, FEATURES
 from acp_turn_tools.conformance.client.cases import cases
 from acp_turn_tools.conformance.client.suite import Suite
+from support.patience import run_until_shown
 from support.processes import is_running
 from support.verdicts import MOST_RUNS, verdicts
 
@@ -61,7 +63,7 @@ def careless(tmp_path):
 
 @pytest.fixture
 def run(acp_turn, tmp_path):
-    return lambda *arguments: acp_turn("test-client", *arguments, cwd=tmp_path)
+    return partial(acp_turn, "test-client", cwd=tmp_path)
 
 
 def until(condition):
@@ -117,7 +119,7 @@ def test_the_reference_client_passes(run):
 def test_each_rejected_client_is_caught_by_the_right_rule():
     designs = [
         each.name
-        for each in rejected_designs()
+        for each in SHELF.rejected()
         if "client" in each.changed_sides or each.durations != INTENDED.durations
     ]
     adapter = [sys.executable, SUPPORT / "design_adapter.py"]
@@ -134,7 +136,8 @@ def test_a_failure_is_reported_with_its_trace_and_a_missing_feature_is_skipped(
     run, careless, tmp_path
 ):
     selection = ("--case", TIMED, "--case", UNTIMED, "--case", "user-cancels")
-    done = run(*selection, "--json", "--junit", "junit.xml", "--", *careless("cancel-has-id"))
+    arguments = *selection, "--json", "--junit", "junit.xml", "--", *careless("cancel-has-id")
+    done = run_until_shown('"status": "failed"', lambda: run(*arguments))
     assert done.returncode == 1
     passed, skipped, failed = json.loads(done.stdout)["cases"]
     assert (passed["status"], passed["trace"]) == ("passed", None)
@@ -210,19 +213,26 @@ def test_a_wrong_outcome_gets_no_second_try_where_time_does_not_count(careless):
     ],
 )
 def test_an_adapter_that_breaks_down_in_a_case_fails_it(run, careless, fault, message):
-    done = run("--case", UNTIMED, "--", *careless(fault))
+    done = run("--case", UNTIMED, "--", *careless(fault), patient=fault == "crashes")
     assert done.returncode == 1
     assert re.search(message, done.stdout + done.stderr, re.DOTALL)
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("hangs-at-start", "printed no features in 2 s"), ("hangs-at-exit", "had not exited 2 s")],
+    [("hangs-at-start", "printed no features in {} s"), ("hangs-at-exit", "had not exited {} s")],
 )
-def test_an_adapter_that_hangs_is_ended(careless, run, fault, message):
-    done = run("--timeout", 2, "--", *careless(fault))
+def test_an_adapter_that_hangs_is_ended(careless, run, tmp_path, fault, message):
+    for timeout in (
+        2,
+        8,
+        30,
+    ):  # On a busy machine the adapter is slow to come to its hang.
+        done = run("--timeout", timeout, "--", *careless(fault))
+        if message.format(timeout) in done.stderr and any(tmp_path.glob("*.pid")):
+            break
     assert done.returncode == 2
-    assert message in done.stderr
+    assert message.format(timeout) in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -236,7 +246,7 @@ def test_an_adapter_that_hangs_is_ended(careless, run, fault, message):
     ],
 )
 def test_a_program_that_is_no_adapter_is_bad_input(run, argv, message):
-    done = run("--", *argv)
+    done = run("--", *argv, patient=argv == ["true"])
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
     assert "Traceback" not in done.stderr

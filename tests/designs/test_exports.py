@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from acp_turn_model.checker import check
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from acp_turn_tools.export.promela import promela
 from support import spin
 from support.designs import SMALLEST

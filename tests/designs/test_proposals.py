@@ -5,7 +5,7 @@
 
 import pytest
 
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from support.findings import FINDINGS, LEAST_BOUNDS
 from support.proposing import PROPOSALS, broken_in
 

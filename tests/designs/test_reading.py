@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from acp_turn_model.designs import InvalidDesign
 from acp_turn_model.language.spec import Durations
-from acp_turn_model.v1.designs import SHELF, InvalidDesign, load_design
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.export.design_schema import design_schema
 from support.designs import design_from

@@ -7,7 +7,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import STORIES
 from acp_turn_tools.cli import main
@@ -86,7 +87,7 @@ def test_a_moved_edge_is_marked_where_it_goes_and_dashed_where_it_went():
     assert red_edges(DIAGRAMS["overview"](INTENDED)) == set()
 
 
-@pytest.mark.parametrize("design", rejected_designs(), ids=lambda design: design.name)
+@pytest.mark.parametrize("design", SHELF.rejected(), ids=lambda design: design.name)
 def test_the_default_diagram_of_a_design_marks_exactly_what_it_changes(design):
     marked = re.findall(
         r"(\S+) \((?:added|changed|removed)\)", diagram("--design", design.name).stdout

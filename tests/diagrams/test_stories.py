@@ -11,7 +11,8 @@ from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.expressions import parse
 from acp_turn_model.language.interpreter import play
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds
-from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.diagrams.saving import save_story
 from acp_turn_tools.diagrams.sequence import CHANNEL, to_dot, to_mermaid
@@ -101,9 +102,9 @@ def test_of_two_like_frames_the_first_is_read_first():
     ]
 
 
-@pytest.mark.parametrize("name", [each.name for each in rejected_designs()])
+@pytest.mark.parametrize("name", [each.name for each in SHELF.rejected()])
 def test_a_rejected_design_is_numbered_as_it_is_told_and_shows_its_fault(name):
-    found = counterexamples()[name]
+    found = SHELF.counterexamples[name]
     sequence = counterexample_sequence(found)
     told = [line.strip() for line in tell(found.design, found.moments) if line[3] == "."]
     assert [note.text for note in sequence.steps[:-1]] == told
@@ -124,7 +125,7 @@ def test_a_rejected_design_is_numbered_as_it_is_told_and_shows_its_fault(name):
     ],
 )
 def test_a_picture_says_what_is_changed(name, fault):
-    assert fault in words(counterexample_sequence(counterexamples()[name]))
+    assert fault in words(counterexample_sequence(SHELF.counterexamples[name]))
 
 
 def test_a_deadline_that_is_put_off_for_ever_is_drawn_as_a_loop_with_its_cause(design, tmp_path):

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from acp_turn_model.language.rules import Rule
+from acp_turn_model.protocols import register
 from acp_turn_model.v1.clauses import ANSWERING, CLAUSES, CONNECTION, EVIDENCE, TIME
 from acp_turn_model.v1.clauses.paragraphs import paragraphs
-from acp_turn_model.v1.register import REGISTER
 from acp_turn_model.v2.agent import OTHER_AGENTS
-from acp_turn_model.v2.register import REGISTER as V2
 
 ROOT = Path(__file__).parents[2]
+REGISTER, V2 = register(1), register(2)
 RULES = REGISTER.keys() - CLAUSES.keys()
 # The code that keeps a paragraph cites its first sentence. These three span many lines of code.
 DIFFUSE = {"P-close-ends-turn", "P-cap-ends-output", "P-agent-answer"}

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from acp_turn_model.protocols import register
 from acp_turn_model.v1.clauses import CLAUSES, POLICIES
-from acp_turn_model.v1.register import REGISTER
-from acp_turn_model.v2 import register as v2
 from acp_turn_model.v2.agent import OTHER_AGENTS
 from acp_turn_tools.conformance.client.cases import cases
 from acp_turn_tools.conformance.client.dialogues import DIALOGUES
 from support.vectors import CASES_OF
 
+REGISTER = register(1)
 TESTS = Path(__file__).parents[1]
 SPEC = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
 
@@ -74,7 +74,7 @@ def test_every_rule_and_sentence_has_a_case():
 
 
 def test_every_rule_and_sentence_that_v2_adds_or_changes_has_a_case():
-    new = {id for id, entry in v2.REGISTER.items() if entry != REGISTER.get(id)}
+    new = {id for id, entry in register(2).items() if entry != REGISTER.get(id)}
     covered = set()
     for case in CASES_OF[2].values():  # Behind a fallback, an id of v1 has v1's meaning.
         covered |= set(case.covers) - (REGISTER.keys() if case.falls_back else set())

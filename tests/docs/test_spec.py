@@ -6,11 +6,12 @@ from pathlib import Path
 
 from acp_turn.wire.common import USAGE_FIELDS, decode_answer
 from acp_turn_model.common.vocabulary import HOUSEKEEPING_UPDATES
+from acp_turn_model.protocols import register
 from acp_turn_model.v1.properties import PROPERTIES
-from acp_turn_model.v1.register import REGISTER
 from support.acp_schema import SCHEMA, assert_valid
 
 ROOT = Path(__file__).parents[2]
+REGISTER = register(1)
 SPEC = (ROOT / "SPEC.md").read_text(encoding="utf-8")
 IDS = re.findall(r'<a id="(.+?)">', SPEC)
 HEADINGS = [

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from acp_turn_model.checker import Check
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.cli.explore import command
 from acp_turn_tools.explorer import data

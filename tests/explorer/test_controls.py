@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.designs import SHELF
 from support.explorer_page import (
     TRIGGERED,
     WORKING,
@@ -42,7 +42,7 @@ def test_the_keyboard_alone_is_enough(visit):
 
     page = visit()
     press(page, "Tab", "ArrowDown", "v")
-    expect(page.locator(".summary b")).to_have_text([rejected_designs()[0].name, "intended"])
+    expect(page.locator(".summary b")).to_have_text([SHELF.rejected()[0].name, "intended"])
     expect(page.locator(".sequence").last).to_be_visible()
 
 

@@ -10,7 +10,7 @@ from hypothesis import settings
 from acp_turn_model import protocols
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import play, take
-from acp_turn_model.v1.designs import rejected_designs
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import ANSWER, PROMPT
 from acp_turn_model.v2.stories import STARTED
@@ -129,7 +129,7 @@ def test_the_page_of_v2_agrees_with_python_on_every_design_that_ships(visit, shi
 
 def test_the_page_agrees_with_python_on_every_rejected_design(visit):
     page, stories = visit(), STORED["v1"]
-    for design in rejected_designs():
+    for design in SHELF.rejected():
         paths = some_paths(page, design.name, max(1, settings().max_examples // 100))
         compare(page, design, [*paths, stories[design.name]["path"]])
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from acp_turn_model.v1.designs import load_design, rejected_designs
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_model.v1.stories import REJECTED_POINTS, STORIES
 from support.explorer_page import (
@@ -173,7 +174,7 @@ def test_the_page_opens_on_the_timeout_and_says_what_to_do(visit):
 
 def test_each_counterexample_breaks_its_design_alone_and_says_why_that_matters(visit):
     page = visit()
-    for design in rejected_designs():
+    for design in SHELF.rejected():
         follow(page, counterexample(design.name))
         expect(page.locator(".summary b").first).to_have_text(design.name)
         assert f"breaks {design.breaks}." in page.inner_text("#verdict")

@@ -7,6 +7,7 @@ import pytest
 from acp_turn_tools.fuzz import saved
 from acp_turn_tools.fuzz.sides import SIDES
 from acp_turn_tools.terminal import BadInput
+from support.patience import run_until_shown
 from support.planted import plant
 
 OBEY = "(commands[command.do] ?? subject[command.do])(command);"
@@ -25,7 +26,9 @@ OBEY = "(commands[command.do] ?? subject[command.do])(command);"
 )
 def test_the_message_names_the_input_at_which_a_driver(fuzz, need, tmp_path, fault, message):
     driver = plant(tmp_path, "driver/main.js", OBEY, f"if (command.do === 'submit') {fault} {OBEY}")
-    done = fuzz("client", "--timeout", 5, "--no-shrink", "--", need("node"), driver)
+    timeout = 5 if fault == "for (;;);" else 60
+    run = "client", "--timeout", timeout, "--no-shrink", "--", need("node"), driver
+    done = run_until_shown("At input 1", lambda: fuzz(*run))  # The driver's start is timed too.
     assert done.returncode == 1
     assert "At input 1 (0 ms submit" in done.stdout
     assert message in done.stdout

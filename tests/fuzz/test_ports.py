@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from jsonschema import validate
 
-from acp_turn_model.v1.register import sentence
+from acp_turn_model.protocols import register
 from acp_turn_tools.fuzz.pipe import Pipe
 from acp_turn_tools.fuzz.search import Search
 from acp_turn_tools.fuzz.sides import SIDES
@@ -75,7 +75,7 @@ def test_a_planted_bug_is_found_shrunk_saved_and_replayed(
     validate(json.loads(saved.read_text()), json.loads(shipped()[f"{side}.schema.json"]))
     saved.write_text(saved.read_text(), encoding="utf-8-sig", newline="\r\n")
     again = fuzz(side, "--replay", saved, "--", *faulty)
-    assert (again.returncode, sentence(rule) in again.stdout) == (1, True)
+    assert (again.returncode, register(1)[rule].sentence in again.stdout) == (1, True)
     assert fuzz(side, "--replay", saved, "--", need("node"), DRIVER).returncode == 0
 
 

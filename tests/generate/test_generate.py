@@ -6,7 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from acp_turn_model.checker import Check
-from acp_turn_model.v1.designs import SHELF, InvalidDesign, counterexamples, load_design
+from acp_turn_model.designs import InvalidDesign
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_tools import generate as generated
 from acp_turn_tools.cli import main
 
@@ -118,7 +120,7 @@ def test_outside_a_checkout_nothing_is_written(tmp_path, monkeypatch):
 
 def test_the_counterexample_that_is_drawn_is_the_one_that_check_tells():
     told = Check(load_design("coupled-supervisor")).first_story()
-    assert counterexamples()["coupled-supervisor"].path == told.path
+    assert SHELF.counterexamples["coupled-supervisor"].path == told.path
 
 
 def test_a_rejected_design_that_breaks_nothing_is_not_drawn(tmp_path):

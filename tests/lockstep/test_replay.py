@@ -14,9 +14,10 @@ from acp_turn_model.checker import Check, Counterexample
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.interpreter import play, take
 from acp_turn_model.language.spec import DEFAULT_BOUNDS
+from acp_turn_model.protocols import load_design
 from acp_turn_model.timed.client import TimedClient
 from acp_turn_model.timed.script import Submit, Wait
-from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from acp_turn_tools.lockstep.client_driver import ClientDriver
 from acp_turn_tools.lockstep.counterexample import compare
@@ -31,15 +32,15 @@ def story(path, design=INTENDED):
     return Counterexample(design, DEFAULT_BOUNDS, "", play(model_of(design), path.split()), "")
 
 
-@pytest.mark.parametrize("name", [design.name for design in rejected_designs()])
+@pytest.mark.parametrize("name", [design.name for design in SHELF.rejected()])
 def test_the_reference_parts_from_a_rejected_design_on_the_side_at_fault(name):
     side = "agent" if name in AGENTS_FAULTS else "client"
-    verdicts = [line for line in compare(counterexamples()[name]) if "differently" in line]
+    verdicts = [line for line in compare(SHELF.counterexamples[name]) if "differently" in line]
     assert verdicts == [f"The reference {side} behaves differently:"]
 
 
 def test_the_coupled_supervisor_is_done_while_the_reference_is_still_in_its_grace():
-    text = "\n".join(compare(counterexamples()["coupled-supervisor"]))
+    text = "\n".join(compare(SHELF.counterexamples["coupled-supervisor"]))
     assert 'writes mode="fail"' in text
     assert "C-cancel-failed" in text
     assert 'phase: "done" in this design, "grace" in the reference' in text

@@ -7,15 +7,16 @@ import pytest
 from acp_turn_model.checker import Check, check
 from acp_turn_model.language.composition import model_of
 from acp_turn_model.language.spec import Bounds
-from acp_turn_model.v1.designs import counterexamples, load_design, rejected_designs
+from acp_turn_model.protocols import load_design
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from support.designs import ONE_TURN, REJECTED, SMALLEST, design_from
 from support.plain_search import plain_search
 
 
 def test_each_rejected_design_breaks_the_property_that_it_names():
-    assert {design.name: design.breaks for design in rejected_designs()} == REJECTED
-    assert {name: story.property for name, story in counterexamples().items()} == REJECTED
+    assert {design.name: design.breaks for design in SHELF.rejected()} == REJECTED
+    assert {name: story.property for name, story in SHELF.counterexamples.items()} == REJECTED
 
 
 def test_coupled_supervisor_is_the_race_of_a_failed_cancel_write():

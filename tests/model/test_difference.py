@@ -5,7 +5,7 @@ import random
 import pytest
 
 from acp_turn_model.checker.difference import Comparison
-from acp_turn_model.v1.designs import load_design
+from acp_turn_model.protocols import load_design
 from acp_turn_model.v1.spec import INTENDED
 from mutation.tables import judge, mutants
 from support.designs import SMALLEST, design_from

@@ -4,7 +4,8 @@ import pytest
 
 from acp_turn_model.checker import Check
 from acp_turn_model.language import nodes as n
-from acp_turn_model.v1.designs import counterexamples
+from acp_turn_model.language.spec import Bounds
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.spec import INTENDED
 from support.designs import design_from
 
@@ -90,6 +91,15 @@ PLANTED = {
     "No prompt is open": "A-closed outputs = []",
 }  # fmt: skip
 
+# One turn is quicker to search, and is enough for the rest.
+NEEDS_TWO_TURNS = (
+    "The submission is neither",
+    "A turn begins before",
+    "No turn runs and no answer",
+    "The prompt is withdrawn",
+    "The agent sends an update of an",
+)
+
 BODIES = [statement for each in INTENDED.procedures.values() for statement in each.body]
 COMPLAINTS = {node for node in n.walk(*BODIES) if isinstance(node, n.Breaks)}
 
@@ -103,7 +113,8 @@ def complaint_that_begins(words):
 def test_a_planted_fault_draws_its_complaint(words, fault, tmp_path):
     changes = (each.split(" ", 1) for each in fault.split("; "))
     design = design_from(tmp_path, "\n".join(f"[replace.{id}]\n{keys}" for id, keys in changes))
-    search, complaint = Check(design).search, complaint_that_begins(words)
+    bounds = Bounds(turns=2 if words in NEEDS_TWO_TURNS else 1, slots=1)
+    search, complaint = Check(design, bounds).search, complaint_that_begins(words)
     marks = [search.state_marks, *(move.marks for move in search.moves)]
     while not any(search.reaches(each[complaint]) for each in marks if complaint in each):
         assert not search.finished
@@ -111,5 +122,7 @@ def test_a_planted_fault_draws_its_complaint(words, fault, tmp_path):
 
 
 def test_the_rejected_designs_draw_all_the_other_complaints():
-    drawn = {each for story in counterexamples().values() for each in story.moments[-1].breaches}
+    drawn = {
+        each for story in SHELF.counterexamples.values() for each in story.moments[-1].breaches
+    }
     assert COMPLAINTS - drawn - set(map(complaint_that_begins, PLANTED)) == set()

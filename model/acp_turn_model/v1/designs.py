@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from acp_turn_model.checker import Counterexample
-from acp_turn_model.designs import InvalidDesign, Shelf
+from acp_turn_model.designs import Shelf
 from acp_turn_model.language.rules import Names
 from acp_turn_model.v1.client_rules import SEAL, SEAL_KEEPING_WALL
 from acp_turn_model.v1.spec import INTENDED
-
-__all__ = ["SHELF", "InvalidDesign", "counterexamples", "load_design", "rejected_designs"]
 
 
 def _seal(event: str) -> Names:
@@ -16,9 +13,3 @@ def _seal(event: str) -> Names:
 
 
 SHELF = Shelf(INTENDED, Path(__file__).parent, _seal)
-load_design = SHELF.load
-rejected_designs = SHELF.rejected
-
-
-def counterexamples() -> dict[str, Counterexample]:
-    return SHELF.counterexamples

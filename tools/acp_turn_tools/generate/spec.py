@@ -14,7 +14,7 @@ from acp_turn_model.language.spec import Spec
 from acp_turn_model.v1 import clauses, client_rules
 from acp_turn_model.v1.agent import AGENT
 from acp_turn_model.v1.client import CLIENT
-from acp_turn_model.v1.designs import counterexamples, rejected_designs
+from acp_turn_model.v1.designs import SHELF
 from acp_turn_model.v1.properties import PROPERTIES
 from acp_turn_tools.generate.markdown import code, lines, table
 from acp_turn_tools.generate.spec_tables import (
@@ -32,7 +32,7 @@ from acp_turn_tools.generate.spec_tables import (
 
 
 def regions() -> dict[str, str]:
-    designs = rejected_designs()
+    designs = SHELF.rejected()
     return {
         "clauses-acp": acp_table(clauses.ACP),
         **{
@@ -57,7 +57,7 @@ def regions() -> dict[str, str]:
         "outcome": _outcome(),
         "caps": _caps(),
         "properties": property_table(PROPERTIES, designs),
-        "rejected": rejected_table(counterexamples().values(), "diagrams/rejected"),
+        "rejected": rejected_table(SHELF.counterexamples.values(), "diagrams/rejected"),
     }
 
 

@@ -58,8 +58,9 @@ def why(each: Rule | Clause, designs: list[Spec]) -> str:
 def _departures(design: Spec) -> list[str]:
     """The ids in SPEC.md that a design does not keep to."""
     overspent = design.durations.grace + design.durations.drain > design.durations.cleanup
-    ours = design.intended.rules
-    return [id for id in design.changed_rules if id in ours] + ["P-budget"] * overspent
+    displaced = [id for rule in design.rules.values() for id in rule.instead_of]
+    ids = dict.fromkeys([*design.changed_rules, *displaced])
+    return [id for id in ids if id in design.intended.rules] + ["P-budget"] * overspent
 
 
 # Tables

@@ -10,7 +10,7 @@ from acp_turn_model.v2 import agent, client_rules
 from acp_turn_model.v2.clauses import acp, policy
 from acp_turn_model.v2.designs import SHELF
 from acp_turn_model.v2.spec import INTENDED
-from acp_turn_model.v2.stories import CROSSINGS
+from acp_turn_model.v2.stories import CROSSINGS, REJECTED_POINTS
 from acp_turn_tools.generate.markdown import cite, define, table
 from acp_turn_tools.generate.spec_tables import (
     acp_table,
@@ -83,7 +83,7 @@ def _gap(story: Counterexample) -> str:
     folder = "model/acp_turn_model/v2/gaps"
     return (
         f"{define(name)} ([file]({folder}/{name}.toml), [diagram](diagrams/v2/gaps/{name}.svg)) "
-        f"breaks `{story.property}`:\n\n{steps}\n\n"
+        f"breaks `{story.property}`:\n\n{steps}\n\n{REJECTED_POINTS[name]}\n\n"
         f"**The change:** {mended.summary} ([{mended.name}]({folder}/{mended.name}.toml))"
     )
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from acp_turn_model.language.rules import Clause
 from acp_turn_model.protocols import register
 from acp_turn_tools.findings import Finding
 
@@ -14,9 +13,7 @@ CANCELLING = ("C-trigger", "C-abort")
 class ClientFinding(Finding):
     @property
     def sentence(self) -> str:
-        """A clause's own words, or the sentence that says why a rule is so."""
-        entry = register(self.protocol)[self.rule]
-        return entry.text if isinstance(entry, Clause) else entry.reason
+        return register(self.protocol)[self.rule].sentence
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {"sentence": self.sentence}
