@@ -1,6 +1,7 @@
 """Names the rule behind the first difference between two views, from the model's run."""
 
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Any
 
 from acp_turn_model.timed.agent import OPTIONAL_COUNTS
@@ -54,7 +55,9 @@ def _rule(played: Script, lockstep: Lockstep, difference: Difference, seen: Json
         return "P-cap-defaults"
     if isinstance(model, TimedClient):
         if path[0] == "outcomes" and len(path) > 2:
-            return _behind_outcome(played, difference)
+            index = int(path[1])
+            choice = _behind_the_choice(model, index, seen["outcomes"][index])
+            return choice or _behind_outcome(played, difference)
         if rule := _behind_a_time(played, model, difference):
             return rule
     else:
@@ -94,6 +97,18 @@ def _behind_a_time(played: Script, model: TimedClient, difference: Difference) -
 
 def _responses(written: list[Json]) -> int:
     return sum("method" not in each["frame"] for each in written)
+
+
+def _behind_the_choice(model: TimedClient, index: int, outcome: Json) -> str | None:
+    """In v2, another stop reason is a sign of another idle, so name the rule that chose ours."""
+    stop_reason = model.view()["outcomes"][index]["stop_reason"]
+    if model.turns[index + 1].evidence.answer.kind == "none":
+        return None
+    for before, rule in reversed([*pairwise(model.machine.fired)]):
+        if any(output.startswith("raise_answer") for output in rule.outputs):
+            chooser = before if "raise_ending doubted" in before.outputs else rule
+            return None if outcome.get("stop_reason") == stop_reason else chooser.id
+    return None
 
 
 def _behind_outcome(played: Script, difference: Difference) -> str:
