@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from acp_turn_model.v1.stories import STORIES
-from support.explorer_page import LAYOUT, WORDS, WORKING
+from support.explorer_page import LAYOUT, STORED, WORDS, WORKING
 
 # Marionette's client imports `telnetlib`, which Python has deprecated.
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -89,6 +89,6 @@ def test_a_lesson_in_firefox(firefox, shipped, shipped_v2):
     assert run(f"(\n{LAYOUT})('{WORDS}, .budget, nav')") == []
 
     firefox.navigate(shipped_v2.as_uri() + "#protocol=2&design=next-stretch&story=own-ending")
-    press(*[Keys.ARROW_RIGHT] * run("place.story.path.length"))
+    press(*[Keys.ARROW_RIGHT] * len(STORED["v2"]["next-stretch"]["path"]))
     assert "breaks own-ending" in find("#verdict").text
     assert "Client awaits: The idle that ends the work." in find(".intended .outcome").text

@@ -17,17 +17,21 @@
     byId(id).dispatchEvent(new Event("change"));
   };
 
+  // Firefox runs this where the page's own names cannot be seen.
+  const { designs } = JSON.parse(byId("model").textContent);
+  const named = (list, name) => list.find((each) => each.name === name);
   const [faults, seen] = [[], new Set()];
   for (const { value: design } of all("#design option")) {
     choose("design", design);
     for (const { value: story } of all("#story > option").slice(1)) {
       choose("story", story);
       // Stories begin alike, so each is joined where it leaves those that have been seen.
-      const { path } = place.story;
+      const { path } = named(named(designs, design).stories, story);
       const starts = path.map((_, i) => `${design} ${path.slice(0, i)}`);
       const first = Math.max(0, starts.findLastIndex((start) => seen.has(start)));
       for (const start of starts) seen.add(start);
-      go({ path: path.slice(0, first) }, false);
+      history.replaceState(null, "", `${location.hash}&path=${path.slice(0, first)}`);
+      dispatchEvent(new Event("popstate"));
       for (let step = first; ; step++) {
         const hidden = [
           ...all(mustShow).filter(isOffScreen),
