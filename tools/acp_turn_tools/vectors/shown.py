@@ -84,7 +84,7 @@ AGENT_V1 = {
 }
 
 CLIENT_V2 = {
-    "echo-ack-running-idle": "P-initialize ACP-idle-ends P-idle-as-result",
+    "echo-ack-running-idle": "P-initialize P-handshake ACP-idle-ends P-idle-as-result",
     "ack-behind-the-idle": "ACP-any-order",
     "requires-action-does-not-suspend-idle": "P-state-housekeeping",
     "ack-is-not-activity": "P-state-housekeeping",
