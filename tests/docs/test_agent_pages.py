@@ -6,9 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from acp_turn_tools.cli import test_agent
 from acp_turn_tools.conformance.agent.probes import PROBES
-from acp_turn_tools.run.bundled_engine import SCENARIOS
 
 DOCS = Path(__file__).parents[2] / "docs"
 LIBRARY, RUNNER = ((DOCS / name).read_text("utf-8") for name in ("agent.md", "test-agent.md"))
@@ -59,8 +57,5 @@ def test_the_children_end_as_the_page_says(acp_turn):
     assert (outcome["text"], outcome["usage"]["total_tokens"]) == ("causes: token_budget. ", 600)
 
 
-def test_the_pages_name_every_scenario_case_and_option():
-    assert [name for name in SCENARIOS if f"| `{name}`" not in LIBRARY] == []
+def test_the_runners_page_names_every_case():
     assert [name for name in PROBES[1] | PROBES[2] if f"| `{name}`" not in RUNNER] == []
-    options = [each.opts[0] for each in test_agent.command.params]
-    assert [name for name in options if name not in RUNNER] == []

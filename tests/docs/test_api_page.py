@@ -8,7 +8,7 @@ PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 
 def test_the_examples_run(long_waits):
     examples = re.findall(r"(?s)```python\n(.*?)```", PAGE)
-    assert len(examples) == 4
+    assert len(examples) == 6
     exec(compile("\n".join(examples), "docs/api.md", "exec"), {})
 
 

@@ -57,5 +57,5 @@ def test_an_agent_that_never_calls_the_model_is_told_so(acp_turn, tmp_path):
 
 
 def test_the_page_names_every_script():
-    page = (Path(__file__).parents[2] / "docs/scripted-model.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/test-agent.md").read_text("utf-8")
     assert [name for name in SCRIPTS if f"`{name}`" not in page] == []

@@ -1,1 +1,1 @@
-"""Writing traces, and keeping secrets out of them and of reports. docs/traces.md has the format."""
+"""Writing traces, and keeping secrets out of them and of reports. docs/audit.md has the format."""
