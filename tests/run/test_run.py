@@ -59,7 +59,7 @@ def wait_for(file):
 def test_a_wall_deadline_tells_its_story_as_the_manual_shows(acp_turn):
     done = run_until_shown("Run the tests: failed", lambda: acp_turn("run", "--wall", 1))
     assert (done.returncode, done.stderr) == (1, "")
-    manual = (Path(__file__).parents[2] / "docs/run.md").read_text()
+    manual = (Path(__file__).parents[2] / "README.md").read_text()
     shown = manual.partition("$ acp-turn run --wall 1\n")[2].partition("```")[0]
     assert rows(done.stdout) == rows(shown)
     assert "done timed_out (wall_timeout)" in rows(shown)
