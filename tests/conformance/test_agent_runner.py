@@ -139,7 +139,7 @@ def test_an_agent_that_does_not_start_is_explained(probe):
 
 def test_a_key_on_the_command_line_or_on_stderr_stays_out_of_the_report(probe):
     agent = "sh", "-c", 'echo "$@" >&2', "sh", "--api-key", "sk-12345678"
-    report = probe("--json", "--", *agent).stdout
+    report = probe("--json", "--", *agent, patient=True).stdout
     assert (report.count("--api-key [redacted]"), "sk-12345678" in report) == (2, False)
 
 

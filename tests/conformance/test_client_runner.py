@@ -174,14 +174,19 @@ def test_faults_of_timing_and_of_the_connection_are_caught(careless):
         assert (result.status, rules(result)) == ("failed", [key.split()[0]]), key
 
 
-def test_lateness_that_does_not_recur_in_two_more_plays_is_a_pass(careless, monkeypatch):
+@pytest.fixture
+def planted_lateness(monkeypatch):
+    """Only the whole second that the adapter adds counts, and not what the machine adds."""
     monkeypatch.setattr("acp_turn_tools.conformance.client.suite.LONGEST_HARMLESS_STALL_S", 60)
+    monkeypatch.setattr("acp_turn_tools.conformance.client.judge.LATE_MS", 850)
+
+
+def test_lateness_that_does_not_recur_in_two_more_plays_is_a_pass(careless, planted_lateness):
     result = decide_one(careless("late-once"), TIMED)
     assert (result.status, result.note) == ("passed", "Late once, and then on time twice.")
 
 
-def test_lateness_that_comes_and_goes_is_neither_a_pass_nor_a_failure(careless, monkeypatch):
-    monkeypatch.setattr("acp_turn_tools.conformance.client.suite.LONGEST_HARMLESS_STALL_S", 60)
+def test_lateness_that_comes_and_goes_is_neither_a_pass_nor_a_failure(careless, planted_lateness):
     result = decide_one(careless("late-by-turns"), TIMED, runs=1)
     assert result.status == "not_exercised"
     assert [(each.rule, each.level) for each in result.findings] == [("P-wall", "unclear")]

@@ -48,6 +48,12 @@ def design(tmp_path):
     return load
 
 
+@pytest.fixture(scope="module")
+def check():
+    """Routes from the start share their first steps, so one search serves them all."""
+    return Check(INTENDED)
+
+
 def story(path, design=INTENDED):
     moments = play(model_of(design), path.split())
     return Counterexample(design, DEFAULT_BOUNDS, "", moments, "It gets here.")
@@ -199,16 +205,14 @@ def test_plain_json_is_the_saved_counterexample_and_other_names_are_refused(tmp_
         ("len(to_client) > 0", "update:content", "stranger_answers:end_turn:none"),
     ],
 )
-def test_of_the_shortest_stories_a_plain_one_is_told(goal, plain, odd):
-    check = Check(INTENDED)
+def test_of_the_shortest_stories_a_plain_one_is_told(goal, plain, odd, check):
     path = [moment.step.name for moment in check.routes.to(check.search.where(parse(goal)))]
     assert plain in path
     assert odd not in path
 
 
-def test_a_detour_is_avoided_even_if_it_comes_first_in_the_order_of_steps():
+def test_a_detour_is_avoided_even_if_it_comes_first_in_the_order_of_steps(check):
     """A failed write and a closed link both end the wait for the answer, in the third step."""
-    check = Check(INTENDED)
     goal = "client.state == 'draining' and client.trigger == 'none'"
     goal += " and (writing_prompt > 0 or connected)"
     route = check.routes.to(check.search.where(parse(goal)))
