@@ -107,6 +107,8 @@ def _own_cases() -> Iterator[Case]:
         "repeated-idle-is-no-usage-for-an-unanswered-turn",
         [*answered(OTHERS), EndOutput(1000)], "ACP-repeated-idle", clause=None,
     )  # fmt: skip
+    in_chunks = [echo(1, "user_message_chunk")] * 2
+    yield case("chunk-is-an-echo", turn(*in_chunks, running(), FINISHED, ack(1)), "C-early-echo")
     numbered = f.update("agent_message_chunk", messageId=7, content=f.text("D"))
     unnamed = [f.say("A"), say("B"), f.say("C"), numbered]
     yield case("text-with-no-id-is-one-message", worked(*unnamed), "P-message-no-id")

@@ -10,6 +10,7 @@ from math import inf
 
 from acp_turn.rpc.framing import Json
 from acp_turn_model.common.vocabulary import LONGEST_DRAIN_MS
+from acp_turn_model.v2.client_rules import RESPONSES, STATES
 from acp_turn_tools.conformance.client import connection
 from acp_turn_tools.conformance.client.case import Case, Due, DueFrame, DueTurn
 from acp_turn_tools.conformance.client.outcomes import wrong_outcome
@@ -22,6 +23,7 @@ from acp_turn_tools.vectors.difference import contrast, quote
 
 EARLY_MS = 100  # Load can only delay, so this is for a coarse timer.
 LATE_MS = 400  # The faults that the vectors look for cost 500 ms or more.
+NO_ACTIVITY = [rule.id for rule in (*STATES, *RESPONSES) if rule.event != "submit"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def first_slip(case: Case, play: Play) -> Slip | None:
 
 
 def faults(case: Case, play: Play, slip: Slip | None) -> list[Fault]:
-    found: list[Fault] = []
+    if case.vector.falls_back and (found := [*connection.wrong_handshake(case, play)]):
+        return found  # The peers may not even speak the same version from there on.
+    found = []
     for due in case.dues:
         if isinstance(due, DueTurn) and due.at < (slip.at if slip else inf):
             found += wrong_outcome(case, play, due)
@@ -144,7 +148,9 @@ def _rule_for_time(case: Case, due: Due, at: int | None = None) -> str:
         return due.expected.rests_on["abandoned_tasks"][0]
     elif (at is None or at > due.at) and (rule := _answering_rule(case, due)):
         return rule
-    return case.model.timeline.behind(due.at, inf if at is None else at, margin=LATE_MS / 2)
+    rule = case.model.timeline.behind(due.at, inf if at is None else at, margin=LATE_MS / 2)
+    is_put_off = isinstance(due, DueFrame) and (at is None or at > due.at)
+    return "P-state-housekeeping" if is_put_off and rule in NO_ACTIVITY else rule
 
 
 def _answering_rule(case: Case, due: DueTurn) -> str | None:

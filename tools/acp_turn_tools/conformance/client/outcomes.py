@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,6 +26,7 @@ PARTS: dict[str, type[BaseModel]] = {
     "error": Error,
     "tool_calls": ToolCall,
 }
+FROM_AN_ENDING = ("verdict", "stop_condition", "stop_reason", "cause", "usage", "usage_source")
 # What each other member of a turn's line rests on.
 RULE_FOR_MEMBER = {
     "delivered": "P-callback-order",
@@ -42,7 +44,7 @@ def wrong_outcome(case: Case, play: Play, due: DueTurn) -> list[Fault]:
     features, place = play.adapter.features or [], f"turn {due.number}"
     expected = _expected_outcome(case, due, features)
     first = play.adapter.reports[due.number][1]["outcome"] or {}
-    found = _faults(expected, first, lambda each: _blame(case, due, each), place)
+    found = _faults(expected, first, lambda each: _blame(case, due, first, each), place)
     if "full_outcome" in features:
         found += _wrong_elapsed(play, due, first.get("elapsed_s"))
     if found or not (final := play.adapter.final_reports.get(due.number)):
@@ -114,12 +116,20 @@ def _other_members(case: Case, due: DueTurn, features: list[str]) -> Json:
     return members | late
 
 
-def _blame(case: Case, due: DueTurn, difference: Difference) -> str:
+def _blame(case: Case, due: DueTurn, outcome: Json, difference: Difference) -> str:
     if str(difference.path[0]).startswith("dropped_"):
         return "P-evidence-dropped"
     if difference.path[-1] == "display_status":
         return "ACP-show-cancelled"
+    if difference.path[0] in FROM_AN_ENDING and _trusts_a_doubted_idle(case, due, outcome):
+        return "C-doubted-idle"
     return case.model.blame(due.number, difference)
+
+
+def _trusts_a_doubted_idle(case: Case, due: DueTurn, outcome: Json) -> bool:
+    rules = [step.rule for step in case.model.steps if step.turn == due.number]
+    is_doubted = ("C-doubted-idle", "C-ending") in pairwise(rules)
+    return is_doubted and outcome.get("stop_reason") is not None
 
 
 def _wrong_elapsed(play: Play, due: DueTurn, seen: Any) -> list[Fault]:
