@@ -75,7 +75,7 @@ def test_it_shows_all_that_v1_does_and_all_that_v2_adds():
 
 
 def test_the_reference_client_passes(run):
-    """`.ci/try-install` runs every case."""
+    """A case of each kind that the vectors lack. `.ci/try-install` runs more."""
     names = ["random-turns-2", "resumed-idle-is-doubted", "falls-back-on-an-error"]
     assert play(run, names, sys.executable, REFERENCE) == [("passed",)] * 3
 
