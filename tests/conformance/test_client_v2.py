@@ -1,19 +1,22 @@
-"""`acp-turn test-client --protocol 2`."""
+"""`acp-turn test-client --protocol 2`. `.ci/try-install` sees the reference client pass."""
 
 import re
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
 
+import anyio
 import pytest
 from click.testing import CliRunner
 
+from acp_turn.rpc.tasks import open_background
 from acp_turn_model.protocols import register, shelf
 from acp_turn_tools.cli.test_client import command, fixed_cases
 from acp_turn_tools.conformance.client.case import FEATURES, V2_FEATURES, Case
 from acp_turn_tools.conformance.client.random_turns import NAMES, random_case
 from acp_turn_tools.conformance.client.random_turns_v2 import AuthorV2
-from support.verdicts import verdicts
+from acp_turn_tools.conformance.client.suite import Suite
+from support.verdicts import MOST_RUNS, verdicts
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "examples/python/adapter.py"
@@ -48,6 +51,18 @@ def play(run, names, *adapter, options=()):
     ]
 
 
+async def decide(name, adapter):
+    """As `play`, but it spares the start in which the command asks for the features."""
+    suite = Suite(adapter, timeout=60, jobs=1, protocol=2)
+    async with open_background() as background:
+        background.start(suite.pulse.beat)
+        for _ in range(MOST_RUNS):
+            result = await suite.decide(name, fixed_cases(2)[name])
+            if result.status != "not_exercised":
+                break
+    return result.status, *(each.rule for each in result.findings[:1])
+
+
 def reference_with(bug):
     return (
         sys.executable,
@@ -74,26 +89,23 @@ def test_it_shows_all_that_v1_does_and_all_that_v2_adds():
     assert (added | ids_shown(1) & register(2).keys()) - ids_shown(2) == {"P-noted-cap"}
 
 
-def test_the_reference_client_passes(run):
-    """A case of each kind that the vectors lack. `.ci/try-install` runs more."""
-    names = ["random-turns-2", "resumed-idle-is-doubted", "falls-back-on-an-error"]
-    assert play(run, names, sys.executable, REFERENCE) == [("passed",)] * 3
-
-
 @pytest.mark.parametrize("design", shelf(2).rejected(), ids=lambda design: design.name)
-def test_a_rejected_design_is_caught_by_the_right_rule(run, design):
+def test_a_rejected_design_is_caught_by_the_right_rule(design):
     name, rule = CAUGHT_BY[design.name]
     adapter = sys.executable, ROOT / "tests/support/design_adapter.py", design.name
-    assert play(run, [name], *adapter) == [("failed", rule)]
+    assert anyio.run(decide, name, adapter) == ("failed", rule)
 
 
-def test_faults_of_the_fallback_and_of_a_batch_are_found(run):
+def test_faults_of_the_fallback_and_of_a_batch_are_found():
     adapter = reference_with(
-        "from acp_turn.wire import v1, v2; v2.REFUSES_BATCHES = False; "
+        "from acp_turn.wire import v2; v2.REFUSES_BATCHES = False; "
         "v2.is_answer_of_v1 = lambda result: False"
     )
-    names = ["falls-back-finished-turn-gets-no-cancel", "batch-gets-one-error"]
-    assert play(run, names, *adapter) == [("failed", "P-fall-back"), ("failed", "ACP-no-batch")]
+    assert anyio.run(decide, "falls-back-on-an-echoed-version", adapter) == (
+        "failed",
+        "P-echoed-version",
+    )
+    assert anyio.run(decide, "batch-gets-one-error", adapter) == ("failed", "ACP-no-batch")
 
 
 def test_acp_only_asks_of_a_cancel_and_an_idle_what_v2_does(run, need):
