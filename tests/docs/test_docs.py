@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from acp_turn_tools.cli import COMMANDS, main
 from support.patience import run_until_shown
 
 ROOT = Path(__file__).parents[2]
@@ -74,6 +76,15 @@ def test_every_link_leads_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"export"}))  # That one is a group.
+def test_the_manual_gives_a_command_only_options_that_it_has(command):
+    manual = "\n".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+    uses = re.findall(rf"(?m)acp-turn {command} (.*?)(?:(?<= )-- |`|$)", manual)
+    offered = CliRunner().invoke(main, [command, "--help"]).stdout
+    option = re.compile(r"--[a-z-]+")
+    assert set(option.findall(" ".join(uses))) <= set(option.findall(offered))
 
 
 def test_the_architecture_pages_programs_run():

@@ -14,7 +14,7 @@ GROUPS = {
     "For implementers": {
         "fuzz": "Compare a client or an agent in any language with the model",
         "test-client": "Test a client in any language",
-        "test-agent": "Probe how an agent ends its turns",
+        "test-agent": "Test how an agent in any language ends its turns",
         "model": "Serve a scripted model, to drive a real agent at no cost",
         "run": "Run real turns against an agent, with deadlines",
         "agent": "Serve the reference agent on stdio, with a scripted model",

@@ -52,7 +52,7 @@ def command(
 ) -> None:
     """Compare a client or an agent in any language with the model, on a virtual clock.
 
-    It plays the vectors and then random scripts, and shrinks the first failure to a short story.
+    It plays the vectors and then random scripts, and shrinks the first failure to a few inputs.
     DRIVER is a small program around your port. docs/fuzz.md has its contract.
     """
     from acp_turn.tracing.redaction import Redactor

@@ -59,7 +59,7 @@ DEFAULT_PROMPT = "Say hello, and what you can do."
     default=DEFAULT_HANDSHAKE_S,
 )
 @click.option(
-    "--trace", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame here."
+    "--trace", type=click.Path(dir_okay=False, path_type=Path), help="Write a trace for `audit`."
 )
 @keep_content_option
 @click.option("--json", "as_json", is_flag=True, help="Print each outcome as one line of JSON.")

@@ -73,7 +73,7 @@ def _cases(protocol: int) -> dict[str, str]:
 def command(
     runner: Runner, agent: tuple[str, ...], permission: str, jobs: int, strict: bool, **others: Any
 ) -> None:
-    """Probe how an agent ends its turns.
+    """Test how an agent in any language ends its turns.
 
     Each case starts AGENT in an empty scratch directory. With --scripted-model it needs no key and
     spends nothing, and {model_url} in AGENT stands for that model's address. On its own model, a
