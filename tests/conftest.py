@@ -7,6 +7,7 @@ import sys
 import pytest
 import trio
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from support import patience
 
@@ -22,6 +23,10 @@ settings.register_profile(
     "deep", settings.get_profile("quick"), derandomize=False, max_examples=5000
 )
 settings.load_profile("quick")
+
+# Hypothesis also draws on the constants of whichever of our modules have been imported. Its
+# examples would then depend on the tests that a worker happened to run first, whatever the seed.
+providers.is_local_module_file = lambda path: False
 
 # A background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

@@ -5,6 +5,7 @@ The bug is a design's change to the tables. The reference keeps the intended beh
 
 import click
 from hypothesis import HealthCheck, Phase, settings
+from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import run_state_machine_as_test
 
 from acp_turn_model.designs import InvalidDesign
@@ -24,6 +25,11 @@ SEARCH = settings(
     report_multiple_bugs=False,
     suppress_health_check=list(HealthCheck),
 )
+PATIENCE = 200  # scripts that do not shorten the failure; Hypothesis alone would go on much longer
+
+
+class ShortEnough(BaseException):
+    """It ends the shrinking. Hypothesis may report the script that it cuts off as flaky."""
 
 
 @click.command(help=__doc__)
@@ -35,19 +41,25 @@ def main(name):
         raise BadInput(str(error)) from error
     new_machine = agent_machine if "agent" in design.changed_sides else client_machine
     click.echo(printable(f"Planted in the model: {design.summary}"))
-    lengths = []
+    shortest, failure, fruitless = None, None, 0
 
     def watched():
+        nonlocal fruitless
+        if failure and (fruitless := fruitless + 1) > PATIENCE:
+            raise ShortEnough
         machine = new_machine("asyncio", design)
 
         def do_step(step):
+            nonlocal shortest, failure, fruitless
             try:
                 machine.lockstep.apply(step)
-            except (Disagreement, NoRule):
+            except (Disagreement, NoRule) as error:
                 inputs = sum(" ms  " in line for line in machine.lockstep.story)
-                if not lengths or inputs < lengths[-1]:
-                    click.echo(f"{'Shrunk to' if lengths else 'Found after'} {inputs} inputs.")
-                    lengths.append(inputs)
+                if not failure or inputs < shortest:
+                    click.echo(f"{'Shrunk to' if failure else 'Found after'} {inputs} inputs.")
+                    shortest, fruitless = inputs, 0
+                if inputs == shortest:
+                    failure = str(error)
                 raise
 
         machine.do_step = do_step
@@ -55,8 +67,10 @@ def main(name):
 
     try:
         run_state_machine_as_test(watched, settings=SEARCH)
-    except (Disagreement, NoRule) as story:
-        click.echo(printable(str(story)))
+    except (Disagreement, NoRule, ShortEnough, FlakyStrategyDefinition):
+        if not failure:
+            raise
+        click.echo(printable(failure))
     else:
         raise click.ClickException(f"{SEARCH.max_examples} random scripts showed no difference.")
 
