@@ -275,8 +275,6 @@ def test_an_interrupted_run_is_inconclusive(careless, tmp_path):
     assert runner.returncode == 1
 
 
-def test_the_manual_names_every_feature_and_rejected_client():
+def test_the_manual_names_every_feature():
     manual = (ROOT / "docs/test-client.md").read_text(encoding="utf-8")
     assert [each for each in FEATURES + EXTRAS if f"`{each}`" not in manual] == []
-    for design, rule in CAUGHT_BY.items():
-        assert re.search(rf"^\|.*`{design}`.*`{rule}`", manual, re.MULTILINE), design

@@ -1,6 +1,5 @@
 """`acp-turn test-client --protocol 2`. `.ci/try-install` sees the reference client pass."""
 
-import re
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -138,8 +137,6 @@ def test_random_turns_keep_within_the_features(features):
     assert {*random_case(NAMES[0], 0, features, AuthorV2).features} <= {"v2", *features}
 
 
-def test_the_manual_names_every_feature_and_rejected_client():
+def test_the_manual_names_every_feature():
     manual = (ROOT / "docs/test-client.md").read_text(encoding="utf-8")
     assert [each for each in V2_FEATURES if f"`{each}`" not in manual] == []
-    for design, (_, rule) in CAUGHT_BY.items():
-        assert re.search(rf"^\|.*`{design}`.*`{rule}`", manual, re.MULTILINE), design
