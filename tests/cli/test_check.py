@@ -6,8 +6,11 @@ import sys
 
 import jsonschema
 import pytest
+from click.testing import CliRunner
 
+from acp_turn_model import checker
 from acp_turn_model.v1.stories import STORIES
+from acp_turn_tools.cli import main
 from support.designs import REJECTED
 
 SMALL = ("--turns", 1, "--slots", 1, "--tools", 0, "--permissions", 0)
@@ -132,3 +135,16 @@ def test_a_process_with_little_address_space_still_checks(acp_turn):
 
     done = acp_turn("check", "--turns=1", "--slots=1", "--tools=0", preexec_fn=confine)
     assert "properties hold" in done.stdout
+
+
+def test_a_long_search_is_given_up_behind_its_story_unless_its_end_is_asked_for(monkeypatch):
+    def output(*options):
+        arguments = ["check", "--design=hard-cancel", "--turns=1", "--slots=1", *options]
+        result = CliRunner().invoke(main, arguments)
+        assert result.exit_code == 1
+        return result.stdout
+
+    monkeypatch.setattr(checker, "LARGE_BEHIND_A_FAULT", 10)
+    assert "did not finish, because a fault is found" in output()
+    assert " hold." not in output()
+    assert " hold." in output("--to-the-end")

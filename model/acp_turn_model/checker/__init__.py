@@ -21,6 +21,8 @@ from acp_turn_model.language.typecheck import typecheck
 
 __all__ = ["Check", "Counterexample", "Report", "Result", "check"]
 
+LARGE_BEHIND_A_FAULT = 250_000  # nodes
+
 
 def check(spec: Spec, bounds: Bounds = DEFAULT_BOUNDS) -> Report:
     return Check(spec, bounds).report()
@@ -91,6 +93,17 @@ class Check:
             if wanted is None and self._has_begun and OVERFLOW in self.search.broken:
                 return self._tell([OVERFLOW])
         return None
+
+    def give_up_if_large(self, why: str) -> None:
+        """Go on with the search, but stop it once its diagram is large.
+
+        Behind its first fault a design can reach a great many states that make no sense.
+        """
+        with self._stopping():
+            while not self.search.finished and not self.stopped:
+                if self.search.reached.node_count() > LARGE_BEHIND_A_FAULT:
+                    self.stopped = why
+                self._advance()
 
     def report(self) -> Report:
         with self._stopping():

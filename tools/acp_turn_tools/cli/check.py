@@ -60,6 +60,11 @@ from acp_turn_tools.terminal import BadInput, one_line, wrapped
     help="Write the story to a .mmd, .svg, .dot, .json or .itf.json file. May be repeated.",
 )
 @click.option("--replay", is_flag=True, help="Play the counterexample against the reference.")
+@click.option(
+    "--to-the-end",
+    is_flag=True,
+    help="Once a story is told, decide every other property, however long that takes.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 def command(
     design: Spec,
@@ -71,6 +76,7 @@ def command(
     old: str | None,
     save: tuple[Path, ...],
     replay: bool,
+    to_the_end: bool,
     as_json: bool,
     bounds: Bounds,
 ) -> None:
@@ -109,7 +115,7 @@ def command(
     else:
         old_peers = OldPeers(design, new_check)
         try:
-            story, passed = _check(check, old_peers, wanted, as_json=as_json)
+            story, passed = _check(check, old_peers, wanted, to_the_end=to_the_end, as_json=as_json)
         finally:
             old_peers.stop()
     if story:
@@ -132,7 +138,7 @@ def _blaming(option: str) -> Iterator[None]:
 
 
 def _check(
-    check: Check, old_peers: OldPeers, wanted: str | None, *, as_json: bool
+    check: Check, old_peers: OldPeers, wanted: str | None, *, to_the_end: bool, as_json: bool
 ) -> tuple[Counterexample | None, bool]:
     """Each part of the report is printed as soon as it is known."""
     design = check.spec
@@ -141,6 +147,8 @@ def _check(
     story = check.first_story(wanted or design.breaks) or check.first_story(wanted)
     if story and not as_json:
         check_report.print_story(story)
+        if not to_the_end:
+            check.give_up_if_large("a fault is found, and the rest is long (see --to-the-end)")
     reports = {BOTH_NEW: check.report()}
     if not as_json:
         check_report.print_results(reports[BOTH_NEW], story)
