@@ -1,4 +1,4 @@
-"""Lets `acp-turn fuzz` drive the reference, as either side. docs/fuzz.md has the contract.
+"""Lets `acp-turn fuzz` drive the reference, as either side. docs/porting.md has the contract.
 
 The virtual clock, the streams and the scripted callbacks are those of our own stateful tests.
 """

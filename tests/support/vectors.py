@@ -1,4 +1,4 @@
-"""The committed vectors, and the contract of docs/vectors.md for passing one."""
+"""The committed vectors, and the contract of docs/porting.md for passing one."""
 
 from acp_turn_model.protocols import PROTOCOLS
 from acp_turn_model.timed.versions import agent_model, client_model

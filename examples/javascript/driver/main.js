@@ -1,4 +1,4 @@
-// Lets `acp-turn fuzz` drive either side, on a virtual clock. docs/fuzz.md has the contract.
+// Lets `acp-turn fuzz` drive either side, on a virtual clock. docs/porting.md has the contract.
 import { EventEmitter } from "node:events";
 import { createInterface } from "node:readline";
 import { CAPS } from "../connection.js";

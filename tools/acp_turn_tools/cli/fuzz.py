@@ -53,7 +53,7 @@ def command(
     """Compare a client or an agent in any language with the model, on a virtual clock.
 
     It plays the vectors and then random scripts, and shrinks the first failure to a few inputs.
-    DRIVER is a small program around your port. docs/fuzz.md has its contract.
+    DRIVER is a small program around your port. docs/porting.md has its contract.
     """
     from acp_turn.tracing.redaction import Redactor
     from acp_turn_tools.fuzz import saved

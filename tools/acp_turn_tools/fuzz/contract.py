@@ -1,4 +1,4 @@
-"""What a driver prints. docs/fuzz.md has the contract, and `lockstep/port.py` the commands."""
+"""What a driver prints. docs/porting.md has the contract, and `lockstep/port.py` the commands."""
 
 from typing import Any, Literal
 
