@@ -1,4 +1,4 @@
-"""The commands that the README, the spec author's page and the course show do what they show."""
+"""The manual's commands do what it shows, and its links and options exist."""
 
 import os
 import re
@@ -14,7 +14,8 @@ from support.patience import run_until_shown
 
 ROOT = Path(__file__).parents[2]
 COURSE = ROOT / "docs/course"
-PAGES = [ROOT / "README.md", ROOT / "docs/checking.md", *sorted(COURSE.glob("*.md"))]
+# tests/run/test_run.py holds the README's timeline to the command.
+PAGES = [ROOT / "docs/checking.md", *sorted(COURSE.glob("*.md"))]
 
 EXAMPLES = [
     pytest.param(block, id=f"{page.name}: {block.splitlines()[0].removeprefix('$ ')}")
