@@ -5,21 +5,24 @@ sound port. A mutant that gives those very replies passes, and any other is judg
 own code.
 """
 
+import subprocess
+from collections import deque
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from tempfile import TemporaryFile
 
 from port_copy import node, take_probes
 
 from acp_turn_tools.cli.fuzz import DEFAULT_SCRIPTS
 from acp_turn_tools.fuzz import saved
-from acp_turn_tools.fuzz.pipe import DriverFault, Pipe
+from acp_turn_tools.fuzz.pipe import Pipe
 from acp_turn_tools.fuzz.search import Search
 from acp_turn_tools.fuzz.sides import SIDES, Script
 from acp_turn_tools.fuzz.subject import Subject
 from acp_turn_tools.vectors import COMMITTED
 
 TIMEOUT_S = 60  # Only a busy machine comes near it, since `node` ends a mutant that spins.
-PIPE_BYTES = 2**16
+FIRST_BATCH, LARGEST_BATCH = 25, 200  # The largest takes about half of a mutant's CPU time.
 AGENT_FILES = ("agent.js", "session.js", "run.js")
 SHARED_FILES = ("connection.js", "evidence.js")
 
@@ -40,7 +43,7 @@ class Recording:
 
 
 class Tape(Pipe):
-    """It keeps the lines of the latest script, and can play a recorded one in a single write."""
+    """It keeps the lines of the latest script."""
 
     def __init__(self, argv, side):
         super().__init__(argv, side, SIDES[side].view, TIMEOUT_S)
@@ -55,20 +58,6 @@ class Tape(Pipe):
         self.commands.append(unsent)
         self.replies.append(reply)
         return reply
-
-    def repeats(self, recording):
-        if len(recording.commands) > PIPE_BYTES:
-            return False
-        try:
-            if self._process is None:
-                self.launch()
-            replies = super()._exchange(recording.commands)
-            while replies.count(b"\n") < recording.commands.count(b"\n"):
-                replies += self._process.stdout.read(PIPE_BYTES) or super()._exchange(b"")
-        except DriverFault:
-            self._end_process(0)
-            return False
-        return replies == recording.replies
 
     def kill(self):
         self._end_process(0)
@@ -111,15 +100,39 @@ def reaching(recordings, mutant):
 
 
 def first_killer(port, most_judged, mutant, recordings):
+    """The likeliest killer is judged at once, and each of the others if its replies change."""
     with port.copy({mutant.file: mutant.source}) as folder:
-        pipes = {side: Tape(node(folder / "driver/main.js"), side) for side in SIDES}
+        driver = node(folder / "driver/main.js")
+        pipes = {side: Tape(driver, side) for side in SIDES}
         try:
-            changed = (each for each in recordings if not pipes[each.side].repeats(each))
-            judged = islice(changed, most_judged)
+            judged = islice(chain(recordings[:1], _changed(driver, recordings[1:])), most_judged)
             return next((each.name for each in judged if _fails(each, pipes[each.side])), None)
         finally:
             for pipe in pipes.values():
                 pipe.kill()
+
+
+def _changed(driver, recordings):
+    """Scripts are played in batches, since on a busy machine each round trip costs a wait."""
+    waiting, size = deque(recordings), FIRST_BATCH
+    while waiting:
+        batch = list(islice(waiting, size))
+        size = min(4 * size, LARGEST_BATCH)
+        with TemporaryFile() as commands, TemporaryFile() as replies:
+            for each in batch:
+                commands.write(
+                    b'{"do": "hello", "side": "%s"}\n' % each.side.encode() + each.commands
+                )
+            commands.seek(0)
+            subprocess.run(driver, stdin=commands, stdout=replies, stderr=subprocess.DEVNULL)
+            replies.seek(0)
+            for each in batch:
+                waiting.popleft()
+                _, *lines = (replies.readline() for _ in range(1 + each.commands.count(b"\n")))
+                if b"".join(lines) != each.replies:
+                    yield each
+                if not lines[-1]:  # The driver died here.
+                    break
 
 
 def _fails(recording, pipe):

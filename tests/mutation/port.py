@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,19 +33,24 @@ def sample_of(mutants, passed_over):
     return [each for each in of_client if each.name not in passed_over][:SAMPLE]
 
 
-def sweep_with_fuzz(port, mutants, arguments):
-    recordings = [each for side in SIDES for each in by_fuzz.record(port, side)]
-    print(f"{len(recordings)} scripts", flush=True)
+def record(port, jobs):
+    """The scripts of `fuzz` and the cases of `test-client`, each with the code that it reaches."""
+    with ProcessPoolExecutor(jobs) as pool:
+        sides = [pool.submit(by_fuzz.record, port, side) for side in SIDES]
+        reaches = pool.submit(by_test_client.record, port).result()
+        recordings = [each for side in sides for each in side.result()]
+    print(f"{len(recordings)} scripts and {len(reaches)} cases", flush=True)
+    return recordings, reaches
+
+
+def sweep_with_fuzz(port, recordings, mutants, arguments):
     gc.freeze()
     first_killer = partial(by_fuzz.first_killer, port, arguments.most_judged)
     sweep = Sweep("port-fuzz", first_killer, partial(by_fuzz.reaching, recordings), arguments)
-    return sweep.run(mutants), {each.name for each in recordings}
+    return sweep.run(mutants)
 
 
-def sweep_with_test_client(port, mutants, sample, fuzz_killers, vectors, arguments):
-    reaches = by_test_client.record(port)
-    print(f"{len(reaches)} cases", flush=True)
-
+def sweep_with_test_client(port, reaches, mutants, sample, fuzz_killers, vectors, arguments):
     def cases_for(mutant):
         def place(name):
             """First the vector that killed it in `fuzz`, and last those that it passed there."""
@@ -60,7 +66,7 @@ def sweep_with_test_client(port, mutants, sample, fuzz_killers, vectors, argumen
         return [Ranked(name, place(name)) for name in names]
 
     first_killer = partial(by_test_client.first_killer, port)
-    jobs = min(2 * arguments.jobs, 6)  # A case mostly waits, but it needs a processor in time.
+    jobs = min(2 * arguments.jobs, 4)  # A case mostly waits, but it needs a processor in time.
     sweep = Sweep(
         "port-test-client", first_killer, cases_for, arguments, arguments.most_cases, jobs
     )
@@ -69,7 +75,9 @@ def sweep_with_test_client(port, mutants, sample, fuzz_killers, vectors, argumen
 
 def main():
     parser = options(__doc__)
-    parser.add_argument("--most-judged", type=int, help="the same, for scripts with a new reply")
+    parser.add_argument(
+        "--most-judged", type=int, default=100, help="the same, for scripts with a new reply"
+    )
     parser.add_argument("--most-cases", type=int, help="the same, for cases of test-client")
     arguments = parser.parse_args()
     equivalent, invisible = (labelled("port.toml", each) for each in ("equivalent", "invisible"))
@@ -77,11 +85,15 @@ def main():
     mutants = [each for each in port.mutants if arguments.only in each.name]
     tried = [each for each in mutants if not (arguments.resume and each.name in equivalent)]
 
-    by_scripts, vectors = sweep_with_fuzz(port, tried, arguments)
+    recordings, reaches = record(port, arguments.jobs)
+    vectors = {each.name for each in recordings}
+    by_scripts = sweep_with_fuzz(port, recordings, tried, arguments)
     sample = {each.name for each in sample_of(mutants, equivalent | invisible)}
     left = {each.name for each in tried if each.file not in AGENT_FILES} - by_scripts.keys()
     chosen = [each for each in mutants if each.name in sample | left]
-    by_cases = set(sweep_with_test_client(port, chosen, sample, by_scripts, vectors, arguments))
+    by_cases = set(
+        sweep_with_test_client(port, reaches, chosen, sample, by_scripts, vectors, arguments)
+    )
 
     names, killed = [each.name for each in mutants], by_cases | by_scripts.keys()
     list_survivors(names, killed, equivalent)
