@@ -38,8 +38,7 @@ class Recording:
     probes: set[str | None]
 
     def rank(self, mutant):
-        """The vectors go first, since they are short."""
-        return " script " in self.name
+        return 0
 
 
 class Tape(Pipe):
@@ -64,7 +63,8 @@ class Tape(Pipe):
         self.quit()
 
 
-def record(port, side_name):
+def record(port, side_name, *, random):
+    """The random scripts, or else the vectors."""
     side, recordings = SIDES[side_name], []
 
     def keep(name, script):
@@ -84,11 +84,12 @@ def record(port, side_name):
     with port.copy(port.probed) as folder:
         pipe = Tape(node(folder / "driver/main.js", folder / "probes"), side_name)
         subject = Subject(side, pipe, frozenset(pipe.launch()))
-        for case in saved.load(side, COMMITTED / f"{side_name}.json"):
+        for case in [] if random else saved.load(side, COMMITTED / f"{side_name}.json"):
             if subject.features.issuperset(case.features):
                 assert not subject.failure_on(side.script_of(case)), f"{case.name} fails"
                 keep(case.name, side.script_of(case))
-        RecordingSearch(subject, lambda _: None).run(0, DEFAULT_SCRIPTS, None)
+        if random:
+            RecordingSearch(subject, lambda _: None).run(0, DEFAULT_SCRIPTS, None)
         pipe.quit()
     return recordings
 

@@ -15,6 +15,7 @@ from score import Sweep, labelled, list_survivors, options, report
 
 TARGET_TOGETHER, TARGET_ALONE = 0.97, 0.90
 SAMPLE, SEED = 100, 0
+RECORDERS = 5  # the cases, and each side's vectors and random scripts
 
 
 @dataclass
@@ -33,21 +34,22 @@ def sample_of(mutants, passed_over):
     return [each for each in of_client if each.name not in passed_over][:SAMPLE]
 
 
-def record(port, jobs):
-    """The scripts of `fuzz` and the cases of `test-client`, each with the code that it reaches."""
-    with ProcessPoolExecutor(jobs) as pool:
-        sides = [pool.submit(by_fuzz.record, port, side) for side in SIDES]
-        reaches = pool.submit(by_test_client.record, port).result()
-        recordings = [each for side in sides for each in side.result()]
-    print(f"{len(recordings)} scripts and {len(reaches)} cases", flush=True)
-    return recordings, reaches
-
-
-def sweep_with_fuzz(port, recordings, mutants, arguments):
-    gc.freeze()
+def sweep_with_fuzz(port, pool, mutants, arguments):
+    """The vectors kill most mutants, while the pool is still recording the random scripts."""
+    stages = [
+        [pool.submit(by_fuzz.record, port, side, random=is_random) for side in SIDES]
+        for is_random in (False, True)
+    ]
     first_killer = partial(by_fuzz.first_killer, port, arguments.most_judged)
-    sweep = Sweep("port-fuzz", first_killer, partial(by_fuzz.reaching, recordings), arguments)
-    return sweep.run(mutants)
+    sweep = Sweep("port-fuzz", first_killer, lambda m: by_fuzz.reaching(recordings, m), arguments)
+    names = set()
+    for sides in stages:
+        recordings = [each for side in sides for each in side.result()]
+        names |= {each.name for each in recordings}
+        print(f"{len(recordings)} scripts", flush=True)
+        gc.freeze()
+        killers = sweep.run(mutants)
+    return killers, names
 
 
 def sweep_with_test_client(port, reaches, mutants, sample, fuzz_killers, vectors, arguments):
@@ -66,7 +68,7 @@ def sweep_with_test_client(port, reaches, mutants, sample, fuzz_killers, vectors
         return [Ranked(name, place(name)) for name in names]
 
     first_killer = partial(by_test_client.first_killer, port)
-    jobs = min(2 * arguments.jobs, 4)  # A case mostly waits, but it needs a processor in time.
+    jobs = min(2 * arguments.jobs, 6)  # A case mostly waits, but it needs a processor in time.
     sweep = Sweep(
         "port-test-client", first_killer, cases_for, arguments, arguments.most_cases, jobs
     )
@@ -85,11 +87,14 @@ def main():
     mutants = [each for each in port.mutants if arguments.only in each.name]
     tried = [each for each in mutants if not (arguments.resume and each.name in equivalent)]
 
-    recordings, reaches = record(port, arguments.jobs)
-    vectors = {each.name for each in recordings}
-    by_scripts = sweep_with_fuzz(port, recordings, tried, arguments)
+    with ProcessPoolExecutor(RECORDERS) as pool:
+        recording_cases = pool.submit(by_test_client.record, port)
+        by_scripts, vectors = sweep_with_fuzz(port, pool, tried, arguments)
+        reaches = recording_cases.result()
+    print(f"{len(reaches)} cases", flush=True)
     sample = {each.name for each in sample_of(mutants, equivalent | invisible)}
     left = {each.name for each in tried if each.file not in AGENT_FILES} - by_scripts.keys()
+    left -= equivalent | invisible
     chosen = [each for each in mutants if each.name in sample | left]
     by_cases = set(
         sweep_with_test_client(port, reaches, chosen, sample, by_scripts, vectors, arguments)
