@@ -78,7 +78,10 @@ def sweep_with_test_client(port, reaches, mutants, sample, fuzz_killers, vectors
 def main():
     parser = options(__doc__)
     parser.add_argument(
-        "--most-judged", type=int, default=100, help="the same, for scripts with a new reply (default: 100)"
+        "--most-judged",
+        type=int,
+        default=100,
+        help="the same, for scripts with a new reply (default: 100)",
     )
     parser.add_argument("--most-cases", type=int, help="the same, for cases of test-client")
     arguments = parser.parse_args()
