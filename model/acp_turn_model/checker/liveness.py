@@ -27,6 +27,7 @@ def trap_of(search: Search, claim: LeadsTo) -> States | None:
     start, goal = search.where(claim.start), search.where(claim.goal)
     trap = search.reached & ~goal
     view = encoding.depends_on([start, goal, *(move.possible for move in fair)])
+    view |= {cell for cell in encoding.bits if cell.variable in search.model.hints.brakes.split()}
     for cells in (view, set(encoding.bits)):
         hidden = encoding.bits_of(encoding.bits.keys() - cells)
         forget = encoding.cube(hidden + [bit + 1 for bit in hidden])

@@ -7,7 +7,8 @@ READERS = ("agent_reads", "client_reads")
 
 
 def hints_for(spec: Spec) -> Hints:
-    return Hints(" ".join(_layout(spec)), " ".join(_round(spec)), spec.intended.hints.later)
+    ours = spec.intended.hints
+    return Hints(" ".join(_layout(spec)), " ".join(_round(spec)), ours.later, ours.brakes)
 
 
 def _layout(spec: Spec) -> list[str]:

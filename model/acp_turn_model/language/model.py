@@ -122,6 +122,8 @@ class Hints:
     layout: str = "*"
     first: str = ""
     later: str = ""
+    # These variables keep a loop from repeating, so the first, rough look at liveness needs them.
+    brakes: str = ""
     # A story has each of these steps only where it needs it, and elsewhere the duller one.
     stand_ins: Mapping[str, str] = field(default_factory=dict)
 

@@ -34,6 +34,7 @@ class AgentProcess(ByteStream):
         guard: Guard,
         redactor: Redactor,
     ) -> None:
+        self.pid = process.pid
         self._guard, self._redactor = guard, redactor
         self._process, self._stdin, self._stdout, self._stderr = process, stdin, stdout, stderr
         self._exited = anyio.Event()

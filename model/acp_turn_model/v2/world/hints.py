@@ -29,6 +29,7 @@ HINTS = replace(
         client_reads_response repeat_idle+background_spends client_reads client_reads_news
         grace_expires+callback_returns+time_passes claim_usage tasks_end+drain_expires map map map
     """,
+    brakes="has_surprised",
     later="""
         close_session+client_output_ends finish_close resume_session stranger_prompts
         stranger_blinks stranger_answers+stranger_loses_work+stranger_skips_echo stranger_works

@@ -19,6 +19,7 @@ class AdapterFault(Exception):
 
 class Adapter:
     def __init__(self, process: AgentProcess, on_change: Callable[[], None]) -> None:
+        self.pid = process.pid
         self.features: list[str] | None = None
         self.reports: dict[int, tuple[float, Json]] = {}  # by turn: when it came, and the line
         self.final_reports: dict[int, Json] = {}

@@ -37,7 +37,7 @@ class Play:
         self.closed_at = 0.0  # when the adapter was told to close
         self.was_slow_to_close = False
         self.lost_patience = False  # whether a wait for the client ran out
-        self._starvation = Starvation(0)
+        self._starvation = Starvation(adapter.pid)  # until the client says which process it is
         self.lag = 0.0  # the longest that a command took to hand over
         self.submitted: dict[int, float] = {}  # when each turn was
         self._bell, self._timeout = bell, timeout

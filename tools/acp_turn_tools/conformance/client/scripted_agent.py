@@ -110,7 +110,8 @@ class ScriptedAgent:
 
     def resume_reading(self) -> None:
         self._reading = anyio.CancelScope()
-        self._background.start(self._read)
+        with suppress(RuntimeError):  # The client has ended the agent already.
+            self._background.start(self._read)
 
     def stop_reading(self) -> None:
         self._reading.cancel()

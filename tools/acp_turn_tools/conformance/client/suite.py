@@ -188,7 +188,10 @@ class Suite:
                 return Attempt(_result(name, play, found, str(fault)))
             note = f"No verdict on the client: {fault}"
             result = CaseResult(name, "failed", note=note, frames=play.trace if play else ())
-            return Attempt(result, play is not None and await _was_starved(play, has_races=False))
+            if play is None or not play.lost_patience:
+                return Attempt(result)
+            was_stalled = self.pulse.stalled(play.zero, anyio.current_time())
+            return Attempt(result, was_stalled or await _was_starved(play, has_races=False))
 
     async def _play(self, name: str, case: Case, play: Play) -> Attempt:
         await play.run(case)
