@@ -53,15 +53,15 @@ def test_the_rejected_designs_are_listed(acp_turn):
 def test_ctrl_c_ends_a_long_search_without_a_pass():
     program = """if True:
         import time
-        from acp_turn_tools.cli import main, model_options
+        from acp_turn_tools.cli import main, search_options
 
         def show_and_take_long(search):
             show(search)
             while True:
                 time.sleep(0.01)
 
-        model_options.PROGRESS_EVERY_S = 0
-        show, model_options.progress = model_options.progress(), lambda: show_and_take_long
+        search_options.PROGRESS_EVERY_S = 0
+        show, search_options.progress = search_options.progress(), lambda: show_and_take_long
         main()
     """
     command = [sys.executable, "-c", program, "check", *map(str, SMALL)]

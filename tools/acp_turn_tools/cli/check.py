@@ -16,11 +16,10 @@ from acp_turn_tools.cli.check_report import BOTH_NEW, PAIRS
 from acp_turn_tools.cli.model_options import (
     bounds_options,
     design_option,
-    memory_option,
-    progress,
     require_changes,
 )
 from acp_turn_tools.cli.old_peers import OldPeers
+from acp_turn_tools.cli.search_options import memory_option, progress
 from acp_turn_tools.diagrams import storytelling
 from acp_turn_tools.diagrams.saving import save_story, suffix_of
 from acp_turn_tools.terminal import BadInput, one_line, wrapped

@@ -7,9 +7,7 @@ from acp_turn_model import protocols
 from acp_turn_model.language.spec import Spec
 from acp_turn_tools.cli.model_options import design_option
 from acp_turn_tools.diagrams.drawing import Drawing, Format
-from acp_turn_tools.diagrams.sequence import draw
 from acp_turn_tools.diagrams.state_diagrams import DIAGRAMS
-from acp_turn_tools.diagrams.story_diagram import run_sequence
 from acp_turn_tools.terminal import BadInput
 
 ENDINGS = {n: {story.name: story for story in protocols.stories(n)} for n in protocols.PROTOCOLS}
@@ -65,6 +63,10 @@ def _draw(name: str | None, design: Spec) -> Drawing:
                 f"{name} is a run of the intended design. "
                 "To draw another design's counterexample, use `check --design ... --save FILE`."
             )
+        # Imported here, so that a state diagram does not wait for the checker to load.
+        from acp_turn_tools.diagrams.sequence import draw
+        from acp_turn_tools.diagrams.story_diagram import run_sequence
+
         return draw(run_sequence(story.title, design, story.moments(design)))
     changed = design.changed_sides
     name = name or ("agent" if changed == ["agent"] else "overview")

@@ -14,10 +14,9 @@ from acp_turn_tools.cli.model_options import (
     design_protocol_option,
     load,
     load_option,
-    memory_option,
-    progress,
     require_changes,
 )
+from acp_turn_tools.cli.search_options import memory_option, progress
 from acp_turn_tools.diagrams import storytelling
 from acp_turn_tools.terminal import one_line, wrapped
 

@@ -1,7 +1,5 @@
 """Options that the commands on the model share."""
 
-import sys
-import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -9,13 +7,10 @@ from typing import Any
 import click
 
 from acp_turn_model import protocols
-from acp_turn_model.checker.limits import default_memory
-from acp_turn_model.checker.search import Search
 from acp_turn_model.language.spec import DEFAULT_BOUNDS, Bounds, Spec
 from acp_turn_tools.protocol_option import protocol_option
 from acp_turn_tools.terminal import BadInput
 
-PROGRESS_EVERY_S = 3
 COUNTS = {
     "turns": (1, "Turns on the session."),
     "tools": (0, "Tool calls in a turn."),
@@ -65,33 +60,6 @@ def design_option(command: Callable[..., None]) -> Callable[..., None]:
         callback=load_option,
         help="A design file, or one that ships (see `check --list`), in place of the intended one.",
     )(design_protocol_option(command))
-
-
-memory_option = click.option(
-    "--memory",
-    type=click.IntRange(1, 1 << 16),
-    default=default_memory() >> 20,
-    show_default=True,
-    metavar="MIB",
-    callback=lambda context, option, mib: mib << 20,
-    help="Stop, without passing, if the search needs about this much memory.",
-)
-
-
-def progress() -> Callable[[Search], None]:
-    """Shows now and then how far a long search has got."""
-    start = shown = time.monotonic()
-
-    def show(search: Search) -> None:
-        nonlocal shown
-        if (now := time.monotonic()) - shown >= PROGRESS_EVERY_S:
-            shown = now
-            line = f"{now - start:.0f} s: {search.states:,} states"
-            # On a terminal the next line that is printed replaces it.
-            end = "\x1b[K\r" if sys.stderr.isatty() else "\n"
-            click.echo(line + end, err=True, nl=False)
-
-    return show
 
 
 def bounds_options(command: Callable[..., None]) -> Callable[..., None]:
